@@ -1,0 +1,69 @@
+// Package filelock takes advisory locks that the kernel drops when the holder dies, so none goes stale.
+package filelock
+
+import (
+	"context"
+	"errors"
+	"os"
+	"syscall"
+	"time"
+)
+
+// ErrBusy is returned by Try when someone else holds the lock.
+var ErrBusy = errors.New("locked by another process")
+
+// Exclusive opens or creates path and waits until it is the only holder. Closing the file unlocks it.
+// The holder may rename or remove the file.
+func Exclusive(ctx context.Context, path string) (*os.File, error) {
+	return wait(ctx, path, syscall.LOCK_EX)
+}
+
+// Shared is like Exclusive, but admits other shared holders.
+func Shared(ctx context.Context, path string) (*os.File, error) {
+	return wait(ctx, path, syscall.LOCK_SH)
+}
+
+// Try is like Exclusive, but does not wait.
+func Try(path string) (*os.File, error) {
+	return try(path, syscall.LOCK_EX)
+}
+
+func wait(ctx context.Context, path string, how int) (*os.File, error) {
+	for {
+		file, err := try(path, how)
+		if !errors.Is(err, ErrBusy) {
+			return file, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}
+
+func try(path string, how int) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	err = syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB)
+	if err == nil && isAt(file, path) {
+		return file, nil
+	}
+	file.Close()
+	if err == nil || errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, ErrBusy
+	}
+	return nil, &os.PathError{Op: "lock", Path: path, Err: err}
+}
+
+// isAt is false when the previous holder renamed or removed the file between our open and our lock.
+func isAt(file *os.File, path string) bool {
+	opened, err := file.Stat()
+	if err != nil {
+		return false
+	}
+	named, err := os.Stat(path)
+	return err == nil && os.SameFile(opened, named)
+}

@@ -1,0 +1,2 @@
+obj-m += nvidia.o
+nvidia-y := nvidia/gpu.o

@@ -15,9 +15,10 @@ import (
 
 // Errors that callers can test for with errors.Is.
 var (
-	ErrNotFound = errors.New("not found")
-	ErrTooLarge = errors.New("larger than the limit")
-	ErrChecksum = errors.New("wrong SHA256")
+	ErrNotFound  = errors.New("not found")
+	ErrTooLarge  = errors.New("larger than the limit")
+	ErrChecksum  = errors.New("wrong SHA256")
+	ErrUnchanged = errors.New("unchanged")
 )
 
 // Options tune one download. The zero value is usable.
@@ -25,6 +26,7 @@ type Options struct {
 	SHA256   string                  // expected digest in hex; empty accepts any
 	MaxSize  int64                   // default 16 GiB for File, 256 MiB for Bytes
 	Progress func(done, total int64) // total is -1 while unknown
+	Unless   string                  // the Validator of an earlier download: if the file is still that one, fail with ErrUnchanged
 	Proxy    string                  // overrides http_proxy, https_proxy and no_proxy
 	Attempts int                     // failures in a row, without progress, before giving up; default 4
 	Backoff  time.Duration           // the first pause, doubled each time; default half a second
@@ -33,8 +35,9 @@ type Options struct {
 
 // Result describes a finished download.
 type Result struct {
-	SHA256 string
-	Size   int64
+	SHA256    string
+	Size      int64
+	Validator string // the server's ETag or date for the file, if any
 }
 
 // File downloads rawURL to dest, which appears only once it is complete and checked.

@@ -68,6 +68,7 @@ func (p *partial) fill(ctx context.Context, rawURL string, opts Options) (Result
 			return Result{}, err
 		}
 		result.SHA256 = hex.EncodeToString(hash.Sum(nil))
+		result.Validator = p.validator()
 		err = opts.check(result.SHA256)
 	}
 	if errors.Is(err, ErrChecksum) || errors.Is(err, ErrTooLarge) || errors.Is(err, ErrNotFound) {

@@ -92,6 +92,10 @@ func attempt(ctx context.Context, client *http.Client, rawURL string, to sink, o
 	if validator := to.validator(); to.size() > 0 && validator != "" {
 		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", to.size()))
 		request.Header.Set("If-Range", validator)
+	} else if strings.HasPrefix(opts.Unless, `"`) {
+		request.Header.Set("If-None-Match", opts.Unless)
+	} else if opts.Unless != "" {
+		request.Header.Set("If-Modified-Since", opts.Unless)
 	}
 	response, err := client.Do(request)
 	if err != nil {
@@ -132,6 +136,8 @@ func position(to sink, response *http.Response) error {
 			return err
 		}
 		return temporary{refusal}
+	case status == http.StatusNotModified:
+		return ErrUnchanged
 	case status == http.StatusNotFound, status == http.StatusGone:
 		return ErrNotFound
 	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= 500:

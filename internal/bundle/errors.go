@@ -1,0 +1,86 @@
+package bundle
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"mofedeb/internal/unpack"
+)
+
+const (
+	downloadAgain = "download it again"
+	getDebianForm = "download the one for Debian instead"
+)
+
+// refuse makes the sentence "<bundle> <cause>; <remedy>".
+func (r *reader) refuse(cause, remedy string) error {
+	return errors.New(printable(r.Origin + " " + cause + "; " + remedy))
+}
+
+// printable keeps text from a bundle from breaking a line or steering a terminal.
+func printable(text string) string {
+	return strings.Map(func(c rune) rune {
+		if unicode.IsPrint(c) {
+			return c
+		}
+		return '?'
+	}, text)
+}
+
+// explain gives the errors of the layers below their remedy.
+func (r *reader) explain(err error) error {
+	var notArchive *unpack.NotArchiveError
+	var pathErr *fs.PathError
+	switch {
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return r.explainFullDisk(err)
+	case errors.As(err, &notArchive):
+		return r.explainKind(notArchive.Kind)
+	case errors.Is(err, unpack.ErrTruncated):
+		return r.refuse("is truncated, as after an interrupted download", downloadAgain)
+	case errors.Is(err, unpack.ErrDamaged):
+		return r.refuse(err.Error(), downloadAgain)
+	case errors.Is(err, unpack.ErrUnsafe), errors.Is(err, unpack.ErrLimit):
+		return r.refuse(err.Error(), "no real bundle is like that, so check where it came from")
+	case errors.Is(err, fs.ErrPermission) && errors.As(err, &pathErr):
+		return fmt.Errorf("cannot use %s: %w; change its permissions, or run as a user who has them", printable(pathErr.Path), pathErr.Err)
+	}
+	return err
+}
+
+func (r *reader) explainFullDisk(err error) error {
+	place, variable := r.opts.WorkDir, "TMPDIR"
+	if place == "" {
+		place = os.TempDir()
+	}
+	if r.opts.CacheDir != "" && strings.Contains(err.Error(), filepath.Clean(r.opts.CacheDir)) {
+		place, variable = r.opts.CacheDir, "XDG_CACHE_HOME"
+	}
+	return fmt.Errorf("cannot read %s: %w %s; free some, or point %s at a larger disk", r.Origin, noSpace{}, place, variable)
+}
+
+// noSpace is ENOSPC, worded to be followed by a place.
+type noSpace struct{}
+
+func (noSpace) Error() string { return "no space left on the disk that holds" }
+func (noSpace) Unwrap() error { return syscall.ENOSPC }
+
+func (r *reader) explainKind(kind unpack.Kind) error {
+	switch kind {
+	case unpack.Empty:
+		return r.refuse("is empty", downloadAgain)
+	case unpack.WebPage:
+		return r.refuse("is a web page (HTML), probably NVIDIA's licence page or a proxy's error, not a bundle", "accept the licence in a browser and save the file that it then offers")
+	case unpack.RPM:
+		return r.refuse("is an RPM package", getDebianForm)
+	case unpack.LFSPointer:
+		return r.refuse("is a Git LFS pointer, not the bundle itself", "run git lfs pull")
+	}
+	return r.refuse("is not a tarball, ISO image, zip file or doca-host package", "give the file as NVIDIA offers it, or a directory of .deb files")
+}

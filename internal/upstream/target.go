@@ -1,0 +1,70 @@
+package upstream
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var debianReleases = map[string]string{"buster": "10", "bullseye": "11", "bookworm": "12", "trixie": "13", "forky": "14"}
+
+// The vendor's spellings of each architecture, best first. arm64-dpu is for BlueField cards, not hosts.
+var architectureNames = map[string][]string{
+	"amd64":   {"x86_64", "amd64"},
+	"arm64":   {"arm64-sbsa", "aarch64", "arm64"},
+	"ppc64el": {"ppc64le", "ppc64el"},
+}
+
+var distributionPattern = regexp.MustCompile(`(?:^|[-/])(debian|ubuntu)(\d\d?)\.?(\d*)(?:$|[-/_])`)
+
+// DebianName returns the start of the vendor's name for a suite, such as debian12, or the suite itself if it has no number.
+func DebianName(suite string) string {
+	if number, known := debianReleases[suite]; known {
+		return "debian" + number
+	}
+	return suite
+}
+
+// SuiteOf returns the Debian suite of a vendor's distribution such as debian12.5, or "" if it is not Debian.
+func SuiteOf(distribution string) string {
+	major, _, _ := strings.Cut(distribution, ".")
+	for suite := range debianReleases {
+		if DebianName(suite) == major {
+			return suite
+		}
+	}
+	return ""
+}
+
+// FindDistribution finds the distribution in a path or version, and restores a dropped dot: debian125 is debian12.5.
+func FindDistribution(text string) string {
+	matches := distributionPattern.FindAllStringSubmatch(text, -1)
+	if matches == nil {
+		return ""
+	}
+	last := matches[len(matches)-1]
+	return strings.TrimSuffix(last[1]+last[2]+"."+last[3], ".")
+}
+
+// DebianArchitecture translates the vendor's name of an architecture. Others are returned as they are.
+func DebianArchitecture(name string) string {
+	for architecture, names := range architectureNames {
+		if slices.Contains(names, name) {
+			return architecture
+		}
+	}
+	return name
+}
+
+// OFEDSeries returns the OFED series that a DOCA version is based on, or "" if it is not known.
+func OFEDSeries(doca string) string {
+	for prefix, series := range map[string]string{
+		"2.7": "24.04", "2.8": "24.07", "2.9": "24.10", "2.10": "25.01",
+		"3.0": "25.04", "3.1": "25.07", "3.2": "25.10", "3.3": "26.01", "3.4": "26.04",
+	} {
+		if (Name{DOCA, prefix}).Covers(Name{DOCA, doca}) {
+			return series
+		}
+	}
+	return ""
+}

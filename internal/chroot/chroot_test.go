@@ -15,8 +15,17 @@ import (
 
 	"mofedeb/internal/chroot"
 	"mofedeb/internal/mirror"
+	"mofedeb/internal/testenv"
 	"mofedeb/internal/testroot"
 )
+
+func TestScriptPassesShellcheck(t *testing.T) {
+	script, err := os.ReadFile("enter.sh")
+	if err != nil {
+		t.Fatal(err)
+	}
+	testenv.Shellcheck(t, string(script))
+}
 
 func TestForksAreIndependent(t *testing.T) {
 	root := testroot.New(t, "bookworm")
@@ -94,6 +103,8 @@ func TestCancellingEndsACommand(t *testing.T) {
 }
 
 func TestAFailedBootstrapLeavesNothing(t *testing.T) {
+	testenv.NeedRoot(t)
+	testenv.Need(t, "mmdebstrap")
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
 	dir := t.TempDir()

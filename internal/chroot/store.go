@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -83,6 +84,9 @@ func (s *Store) canOverlay(ctx context.Context) (bool, error) {
 
 // New returns a fresh root, after making its image if the store lacks it.
 func (s *Store) New(ctx context.Context, spec Spec) (*Root, error) {
+	if spec.Arch == runtime.GOARCH {
+		spec.Arch = "" // one image for both spellings
+	}
 	name := imageName(spec.Suite, spec.Arch, s.mirrors, s.overlay, period(), bootstrapScript)
 	base, err := s.image(ctx, name, func() (*Root, error) { return s.bootstrap(ctx, spec) })
 	if err != nil {

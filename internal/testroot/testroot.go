@@ -10,7 +10,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ import (
 
 	"mofedeb/internal/chroot"
 	"mofedeb/internal/mirror"
+	"mofedeb/internal/testenv"
 )
 
 // Root is a Debian system that is removed when its test ends.
@@ -30,11 +30,9 @@ type Root struct {
 // StoreDir is where all tests keep their images.
 func StoreDir(t testing.TB) string {
 	t.Helper()
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return filepath.Join(cache, "mofedeb-test", "chroot")
+	testenv.NeedRoot(t)
+	testenv.Need(t, "mmdebstrap")
+	return filepath.Join(testenv.CacheDir(t), "chroot")
 }
 
 // Store opens the images that all tests share.

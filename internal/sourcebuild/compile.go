@@ -1,0 +1,162 @@
+package sourcebuild
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"mofedeb/internal/chroot"
+)
+
+const builderUID = 1000
+
+// unpackScript takes the directory in the tarball that holds debian/, and the builder's ID.
+const unpackScript = `
+mkdir -p /build/unpacked
+tar -C /build/unpacked --no-same-owner -xf /mnt/source
+mv "$(realpath "/build/unpacked/$1")" /build/source
+echo "builder:x:$2:$2::/build:/bin/sh" >>/etc/passwd
+echo "builder:x:$2:" >>/etc/group
+chown -R builder:builder /build
+`
+
+// offerScript makes apt prefer the packages built so far to Debian's, whatever their versions.
+const offerScript = `
+cp -r /mnt/earlier /srv/earlier
+cd /srv/earlier
+dpkg-scanpackages . >Packages
+list=/etc/apt/sources.list.d/earlier.list
+echo 'deb [trusted=yes] file:/srv/earlier ./' >$list
+for deb in *.deb; do
+	dpkg-deb --show --showformat 'Package: ${Package}\nPin: version ${Version}\nPin-Priority: 1001\n\n' "$deb"
+done >/etc/apt/preferences.d/earlier
+apt-get -qq update --no-list-cleanup -o Dir::Etc::SourceList=$list -o Dir::Etc::SourceParts=/nonexistent
+`
+
+// compileScript takes the number of jobs. The repack has no use for -dbgsym packages.
+const compileScript = `
+export DEB_BUILD_OPTIONS="parallel=$1 noautodbgsym $DEB_BUILD_OPTIONS"
+dpkg-buildpackage --build=binary --no-sign
+`
+
+// buildFailure is a fault of one source. Any other error stops all builds.
+type buildFailure struct{ reason string }
+
+func (f *buildFailure) Error() string { return f.reason }
+
+// compile builds s against the earlier debs, and leaves its own in out.
+func (b *builder) compile(ctx context.Context, s *source, earlier []string, out, logPath string) (err error) {
+	if b.store == nil {
+		b.notify("preparing a clean %s root", b.Suite)
+		if b.store, err = b.Store(); err != nil {
+			return err
+		}
+	}
+	root, err := b.store.New(ctx, chroot.Spec{Suite: b.Suite, Arch: b.Arch, Packages: []string{"build-essential", "fakeroot"}})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, root.Remove()) }()
+	log, err := os.Create(logPath)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+
+	b.notify("building %s (log: %s)", s.name, logPath)
+	j := job{source: s, root: root, log: log}
+	if err := j.prepare(ctx, earlier); err != nil {
+		return err
+	}
+	err = j.run(ctx, "debian/rules failed", chroot.Command{
+		Args: chroot.Shell(compileScript, strconv.Itoa(runtime.GOMAXPROCS(0))),
+		Dir:  "/build/source", UID: builderUID, Offline: true,
+		// These debs are soon unpacked again, so tight compression is wasted on them.
+		Env: append([]string{"HOME=/build", "USER=builder", "DPKG_DEB_COMPRESSOR_LEVEL=1"}, s.env...),
+	})
+	if err != nil {
+		return err
+	}
+	return j.run(ctx, "it made no package", chroot.Command{
+		Args:  chroot.Shell("install -m 644 /build/*.deb /build/*.buildinfo /mnt/out"),
+		Binds: []chroot.Bind{{Host: out, Path: "/mnt/out"}},
+	})
+}
+
+// job is one source in its root.
+type job struct {
+	*source
+	root *chroot.Root
+	log  *os.File
+}
+
+func (j job) prepare(ctx context.Context, earlier []string) error {
+	err := j.run(ctx, "its tarball does not unpack", chroot.Command{
+		Args:  chroot.Shell(unpackScript, j.top, strconv.Itoa(builderUID)),
+		Binds: []chroot.Bind{{Host: j.tarball, Path: "/mnt/source", ReadOnly: true}},
+	})
+	if err != nil {
+		return err
+	}
+	if len(earlier) > 0 {
+		offer := chroot.Command{Args: chroot.Shell(offerScript)}
+		for _, deb := range earlier {
+			offer.Binds = append(offer.Binds, chroot.Bind{Host: deb, Path: "/mnt/earlier/" + filepath.Base(deb), ReadOnly: true})
+		}
+		if err := j.run(ctx, "apt refused the packages built before it", offer); err != nil {
+			return err
+		}
+	}
+	if len(j.extra) > 0 {
+		if err := j.aptGet(ctx, append([]string{"satisfy", "--"}, j.extra...)...); err != nil {
+			return err
+		}
+	}
+	profiles := ""
+	for _, variable := range j.env {
+		if value, ok := strings.CutPrefix(variable, "DEB_BUILD_PROFILES="); ok {
+			profiles = strings.Join(strings.Fields(value), ",")
+		}
+	}
+	return j.aptGet(ctx, "build-dep", "-o", "APT::Build-Profiles="+profiles, "/build/source")
+}
+
+func (j job) aptGet(ctx context.Context, args ...string) error {
+	out, err := j.root.AptGet(ctx, append([]string{"--allow-downgrades"}, args...)...)
+	fmt.Fprint(j.log, out)
+	return j.blame("its build dependencies cannot be installed", err)
+}
+
+func (j job) run(ctx context.Context, failure string, c chroot.Command) error {
+	c.Stdout, c.Stderr = j.log, j.log
+	return j.blame(failure, j.root.Run(ctx, c))
+}
+
+// blame turns the exit status of a command into the source's failure.
+func (j job) blame(failure string, err error) error {
+	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
+		return err
+	}
+	if log, err := os.ReadFile(j.log.Name()); err == nil {
+		if line := firstError(string(log)); line != "" {
+			failure += ": " + line
+		}
+	}
+	return &buildFailure{failure}
+}
+
+// firstError picks the line that most likely says why a build stopped.
+func firstError(log string) string {
+	log, _, _ = strings.Cut(log, "==> config.log <==") // debhelper appends it, and it is full of expected errors
+	const tail = 32 << 10                              // earlier errors were survived
+	pattern := regexp.MustCompile(`(?m)^.*(: (fatal )?error: |CMake Error|Depends: .* (but|not) |(: |command )not found$|^E: |\*\*\* ).*$`)
+	line := strings.TrimSpace(pattern.FindString(log[max(0, len(log)-tail):]))
+	return strings.ToValidUTF8(line[:min(len(line), 200)], "")
+}

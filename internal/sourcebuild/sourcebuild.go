@@ -1,0 +1,97 @@
+// Package sourcebuild turns source tarballs that carry a debian directory into debs.
+//
+// Each is built by its own debian/rules, in a fresh root without a network.
+package sourcebuild
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mofedeb/internal/chroot"
+	"mofedeb/internal/progress"
+)
+
+// Options says what to build, and for which system.
+type Options struct {
+	Tarballs []string
+	Suite    string
+	Arch     string
+
+	// Only and Exclude are globs on the names of sources and of their packages.
+	// Only also brings in the sources that the chosen ones are built against.
+	Only    []string
+	Exclude []string
+	// BuildDepends holds "[SOURCE:]RELATION", and Env "[SOURCE:]NAME=VALUE".
+	BuildDepends []string
+	Env          []string
+	// Rebuild disregards earlier builds.
+	Rebuild bool
+
+	// CacheDir keeps finished builds and all logs.
+	CacheDir string
+	// Store opens the roots. It is not called if every build is cached.
+	Store    func() (*chroot.Store, error)
+	Progress *progress.Reporter
+}
+
+// Status is how the build of one source ended.
+type Status string
+
+const (
+	Built   Status = "built"
+	Cached  Status = "cached"
+	Failed  Status = "failed"
+	Blocked Status = "blocked" // a source that it needs has failed
+)
+
+// Result is the outcome for one source.
+type Result struct {
+	Source  string `json:"source"`
+	Tarball string `json:"tarball"`
+	SHA256  string `json:"sha256"`
+	Status  Status `json:"status"`
+	Reason  string `json:"reason,omitempty"`
+	Log     string `json:"log,omitempty"`
+	// Debs are in the cache, and leave out what Exclude matches.
+	Debs []string `json:"-"`
+}
+
+// OK is true if the source's packages exist.
+func (r Result) OK() bool { return r.Status == Built || r.Status == Cached }
+
+// Build builds the chosen sources in order. A source that fails is a Result, not an error.
+func Build(ctx context.Context, o Options) ([]Result, error) {
+	if err := o.Validate(); err != nil {
+		return nil, err
+	}
+	var sources []*source
+	for _, tarball := range o.Tarballs {
+		sources = append(sources, readSource(tarball))
+	}
+	if err := o.applySettings(sources); err != nil {
+		return nil, err
+	}
+	steps, err := order(sources, o.Only, o.Exclude)
+	if err != nil {
+		return nil, err
+	}
+	b := builder{Options: o, done: map[*source]Result{}}
+	var results []Result
+	for i, st := range steps {
+		b.counter = fmt.Sprintf("%d/%d", i+1, len(steps))
+		result, err := b.run(ctx, st)
+		if err != nil {
+			return nil, err
+		}
+		b.done[st.source] = result
+		result.Debs = slices.DeleteFunc(slices.Clone(result.Debs), func(deb string) bool {
+			name, _, _ := strings.Cut(filepath.Base(deb), "_")
+			return matchesAny(o.Exclude, name)
+		})
+		results = append(results, result)
+	}
+	return results, nil
+}

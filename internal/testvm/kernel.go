@@ -9,6 +9,7 @@ import (
 
 	"mofedeb/internal/chroot"
 	"mofedeb/internal/filelock"
+	"mofedeb/internal/testenv"
 	"mofedeb/internal/testroot"
 )
 
@@ -38,7 +39,7 @@ func kernelTree(t testing.TB, root *testroot.Root, release string) string {
 // cached returns a directory, shared by all tests, that script has filled from inside root.
 func cached(t testing.TB, root *testroot.Root, name, script string, args ...string) string {
 	t.Helper()
-	dir := filepath.Join(filepath.Dir(testroot.StoreDir(t)), "vm", name)
+	dir := filepath.Join(testenv.CacheDir(t), "vm", name)
 	must(t, os.MkdirAll(filepath.Dir(dir), 0o755))
 	lock, err := filelock.Exclusive(t.Context(), dir+".lock")
 	must(t, err)

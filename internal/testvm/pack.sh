@@ -17,7 +17,7 @@ add() {
 		esac
 		mkdir -p ".${path%/*}"
 		cp -RLT "$path" ".$path"
-		[ -f "$path" ] && [ -x "$path" ] || continue
+		if [ -d "$path" ] || [ ! -x "$path" ]; then continue; fi
 		for library in $(ldd "$path" 2>/dev/null | grep -o '/[^ ]*'); do
 			[ -e ".$library" ] || install -D "$library" ".$library"
 		done

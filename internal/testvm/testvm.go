@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"mofedeb/internal/chroot"
+	"mofedeb/internal/testenv"
 	"mofedeb/internal/testroot"
 )
 
@@ -53,6 +54,7 @@ type Machine struct {
 // Run boots a machine and returns its script's output. A failed script ends the test.
 func Run(t testing.TB, m Machine) string {
 	t.Helper()
+	testenv.Need(t, "qemu-system-x86_64")
 	if m.Root == nil {
 		m.Root = Root(t)
 	}

@@ -1,0 +1,60 @@
+# Builds and installs a module for each kernel that has headers. One kernel's
+# failure does not cost the others their modules.
+build_for_all_kernels() { # PACKAGE MODULE VERSION [MODULE THAT COMES FIRST]
+	package=$1 module=$2 version=$3 first=${4:-} failed='' found=''
+	[ -e "/var/lib/dkms/$module/$version/source" ] || dkms add -m "$module" -v "$version" || return
+	if [ -e /etc/dkms/no-autoinstall ]; then
+		echo "$package: /etc/dkms/no-autoinstall exists, so nothing is built. To build: dkms install $module/$version -k KERNEL"
+		return
+	fi
+	for include in /lib/modules/*/build/include; do
+		[ -d "$include" ] || continue
+		found=yes kernel=${include#/lib/modules/}
+		kernel=${kernel%%/*}
+		if is_installed "$module/$version" "$kernel"; then continue; fi
+		if [ -n "$first" ] && ! is_installed "$first" "$kernel"; then
+			echo "$package: skipping $kernel, which has no $first."
+			continue
+		fi
+		build_for_kernel || failed="$failed $kernel"
+	done
+	[ -n "$found" ] ||
+		echo "$package: no kernel has its headers installed, so nothing is built yet. Install linux-headers-$(uname -r)." >&2
+	for kernel in $failed; do
+		echo "$package: $module $version FAILED for $kernel. See /var/log/$package/$module-$kernel.log" >&2
+	done
+	[ -z "$failed" ] || {
+		echo "$package: mend that, or remove the headers of a kernel you do not use, then run: dpkg --configure -a" >&2
+		return 1
+	}
+}
+
+is_installed() { # MODULE[/VERSION] KERNEL
+	case $(readlink "/var/lib/dkms/${1%%/*}/kernel-$2-$(uname -m)" | sed "s|^|${1%%/*}/|") in
+	"$1"/*) return 0 ;;
+	*) return 1 ;;
+	esac
+}
+
+build_for_kernel() {
+	log=/var/log/$package/$module-$kernel.log status=0
+	mkdir -p "${log%/*}"
+	rm -f "/var/lib/dkms/$module/$version/build/make.log"
+	echo "$package: building $module $version for $kernel. Follow it in /var/lib/dkms/$module/$version/build/make.log"
+	dkms build -m "$module" -v "$version" -k "$kernel" >"$log" 2>&1 || status=$?
+	if [ $status = 77 ]; then
+		echo "$package: skipping $kernel, which a BUILD_EXCLUSIVE setting rules out."
+	elif [ $status != 0 ]; then
+		# The next kernel's build overwrites make.log.
+		cat "/var/lib/dkms/$module/$version/build/make.log" >>"$log" 2>/dev/null
+		return 1
+	else
+		# Without --force, DKMS keeps an in-tree module whose version it cannot compare.
+		dkms install --force -m "$module" -v "$version" -k "$kernel" >>"$log" 2>&1 || return 1
+		grep '^mofed-peermem: ' "$log" || true
+		echo "$package: installed $module $version for $kernel."
+		refresh_older_initramfs "$kernel"
+	fi
+	rm -f "$log"
+	rmdir --ignore-fail-on-non-empty "${log%/*}"
+}

@@ -1,0 +1,156 @@
+package debindex
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"mofedeb/internal/download"
+	"mofedeb/internal/pgp"
+)
+
+// freshFor is how long a fetched InRelease is used without asking the mirror again.
+const freshFor = time.Hour
+
+// absentMark is cached in place of an InRelease that the mirror lacks.
+const absentMark = "absent\n"
+
+// A release is the verified InRelease of a suite, of its updates or of its security updates.
+type release struct {
+	suite, mirror    string
+	version          string
+	date, validUntil time.Time
+	byHash           bool
+	checksums        map[string]pgp.Checksum
+	cached           bool // the mirror was not asked, and may have moved on
+}
+
+func (r *release) url(file string) string { return r.mirror + "/dists/" + r.suite + "/" + file }
+
+func (r *release) expired() bool { return !r.validUntil.IsZero() && time.Now().After(r.validUntil) }
+
+// releases returns the suite's Release files, and the names of those that the mirrors lack.
+func (l *loader) releases(ctx context.Context) (found []*release, missing []string, err error) {
+	for _, part := range []struct {
+		suite   string
+		mirrors []string
+	}{
+		{l.Suite, []string{l.Mirror}},
+		{l.Suite + "-updates", []string{l.Mirror}},
+		{l.Suite + "-security", l.securityMirrors()},
+	} {
+		var r *release
+		for _, mirror := range part.mirrors {
+			if r, err = l.release(ctx, mirror, part.suite); !errors.Is(err, download.ErrNotFound) {
+				break
+			}
+		}
+		switch {
+		case err == nil:
+			found = append(found, r)
+		case !errors.Is(err, download.ErrNotFound):
+			return nil, nil, err
+		case part.suite == l.Suite:
+			return nil, nil, fmt.Errorf("%s has no suite %q; check --suite (a code name such as bookworm) and --mirror",
+				download.Redact(l.Mirror), l.Suite)
+		default:
+			missing = append(missing, part.suite)
+		}
+	}
+	return found, missing, nil
+}
+
+// securityMirrors falls back on where mirrors keep security updates by custom.
+func (l *loader) securityMirrors() []string {
+	if l.security != "" {
+		return []string{l.security}
+	}
+	if parsed, err := url.Parse(l.Mirror); err == nil && parsed.Path != "" {
+		return []string{l.Mirror, l.Mirror + "-security"}
+	}
+	return []string{l.Mirror}
+}
+
+func (l *loader) release(ctx context.Context, mirror, suite string) (*release, error) {
+	name := filepath.Join(l.dir, suite+"."+shortHash(mirror)+".InRelease")
+	local := strings.HasPrefix(mirror, "file:")
+	var cached *release
+	absent := false
+	if data, err := os.ReadFile(name); err == nil && !local {
+		fresh := !l.refresh && isFresh(name)
+		if absent = string(data) == absentMark && suite != l.Suite; absent && fresh {
+			return nil, download.ErrNotFound
+		}
+		if cached, _ = l.verify(data, mirror, suite); cached != nil && fresh {
+			cached.cached = true
+			return cached, nil
+		}
+	}
+
+	address := mirror + "/dists/" + suite + "/InRelease"
+	data, err := download.Bytes(ctx, address, download.Options{MaxSize: 16 << 20})
+	switch {
+	case errors.Is(err, download.ErrNotFound):
+		return nil, errors.Join(err, os.WriteFile(name, []byte(absentMark), 0o644))
+	case err != nil && absent && ctx.Err() == nil:
+		return nil, download.ErrNotFound
+	case err != nil && cached != nil && ctx.Err() == nil:
+		l.notify("warning: using Debian's %s index of %s, since the mirror does not answer: %v", suite, cached.date.Format(time.DateOnly), err)
+		return cached, nil
+	case err != nil:
+		return nil, fmt.Errorf("cannot fetch Debian's %s index: %w; check the network, or name another --mirror", suite, err)
+	}
+	fetched, err := l.verify(data, mirror, suite)
+	if err != nil {
+		return nil, fmt.Errorf("cannot trust %s: %w", download.Redact(address), err)
+	}
+	// As in apt, a mirror that has fallen behind does not turn the clock back.
+	if cached != nil && fetched.date.Before(cached.date) {
+		return cached, nil
+	}
+	return fetched, os.WriteFile(name, data, 0o644)
+}
+
+func isFresh(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && time.Since(info.ModTime()).Abs() < freshFor
+}
+
+func (l *loader) verify(data []byte, mirror, suite string) (*release, error) {
+	text, _, err := l.keyring.VerifyClearsigned(data)
+	if err != nil {
+		return nil, fmt.Errorf("%w; update the package debian-archive-keyring, or name the mirror's key with --debian-keyring", err)
+	}
+	fields := map[string]string{}
+	for line := range strings.Lines(string(text)) {
+		if name, value, found := strings.Cut(line, ":"); found && line[0] != ' ' {
+			fields[name] = strings.TrimSpace(value)
+		}
+	}
+	if fields["Codename"] != suite && fields["Suite"] != suite {
+		return nil, fmt.Errorf("it describes %q, not %s; name another --mirror", fields["Codename"], suite)
+	}
+	r := &release{
+		suite: suite, mirror: mirror, version: fields["Version"], byHash: fields["Acquire-By-Hash"] == "yes",
+		date: parseDate(fields["Date"]), validUntil: parseDate(fields["Valid-Until"]),
+	}
+	if r.expired() {
+		return nil, fmt.Errorf("it expired on %s; check this machine's clock, or name a current --mirror", r.validUntil.Format(time.DateOnly))
+	}
+	r.checksums, err = pgp.ReleaseChecksums(text)
+	return r, err
+}
+
+func parseDate(text string) time.Time {
+	for _, layout := range []string{"Mon, _2 Jan 2006 15:04:05 MST", "Mon, _2 Jan 2006 15:04:05 -0700"} {
+		if date, err := time.Parse(layout, text); err == nil {
+			return date
+		}
+	}
+	return time.Time{}
+}

@@ -1,0 +1,62 @@
+package depsolve
+
+import "slices"
+
+// Opposition is a Conflicts or Breaks of one package that means another.
+type Opposition struct {
+	From, To *Package
+	Verb     string // "conflicts with" or "breaks"
+	Atom     Atom
+}
+
+// Target names the opposed package, and the name by which it is meant if that is another.
+func (o Opposition) Target() string {
+	if o.Atom.Name == o.To.Name {
+		return o.To.Name
+	}
+	return o.To.Name + " (as a provider of " + o.Atom.Name + ")"
+}
+
+// Opposed returns the packages of u that p's own fields exclude.
+func (u *Universe) Opposed(p *Package) []Opposition {
+	var found []Opposition
+	for _, field := range [...]struct{ verb, text string }{{"conflicts with", p.Conflicts}, {"breaks", p.Breaks}} {
+		for atom := range Atoms(field.text) {
+			for _, target := range u.Targets(p, atom) {
+				found = append(found, Opposition{p, target, field.verb, atom})
+			}
+		}
+	}
+	return found
+}
+
+// Opposing returns the packages of u whose fields exclude p.
+func (u *Universe) Opposing(p *Package) []Opposition {
+	alone := NewUniverse(u.architecture, []*Package{p})
+	names := p.names()
+	var found []Opposition
+	var seen []*Package
+	for layer := u; layer != nil; layer = layer.below {
+		for _, name := range names {
+			for _, other := range layer.opponents()[name] {
+				if !slices.Contains(seen, other) {
+					seen = append(seen, other)
+					found = append(found, alone.Opposed(other)...)
+				}
+			}
+		}
+	}
+	return found
+}
+
+func indexOpponents(packages []*Package) map[string][]*Package {
+	opponents := map[string][]*Package{}
+	for _, p := range packages {
+		for _, field := range [...]string{p.Conflicts, p.Breaks} {
+			for atom := range Atoms(field) {
+				opponents[atom.Name] = append(opponents[atom.Name], p)
+			}
+		}
+	}
+	return opponents
+}

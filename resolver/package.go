@@ -1,0 +1,81 @@
+package resolver
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"mofedeb/internal/depsolve"
+	"mofedeb/internal/fspath"
+)
+
+// Package is a package that is not Debian's.
+type Package struct {
+	Control   string
+	Files     []File
+	External  []string // globs of the SONAMEs that may stay unresolved
+	Kernel    bool     // is the kernel driver, or part of it
+	UserSpace bool     // must pull in no Kernel package, not even through Recommends
+}
+
+// File is one entry of a package's payload.
+type File struct {
+	Path    string // absolute
+	Dir     bool
+	Link    string // the target of a symbolic link
+	Soname  string
+	Needed  []string
+	RunPath []string // one directory each
+}
+
+// A member is a Package with its control file parsed and its paths folded.
+type member struct {
+	Package
+	control *depsolve.Package
+}
+
+// An entry is one of possibly several files at a path.
+type entry struct {
+	File
+	owner *member
+}
+
+// A set is packages laid over a suite.
+type set struct {
+	suite    *Suite
+	members  []*member
+	byRecord map[*depsolve.Package]*member
+	files    map[string][]entry // all but directories
+	universe *depsolve.Universe
+	solver   *depsolve.Solver
+}
+
+// newSet lays packages over base: the suite, or the suite and what a node has installed.
+func (s *Suite) newSet(base *depsolve.Universe, packages []Package) (*set, error) {
+	all := &set{suite: s, byRecord: map[*depsolve.Package]*member{}, files: map[string][]entry{}}
+	var records []*depsolve.Package
+	for i, p := range packages {
+		control, err := depsolve.ParseOne(p.Control)
+		if err != nil {
+			return nil, fmt.Errorf("the control file of package %d of %d: %w", i+1, len(packages), err)
+		}
+		m := &member{p, control}
+		m.Files = slices.Clone(p.Files)
+		for i := range m.Files {
+			file := &m.Files[i]
+			if file.Path = fspath.Fold(path.Clean("/" + file.Path)); !file.Dir {
+				all.files[file.Path] = append(all.files[file.Path], entry{*file, m})
+			}
+		}
+		all.members, all.byRecord[control], records = append(all.members, m), m, append(records, control)
+	}
+	all.universe = base.With(records)
+	all.solver = depsolve.NewSolver(all.universe)
+	return all, nil
+}
+
+func (m *member) name() string { return m.control.Name }
+
+func (m *member) alone() depsolve.Request {
+	return depsolve.Request{Packages: []*depsolve.Package{m.control}}
+}

@@ -1,0 +1,156 @@
+package resolver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Kind names a check, and the problems that it finds.
+type Kind string
+
+// The checks of a proof.
+const (
+	Installable Kind = "installable" // each package can be installed
+	Coexists    Kind = "coexists"    // also beside ProofOptions.With, and on the node
+	Relations   Kind = "relations"   // no relation evicts or stands in for a Debian package
+	Paths       Kind = "paths"       // no path is also Debian's
+	Overlaps    Kind = "overlaps"    // packages that can be installed together share no file
+	Sonames     Kind = "sonames"     // no library takes the place of Debian's in the loader's path
+	Libraries   Kind = "libraries"   // every NEEDED library resolves
+	Kernel      Kind = "kernel"      // user space does not pull in the kernel driver
+)
+
+// ProofOptions says what the packages must be installable beside.
+type ProofOptions struct {
+	// With names Debian packages. Nil means those of Debian bug #1074466.
+	With []string
+	// Status is the text of a node's dpkg status file. Nothing that it lists may have to go.
+	Status string
+}
+
+// Proof is what was checked, and what was found.
+type Proof struct {
+	Suite        string    `json:"suite"`
+	Architecture string    `json:"architecture"`
+	Packages     int       `json:"packages"`
+	With         []string  `json:"with"`
+	Checks       []Check   `json:"checks"`
+	Problems     []Problem `json:"problems"`
+	Notes        []string  `json:"notes,omitempty"` // limits of the proof, and findings that do not fail it
+}
+
+// Check is one kind of check, and how many cases it looked at.
+type Check struct {
+	Kind    Kind   `json:"kind"`
+	Claim   string `json:"claim"`
+	Cases   int    `json:"cases"`
+	Skipped bool   `json:"skipped,omitempty"`
+}
+
+// Problem is one reason not to publish a package.
+type Problem struct {
+	Kind        Kind   `json:"kind"`
+	Package     string `json:"package"`
+	Explanation string `json:"explanation"`
+}
+
+// Err returns the problems as one error, a line each, or nil if there are none.
+func (p *Proof) Err() error {
+	if len(p.Problems) == 0 {
+		return nil
+	}
+	lines := make([]string, len(p.Problems))
+	for i, problem := range p.Problems {
+		lines[i] = problem.Explanation
+	}
+	return errors.New(strings.Join(lines, "\n"))
+}
+
+// A prover gathers the results of one proof.
+type prover struct {
+	*set
+	proof *Proof
+	node  *node // nil without a status file
+	check *Check
+}
+
+// Prove checks that packages can be installed beside all of Debian. Findings
+// are in the proof; the error is for input that cannot be judged.
+func (s *Suite) Prove(ctx context.Context, packages []Package, options ProofOptions) (*Proof, error) {
+	p := &prover{proof: &Proof{Suite: s.name, Architecture: s.architecture, Packages: len(packages), Problems: []Problem{}}}
+	base := s.universe
+	var err error
+	if options.Status != "" {
+		if p.node, err = s.parseNode(options.Status); err != nil {
+			return nil, err
+		}
+		base = base.With(p.node.installed)
+	}
+	if p.set, err = s.newSet(base, packages); err != nil {
+		return nil, err
+	}
+	var absent []string
+	if p.proof.With, absent, err = s.companions(base, options.With); err != nil {
+		return nil, err
+	}
+	p.proof.Notes = s.limits(absent)
+	for _, step := range []struct {
+		check Check
+		run   func(context.Context) error
+	}{
+		{Check{Kind: Installable, Claim: "every package can be installed"}, p.checkInstallable},
+		{Check{Kind: Coexists, Claim: "every package can be installed beside " + p.company()}, p.checkCoexists},
+		{Check{Kind: Relations, Claim: "no relation evicts or stands in for a Debian package"}, p.checkRelations},
+		{Check{Kind: Paths, Claim: "no path is also Debian's", Skipped: s.contents == nil}, p.checkPaths},
+		{Check{Kind: Overlaps, Claim: "packages that can be installed together share no file"}, p.checkOverlaps},
+		{Check{Kind: Sonames, Claim: "no library shadows one of Debian's"}, p.checkSonames},
+		{Check{Kind: Libraries, Claim: "every needed library resolves, or is declared external"}, p.checkLibraries},
+		{Check{Kind: Kernel, Claim: "no user-space package pulls in the kernel driver"}, p.checkKernel},
+	} {
+		if p.check = &step.check; !step.check.Skipped {
+			if err := step.run(ctx); err != nil {
+				return nil, err
+			}
+		}
+		p.proof.Checks = append(p.proof.Checks, step.check)
+	}
+	if err := s.readError(); err != nil {
+		return nil, err
+	}
+	return p.proof, nil
+}
+
+func (s *Suite) limits(absent []string) []string {
+	var notes []string
+	if len(absent) > 0 {
+		notes = append(notes, s.name+" has no "+strings.Join(absent, " and no "))
+	}
+	if s.contents == nil {
+		notes = append(notes, "Debian's Contents files were not read, so paths were not compared with Debian's, and libraries only by the names of their packages")
+	}
+	return notes
+}
+
+func (s *Suite) readError() error {
+	if err := s.contents.Err(); err != nil {
+		return fmt.Errorf("cannot read the cached Contents files: %w; run again to fetch them anew", err)
+	}
+	return nil
+}
+
+// report records a problem once, however many versions of a package have it.
+func (p *prover) report(name, format string, args ...any) {
+	problem := Problem{p.check.Kind, name, fmt.Sprintf(format, args...)}
+	if !slices.Contains(p.proof.Problems, problem) {
+		p.proof.Problems = append(p.proof.Problems, problem)
+	}
+}
+
+func (p *prover) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(p.proof.Notes, note) {
+		p.proof.Notes = append(p.proof.Notes, note)
+	}
+}

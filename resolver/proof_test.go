@@ -1,0 +1,152 @@
+package resolver_test
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"mofedeb/resolver"
+)
+
+type (
+	file     = resolver.File
+	packages = []resolver.Package
+)
+
+func pkg(short string, files ...file) resolver.Package {
+	return resolver.Package{Control: control(short), Files: files}
+}
+
+func program(runPath string, needed ...string) file {
+	return file{Path: "/opt/v/bin/tool", RunPath: strings.Fields(runPath), Needed: needed}
+}
+
+func status(shorts ...string) string {
+	return strings.ReplaceAll(paragraphs(shorts...), "\n\n", "\nArchitecture: amd64\nStatus: install ok installed\n\n")
+}
+
+func TestProofFindsEachKindOfProblem(t *testing.T) {
+	library := pkg("v-lib", file{Path: "/opt/v/lib/libv.so.1", Link: "libv.so.1.2"}, file{Path: "/opt/v/lib/libv.so.1.2", Soname: "libv.so.1"})
+	driver := resolver.Package{Control: control("v-dkms; Provides: v-modules"), Kernel: true}
+	for _, test := range []struct {
+		name     string
+		packages packages
+		options  resolver.ProofOptions
+		want     []string // "kind: part of the explanation"
+	}{
+		{name: "missing dependency", packages: packages{pkg("v; Depends: python2")}, want: []string{"installable: v needs python2, which no package provides"}},
+		{name: "conflict", packages: packages{pkg("ucx; Conflicts: libucx0 (<< 1.17)")}, want: []string{
+			"coexists: ucx conflicts with libucx0, which libopenmpi3 needs, which libopenmpi-dev needs", "relations: ucx conflicts with Debian's libucx0",
+		}},
+		{name: "conflict that does not fire", packages: packages{pkg("ucx; Conflicts: libucx0 (<< 1.13); Replaces: libucx0 (<< 1.13), libefa1")}},
+		{name: "breaks what Debian provides", packages: packages{pkg("v; Breaks: libmlx5-1")}, options: resolver.ProofOptions{With: []string{}},
+			want: []string{"relations: v breaks Debian's ibverbs-providers (as a provider of libmlx5-1)"}},
+		{name: "broken by Debian", packages: packages{pkg("v; Provides: old-provider (= 4)")}, options: resolver.ProofOptions{With: []string{}},
+			want: []string{"relations: Debian's ibverbs-providers breaks v (as a provider of old-provider)"}},
+		{name: "Debian's names", packages: packages{pkg("ibsim-utils"), pkg("v; Provides: libefa1; Replaces: private")},
+			want: []string{"relations: Debian also has a package ibsim-utils", "relations: files of Debian's private", "relations: v provides libefa1"}},
+		{name: "eviction through Debian", packages: packages{pkg("v; Depends: exim")}, options: resolver.ProofOptions{With: []string{"postfix"}},
+			want: []string{"coexists: v needs exim, which"}},
+		{name: "impossible company", packages: packages{pkg("v")}, options: resolver.ProofOptions{With: []string{"postfix", "exim"}},
+			want: []string{"coexists: even with none of these packages"}},
+		{name: "node", packages: packages{pkg("v; Depends: libucx0 (>= 1.13)"), pkg("w; Depends: libjack0; Conflicts: original"), pkg("x; Conflicts: v")},
+			options: resolver.ProofOptions{Status: status("libucx0; Version: 1.0", "original", "v; Version: 0.9")},
+			want:    []string{"coexists: w conflicts with original; if that is the vendor's own package, run mofedeb migrate"}},
+		{name: "node that cannot upgrade", packages: packages{pkg("v; Depends: libucx0 (>= 1.13)")},
+			options: resolver.ProofOptions{Status: status("libucx0; Version: 1.0", "local; Depends: libucx0 (= 1.0)")}, want: []string{"coexists: which local needs"}},
+
+		{name: "same path", packages: packages{pkg("v", file{Path: "/bin/ibsim"}, file{Path: "/usr/bin", Dir: true})},
+			want: []string{"paths: v and Debian's ibsim-utils both ship /usr/bin/ibsim"}},
+		{name: "file against directory", packages: packages{pkg("v", file{Path: "/usr/lib/private", Link: "x"}, file{Path: "/usr/bin/ibsim/x"})},
+			want: []string{"paths: /usr/lib/private as a file", "paths: /usr/bin/ibsim as a directory"}},
+		{name: "overlap", packages: packages{pkg("v", file{Path: "/lib/x"}), pkg("w", file{Path: "/usr/lib/x"}), pkg("x; Conflicts: w", file{Path: "/lib/x/y"})},
+			want: []string{"overlaps: v and w can be installed together, but both ship /usr/lib/x", "overlaps: x and v"}},
+		{name: "declared overlaps", packages: packages{
+			pkg("v", file{Path: "/opt/x"}), pkg("v; Version: 2", file{Path: "/opt/x"}), pkg("w; Replaces: v", file{Path: "/opt/x"}),
+			pkg("x; Depends: y", file{Path: "/opt/x"}), pkg("y; Conflicts: v, w"),
+		}},
+		{name: "shadowed SONAME", packages: packages{pkg("v", file{Path: "/usr/lib/libucp.so.0.0.0", Soname: "libucp.so.0"}, file{Path: "/opt/v/libucp.so.0", Soname: "libucp.so.0"})},
+			want: []string{"sonames: v puts libucp.so.0 into /usr/lib, where the loader confuses it with that of Debian's libucx0"}},
+		{name: "ld.so.conf.d", packages: packages{pkg("v", file{Path: "/etc/ld.so.conf.d/v.conf"})}, want: []string{"sonames: /etc/ld.so.conf.d/v.conf"}},
+
+		{name: "libraries resolve", packages: packages{library, pkg("v; Depends: v-lib, libibverbs1, libblas3 | libblas.so.3, private",
+			program("/opt/none $ORIGIN/../lib /usr/lib/private", "libv.so.1", "libc.so.6", "libblas.so.3", "libhidden.so.1", "/opt/v/lib/libv.so.1"))}},
+		{name: "through a linked directory", packages: packages{library, pkg("v; Depends: v-lib", file{Path: "/opt/link", Link: "/opt/v/bin"}, program("/opt/link/../lib", "libv.so.1"))}},
+		{name: "no RUNPATH", packages: packages{library, pkg("v; Depends: v-lib", program("opt/v/lib", "libv.so.1"))}, want: []string{"libraries: does not look in /opt/v/lib"}},
+		{name: "only one alternative has it", packages: packages{library, pkg("v; Depends: v-lib | libc6", program("/opt/v/lib", "libv.so.1"))},
+			want: []string{"libraries: does not depend on v-lib"}},
+		{name: "Essential is no dependency", packages: packages{pkg("v", program("", "libz.so.1"))}, want: []string{"libraries: does not depend on Debian's zlib1g"}},
+		{name: "bad links", packages: packages{pkg("v", file{Path: "/opt/v/liba.so", Link: "gone"}, file{Path: "/opt/v/libb.so", Link: "libb.so"}, program("/opt/v", "liba.so", "libb.so"))},
+			want: []string{"libraries: is a link to gone", "libraries: is a link to libb.so"}},
+		{name: "external", packages: packages{{Control: control("v"), Files: []file{program("", "libcudart.so.12", "libgone.so.1")}, External: []string{"libcuda*"}}},
+			want: []string{"libraries: v needs libgone.so.1 for /opt/v/bin/tool, which no package has"}},
+
+		{name: "kernel", packages: packages{driver, pkg("all; Depends: v-dkms"), pkg("tools; Recommends: libc6 | v-modules"), {Control: control("user; Depends: tools"), UserSpace: true}},
+			want: []string{"kernel: user needs tools, which recommends v-dkms"}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			proof, err := smallDebian(t).Prove(t.Context(), test.packages, test.options)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if !slices.EqualFunc(proof.Problems, test.want, func(got resolver.Problem, want string) bool {
+				kind, part, _ := strings.Cut(want, ": ")
+				return string(got.Kind) == kind && strings.Contains(got.Explanation, part)
+			}) {
+				t.Errorf("got  %q\nwant %q", proof.Problems, test.want)
+			}
+			if (proof.Err() != nil) != (len(test.want) > 0) {
+				t.Errorf("Err is %v", proof.Err())
+			}
+		})
+	}
+}
+
+func TestProofStatesItsLimits(t *testing.T) {
+	suite, err := resolver.NewSuite("trixie", "amd64", debianPackages(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	proof, err := suite.Prove(t.Context(), packages{pkg("v; Depends: libibverbs1",
+		program("", "libodd.so.1", "libm.so.6", "libibverbs.so.1"), file{Path: "/opt/v/lib/libibverbs.so.1"})}, resolver.ProofOptions{})
+	if err != nil || proof.Err() != nil {
+		t.Fatal(err, proof)
+	}
+	notes := strings.Join(proof.Notes, "\n")
+	for _, want := range []string{"trixie has no libopencv-dev", "Contents files were not read", "libodd.so.1", "runs on Debian's libibverbs.so.1"} {
+		if !strings.Contains(notes, want) {
+			t.Errorf("no %q in\n%s", want, notes)
+		}
+	}
+	for _, check := range proof.Checks {
+		if check.Skipped != (check.Kind == resolver.Paths) {
+			t.Errorf("%+v", check)
+		}
+	}
+}
+
+func TestProofRefusesWhatItCannotJudge(t *testing.T) {
+	for want, options := range map[string]resolver.ProofOptions{
+		"has no package nosuch":      {With: []string{"libc6", "nosuch"}},
+		"has no Status field":        {Status: debianPackages()},
+		"line 1 is not":              {Status: "ii  bash  5.2\n"},
+		"lists no installed package": {Status: "\n"},
+		"architecture arm64":         {Status: strings.ReplaceAll(status("dpkg"), "amd64", "arm64")},
+	} {
+		if _, err := smallDebian(t).Prove(t.Context(), packages{pkg("v")}, options); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestUninstallableIncludesDependants(t *testing.T) {
+	got, err := smallDebian(t).Uninstallable(t.Context(), packages{pkg("old; Depends: libc6 (>= 9)"), pkg("user; Depends: old"), pkg("fine; Depends: old | libc6")})
+	want := map[string]string{
+		"old":  "old needs libc6 (>= 9), but libc6 is at version 1",
+		"user": "user needs old, which needs libc6 (>= 9), but libc6 is at version 1",
+	}
+	if err != nil || !maps.Equal(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}

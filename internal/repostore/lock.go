@@ -1,0 +1,191 @@
+package repostore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// The names that exist only while someone works in a repository, or after they were killed.
+const (
+	lockName      = ".lock"
+	scratchName   = ".scratch"
+	stagingName   = ".staging"
+	committedName = ".committed"
+)
+
+// Dir is a locked repository directory. The kernel drops the lock with its holder, so none goes stale.
+type Dir struct {
+	Path    string
+	lock    *os.File
+	created []string
+}
+
+// Lock waits for its turn in path, which it creates if need be, and finishes a change
+// that was interrupted there. It tells notify when it does either.
+func Lock(ctx context.Context, path string, notify func(string)) (*Dir, error) {
+	d := &Dir{Path: path}
+	for waiting := false; ; waiting = true {
+		err := d.tryLock()
+		if err == nil {
+			break
+		}
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			d.Unlock()
+			return nil, fmt.Errorf("cannot lock %s: %w", path, err)
+		}
+		if !waiting {
+			notify(fmt.Sprintf("waiting for another mofedeb to finish with %s", path))
+		}
+		select {
+		case <-ctx.Done():
+			d.Unlock()
+			return nil, ctx.Err()
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+	if err := d.recover(notify); err != nil {
+		d.Unlock()
+		return nil, err
+	}
+	return d, nil
+}
+
+// Hold reads the catalog in path, and keeps publishers away until release is called.
+// Where the caller may not write, it goes without the lock.
+func Hold(ctx context.Context, path string, notify func(string)) (catalog *Catalog, release func() error, err error) {
+	d := &Dir{Path: path}
+	if _, err := os.Stat(path); err == nil {
+		if locked, err := Lock(ctx, path, notify); err == nil {
+			d = locked
+		} else if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) {
+			return nil, nil, err
+		}
+	}
+	if catalog, err = ReadCatalog(path); err != nil {
+		d.Unlock()
+		return nil, nil, err
+	}
+	return catalog, d.Unlock, nil
+}
+
+// tryLock locks a file rather than the directory, because only that reaches other NFS clients.
+func (d *Dir) tryLock() error {
+	created, err := makeDirs(d.Path)
+	d.created = append(d.created, created...)
+	if err != nil {
+		return err
+	}
+	name := filepath.Join(d.Path, lockName)
+	file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o666)
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, statErr := os.Lstat(d.Path); statErr != nil {
+			return syscall.EWOULDBLOCK // The last holder has just removed the directory that it made.
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		file.Close()
+		return err
+	}
+	// The last holder unlinks the file before it lets go, and a lock on that one guards nothing.
+	held, _ := file.Stat()
+	if current, err := os.Stat(name); err != nil || !os.SameFile(held, current) {
+		file.Close()
+		return syscall.EWOULDBLOCK
+	}
+	d.lock = file
+	return nil
+}
+
+func (d *Dir) recover(notify func(string)) error {
+	for _, name := range []string{stagingName, scratchName} {
+		if err := os.RemoveAll(filepath.Join(d.Path, name)); err != nil {
+			return err
+		}
+	}
+	if !Interrupted(d.Path) {
+		return nil
+	}
+	notify(fmt.Sprintf("finishing an interrupted publish in %s", d.Path))
+	return d.apply()
+}
+
+// Interrupted reports whether dir holds a committed change that is not all in place yet.
+func Interrupted(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, committedName))
+	return err == nil
+}
+
+// CheckUnused fails if a first publish would overwrite someone else's files.
+func (d *Dir) CheckUnused() error {
+	for _, name := range []string{"dists", "pool", "releases", PageName, SourcesName, KeyringName} {
+		if _, err := os.Lstat(filepath.Join(d.Path, name)); err == nil {
+			return fmt.Errorf("%s holds %s but no %s, so it is not a mofedeb repository; choose a new or empty directory", d.Path, name, CatalogName)
+		}
+	}
+	return nil
+}
+
+// TempDir returns a new private directory on the repository's file system, which Unlock removes.
+func (d *Dir) TempDir() (string, error) {
+	scratch := filepath.Join(d.Path, scratchName)
+	if err := os.MkdirAll(scratch, 0o700); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(scratch, "")
+}
+
+// Unlock lets the next publisher in, and removes the directories that Lock made if they stayed empty.
+func (d *Dir) Unlock() error {
+	var err error
+	if d.lock != nil {
+		err = errors.Join(os.RemoveAll(filepath.Join(d.Path, scratchName)), os.Remove(d.lock.Name()))
+		defer d.lock.Close()
+		d.lock = nil
+	}
+	removeEmpty(d.created)
+	d.created = nil
+	return err
+}
+
+// makeDirs creates path and its parents, and returns those it made, outermost first.
+// They are readable whatever the umask, since apt and web servers run as other users.
+func makeDirs(path string) ([]string, error) {
+	if info, err := os.Stat(path); err == nil {
+		if !info.IsDir() {
+			return nil, fmt.Errorf("%s is not a directory", path)
+		}
+		return nil, nil
+	} else if !errors.Is(err, fs.ErrNotExist) || filepath.Dir(path) == path {
+		return nil, err
+	}
+	created, err := makeDirs(filepath.Dir(path))
+	if err != nil {
+		return created, err
+	}
+	if err := os.Mkdir(path, 0o777); errors.Is(err, fs.ErrExist) {
+		return created, nil
+	} else if err != nil {
+		return created, err
+	}
+	info, err := os.Stat(path)
+	if err == nil && info.Mode()&0o055 != 0o055 {
+		err = os.Chmod(path, info.Mode()|0o055)
+	}
+	return append(created, path), err
+}
+
+func removeEmpty(dirs []string) {
+	for _, dir := range slices.Backward(dirs) {
+		_ = syscall.Rmdir(dir) // A directory in use stays.
+	}
+}

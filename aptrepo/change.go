@@ -1,0 +1,168 @@
+package aptrepo
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"mofedeb/internal/repostore"
+	"mofedeb/internal/signing"
+)
+
+// earlierGenerations is how many replaced sets of indexes survive Prune and travel to remote copies.
+const earlierGenerations = 3
+
+// change is the next state of a repository, while it is being staged.
+type change struct {
+	keys    *Keys
+	next    *repostore.Catalog
+	tx      *repostore.Transaction
+	records map[repostore.File]*repostore.Record
+}
+
+// change lets edit alter the next catalog, then writes all indexes from it, signs and commits.
+func (r *Repository) change(ctx context.Context, edit func(*change) error) error {
+	if err := r.checkWritable(); err != nil {
+		return err
+	}
+	tx, err := r.locked.Begin()
+	if err != nil {
+		return err
+	}
+	defer tx.Discard()
+	// An earlier change may have failed after its commit, which Begin has now finished.
+	if err := r.load(); err != nil {
+		return err
+	}
+	c := &change{keys: r.options.Keys, next: r.catalog.Successor(), tx: tx, records: map[repostore.File]*repostore.Record{}}
+	c.next.Settings, c.next.Files = r.settings(), nil
+	if err := r.date(ctx, c.next); err != nil {
+		return err
+	}
+	if err := r.stageKeyring(c); err != nil {
+		return err
+	}
+	if err := edit(c); err != nil {
+		return err
+	}
+	for _, dist := range distributions(c.next) {
+		if err := c.writeDistribution(ctx, dist); err != nil {
+			return err
+		}
+	}
+	if err := c.writeFrontFiles(r.publishedURL()); err != nil {
+		return err
+	}
+	c.rememberReplaced(r.catalog)
+	if err := c.commit(ctx); err != nil {
+		return err
+	}
+	for _, fingerprint := range r.catalog.Keyring.Fingerprints {
+		if !slices.Contains(c.next.Keyring.Fingerprints, fingerprint) {
+			r.warnf("key %s no longer signs the repository; nodes that trust only that key will refuse it", fingerprint)
+		}
+	}
+	r.catalog = c.next
+	return nil
+}
+
+func (c *change) commit(ctx context.Context) error {
+	text, err := repostore.Encode(c.next)
+	if err != nil {
+		return err
+	}
+	if c.next.Signed, err = signing.Clear(ctx, c.keys.keys, text, c.next.Date); err != nil {
+		return err
+	}
+	if _, err := c.tx.Put(repostore.CatalogName, c.next.Signed); err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return c.tx.Commit()
+}
+
+// date dates next. apt ignores a Release that is older than the one it has, and refuses one from the future.
+func (r *Repository) date(ctx context.Context, next *repostore.Catalog) error {
+	date := r.options.Time
+	if date.IsZero() {
+		date = time.Now()
+	}
+	date = slices.MaxFunc([]time.Time{date, r.options.Keys.notBefore(), r.catalog.Date.Add(time.Second)}, time.Time.Compare)
+	next.Date, next.ValidUntil = date.UTC().Truncate(time.Second), time.Time{}
+	if ahead := time.Until(next.Date); ahead > 5*time.Second {
+		r.warnf("the repository is dated %s, in the future, and nodes will refuse it until then; check the clock and SOURCE_DATE_EPOCH", next.Date.Format(time.RFC3339))
+	} else if ahead > 0 {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(ahead):
+		}
+	}
+	if validFor := next.Settings.ValidFor; validFor > 0 {
+		// Counted from a fixed Time, it could have expired already.
+		next.ValidUntil = time.Unix(max(time.Now().Unix(), next.Date.Unix())+validFor, 0).UTC()
+	}
+	return nil
+}
+
+func (c *change) record(entry repostore.Entry) (*repostore.Record, error) {
+	if record, ok := c.records[entry.Record]; ok {
+		return record, nil
+	}
+	record, err := c.tx.Reader().Record(entry)
+	if err == nil {
+		c.records[entry.Record] = record
+	}
+	return record, err
+}
+
+// put stages a file that the catalog itself lists.
+func (c *change) put(name string, data []byte) error {
+	file, err := c.tx.Put(name, data)
+	if !slices.Contains(c.next.Files, file) {
+		c.next.Files = append(c.next.Files, file)
+	}
+	return err
+}
+
+func (c *change) rememberReplaced(previous *repostore.Catalog) {
+	var replaced []repostore.File
+	for _, file := range previous.Files {
+		if repostore.Immutable(file.Path) && !slices.Contains(c.next.Files, file) {
+			replaced = append(replaced, file)
+		}
+	}
+	if old := previous.Keyring.Package.File; previous.Signed != nil && old != c.next.Keyring.Package.File {
+		replaced = append(replaced, old)
+	}
+	if len(replaced) > 0 {
+		c.next.Earlier = slices.Insert(slices.Clone(previous.Earlier), 0, replaced)
+		c.next.Earlier = c.next.Earlier[:min(len(c.next.Earlier), earlierGenerations)]
+	}
+}
+
+// Resign writes and signs all indexes again, with the keys and settings given to Open.
+func (r *Repository) Resign(ctx context.Context) error {
+	if r.catalog.Signed == nil {
+		return nil
+	}
+	return r.change(ctx, func(*change) error { return nil })
+}
+
+// Refresh calls Resign only if there is a reason: the keys or settings differ from the published ones,
+// an index is missing or damaged, or half of the signature's validity has passed. It reports whether it did.
+func (r *Repository) Refresh(ctx context.Context) (bool, error) {
+	if err := r.checkWritable(); err != nil {
+		return false, err
+	}
+	catalog := r.catalog
+	due := r.settings() != catalog.Settings || !r.keysUnchanged() ||
+		catalog.Settings.ValidFor > 0 && time.Until(catalog.ValidUntil) < time.Duration(catalog.Settings.ValidFor)*time.Second/2 ||
+		slices.ContainsFunc(catalog.Files, func(file repostore.File) bool { return file.Check(r.dir) != nil })
+	if !due || catalog.Signed == nil {
+		return false, nil
+	}
+	return true, r.Resign(ctx)
+}

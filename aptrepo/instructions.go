@@ -1,0 +1,103 @@
+package aptrepo
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"mofedeb/internal/repostore"
+)
+
+// standInURL is published where the real one is unknown and the output must not depend on the directory's path.
+const standInURL = "file:/srv/mofedeb"
+
+// Instructions returns the shell lines that make a node follow a distribution, such as bookworm or bookworm-24.10.
+func (r *Repository) Instructions(distribution string) string {
+	return instructions(cmp.Or(r.settings().URL, r.localURL()), distribution)
+}
+
+// PinInstructions returns the shell lines that move all of a node's packages to one build, up or down, and hold them there.
+func (b Build) PinInstructions() string {
+	return fmt.Sprintf("sudo tee /etc/apt/preferences.d/mofedeb >/dev/null <<'EOF'\n"+
+		"Package: mofed-*\nPin: version /\\+mofedeb%s~/\nPin-Priority: 1001\nEOF\n"+
+		"sudo apt update && sudo apt full-upgrade --allow-downgrades\n", regexp.QuoteMeta(b.Revision))
+}
+
+func (r *Repository) localURL() string {
+	var escaped strings.Builder
+	for _, b := range []byte(filepath.ToSlash(r.dir)) {
+		if unsafeInURL(rune(b)) || b == '%' || b == '@' {
+			fmt.Fprintf(&escaped, "%%%02X", b)
+		} else {
+			escaped.WriteByte(b)
+		}
+	}
+	return "file:" + escaped.String()
+}
+
+// publishedURL is the URL for the files inside the repository.
+func (r *Repository) publishedURL() string {
+	if r.options.Time.IsZero() {
+		return cmp.Or(r.settings().URL, r.localURL())
+	}
+	return cmp.Or(r.settings().URL, standInURL)
+}
+
+func instructions(base, distribution string) string {
+	keyring := base + "/" + repostore.KeyringName
+	var fetch string
+	switch parsed, err := url.Parse(keyring); {
+	case err == nil && parsed.Scheme == "file":
+		fetch = fmt.Sprintf("sudo install -m 644 %s /%s", shellQuote(parsed.Path), keyringPath)
+	case err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https"):
+		// A bare node has apt's downloader, but neither curl nor wget.
+		fetch = fmt.Sprintf("sudo /usr/lib/apt/apt-helper -o APT::Sandbox::User=root download-file %s /%s", shellQuote(keyring), keyringPath)
+	default:
+		fetch = fmt.Sprintf("sudo install -m 644 %s /%s  # copied from the repository", repostore.KeyringName, keyringPath)
+	}
+	return fmt.Sprintf("%s\nsudo tee /etc/apt/sources.list.d/%s >/dev/null <<'EOF'\n%sEOF\nsudo apt update && sudo apt install %s\n",
+		fetch, repostore.SourcesName, sourcesStanza(base, distribution), keyringPackageName)
+}
+
+func shellQuote(word string) string {
+	if !strings.ContainsFunc(word, func(r rune) bool { return unsafeInURL(r) || r == '[' }) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+func sourcesStanza(base, distribution string) string {
+	return fmt.Sprintf("Types: deb\nURIs: %s\nSuites: %s\nComponents: %s\nSigned-By: /%s\n", base, distribution, component, keyringPath)
+}
+
+// sourcesFile enables only the suite that was published first, since a node runs one.
+func sourcesFile(base string, catalog *repostore.Catalog) []byte {
+	var stanzas []string
+	for _, dist := range distributions(catalog) {
+		switch {
+		case len(stanzas) == 0:
+			stanzas = append(stanzas, sourcesStanza(base, dist.name))
+		case dist.name == dist.suite:
+			stanzas = append(stanzas, "# Enable the one stanza that matches the node's Debian release.\nEnabled: no\n"+sourcesStanza(base, dist.name))
+		}
+	}
+	text := strings.Join(stanzas, "\n")
+	if catalog.Settings.URL == "" {
+		text = "# Set URIs to where this node finds the repository; mofedeb's --url does that for you.\n" + text
+	}
+	return []byte(text)
+}
+
+func (c *change) writeFrontFiles(base string) error {
+	page, err := c.page(base)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(
+		c.put(repostore.KeyringName, c.next.Keyring.Public),
+		c.put(repostore.SourcesName, sourcesFile(base, c.next)),
+		c.put(repostore.PageName, page))
+}

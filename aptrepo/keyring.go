@@ -1,0 +1,92 @@
+package aptrepo
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"mofedeb/internal/buildinfo"
+	"mofedeb/internal/codec"
+	"mofedeb/internal/control"
+	"mofedeb/internal/deb"
+	"mofedeb/internal/repostore"
+)
+
+const (
+	keyringPackageName = "mofed-archive-keyring"
+	keyringPath        = "usr/share/keyrings/" + repostore.KeyringName
+	copyrightPath      = "usr/share/doc/" + keyringPackageName + "/copyright"
+)
+
+func keyringFiles() []string { return []string{copyrightPath, keyringPath} }
+
+// KeyringPackage returns mofed-archive-keyring as the next change will publish it. Its file lasts until Close.
+func (r *Repository) KeyringPackage() (Package, error) {
+	if err := r.checkWritable(); err != nil {
+		return Package{}, err
+	}
+	// Once published it is kept, since another version of this program might pack it differently.
+	if r.keysUnchanged() {
+		return r.exported(r.catalog.Keyring.Package, keyringFiles()), nil
+	}
+	dir, err := r.TempDir()
+	if err != nil {
+		return Package{}, err
+	}
+	keys := r.options.Keys
+	var data bytes.Buffer
+	err = deb.Build(&data, deb.Spec{
+		Control: control.New(
+			"Package", keyringPackageName,
+			"Version", strconv.Itoa(r.catalog.Keyring.Serial+1),
+			"Architecture", "all",
+			"Maintainer", buildinfo.Maintainer,
+			"Section", "misc",
+			"Priority", "optional",
+			"Multi-Arch", "foreign",
+			"Description", "OpenPGP keys of this mofedeb repository\n"+
+				"Upgrades of this package bring a node the repository's new keys.\nIt holds:\n  "+strings.Join(keys.Fingerprints(), "\n  ")),
+		Files: []deb.File{
+			{Path: "/" + copyrightPath, Data: []byte("This package holds only public keys, to which no copyright applies.\n")},
+			{Path: "/" + keyringPath, Data: keys.keyring()},
+		},
+		Time:        keys.notBefore(),
+		Compression: codec.Gzip,
+	})
+	if err != nil {
+		return Package{}, err
+	}
+	built, err := deb.Read(bytes.NewReader(data.Bytes()), int64(data.Len()))
+	if err != nil {
+		return Package{}, err
+	}
+	file := repostore.Describe(filepath.Join(dir, keyringPackageName+".deb"), data.Bytes())
+	return Package{
+		Path: file.Path, Control: built.Control.Bytes(), Size: file.Size, SHA256: file.SHA256,
+		Files: keyringFiles(), Licence: "public-domain", Redistributable: true,
+	}, os.WriteFile(file.Path, data.Bytes(), 0o644)
+}
+
+func (r *Repository) keysUnchanged() bool {
+	return bytes.Equal(r.options.Keys.keyring(), r.catalog.Keyring.Public)
+}
+
+func (r *Repository) stageKeyring(c *change) error {
+	if r.keysUnchanged() {
+		return nil
+	}
+	p, err := r.KeyringPackage()
+	if err != nil {
+		return err
+	}
+	stored, err := p.stored()
+	if err != nil {
+		return err
+	}
+	c.next.Keyring = repostore.Keyring{
+		Fingerprints: c.keys.Fingerprints(), Public: c.keys.keyring(), Serial: r.catalog.Keyring.Serial + 1, Package: stored,
+	}
+	return c.tx.Import(stored.File, p.Path)
+}

@@ -1,0 +1,148 @@
+package aptrepo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"mofedeb/internal/signing"
+)
+
+const expiryNotice = 60 * 24 * time.Hour
+
+// KeyOptions say where the signing keys are. All that they name sign together.
+// If they name none, the default key is used, and made if need be:
+// $XDG_CONFIG_HOME/mofedeb/signing-key.asc.
+type KeyOptions struct {
+	// Files hold OpenPGP secret keys, armored or binary.
+	Files []string
+	// Secret is the content of such a file.
+	Secret []byte
+	// Agent names keys that gpg signs with, through gpg-agent.
+	Agent []string
+	// Passphrase is called for each locked key in Files and Secret. It may be nil.
+	Passphrase func(fingerprint string) ([]byte, error)
+	// Notify is told of a new default key, and of keys that expire soon. It may be nil.
+	Notify func(string)
+}
+
+// Keys are the keys that sign a repository.
+type Keys struct {
+	keys  []*signing.Key
+	files []string
+}
+
+// LoadKeys loads and unlocks keys. It refuses any that Debian 12's or Debian 13's apt would.
+func LoadKeys(ctx context.Context, options KeyOptions) (*Keys, error) {
+	if options.Notify == nil {
+		options.Notify = func(string) {}
+	}
+	k := &Keys{files: options.Files}
+	if len(options.Files)+len(options.Secret)+len(options.Agent) == 0 {
+		file, err := defaultKey(options.Notify)
+		if err != nil {
+			return nil, fmt.Errorf("cannot make a signing key (%w); pass one with --key", err)
+		}
+		k.files = []string{file}
+	}
+	for _, file := range k.files {
+		keys, err := readKeyFile(file, options.Passphrase)
+		if err != nil {
+			return nil, err
+		}
+		k.keys = append(k.keys, keys...)
+	}
+	if len(options.Secret) > 0 {
+		keys, err := signing.Parse(options.Secret, options.Passphrase)
+		if err != nil {
+			return nil, fmt.Errorf("the signing key from the environment: %w", err)
+		}
+		k.keys = append(k.keys, keys...)
+	}
+	for _, id := range options.Agent {
+		key, err := signing.FromAgent(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		k.keys = append(k.keys, key)
+	}
+	slices.SortStableFunc(k.keys, func(a, b *signing.Key) int { return strings.Compare(a.Fingerprint, b.Fingerprint) })
+	k.keys = slices.CompactFunc(k.keys, func(a, b *signing.Key) bool { return a.Fingerprint == b.Fingerprint })
+	warnOfExpiry(k.keys, options.Notify)
+	return k, nil
+}
+
+func readKeyFile(file string, passphrase signing.PassphraseFunc) ([]*signing.Key, error) {
+	data, err := signing.ReadKeyFile(file)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := signing.Parse(data, passphrase)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return keys, nil
+}
+
+func defaultKey(notify func(string)) (string, error) {
+	config, err := os.UserConfigDir()
+	if err != nil {
+		return "", err
+	}
+	file := filepath.Join(config, "mofedeb", "signing-key.asc")
+	created, err := signing.CreateOnce(file)
+	if created {
+		notify(fmt.Sprintf("made a signing key in %s; back it up, because nodes will trust only this key", file))
+	}
+	return file, err
+}
+
+func warnOfExpiry(keys []*signing.Key, notify func(string)) {
+	for _, key := range keys {
+		if !key.Expires.IsZero() && time.Until(key.Expires) < expiryNotice {
+			notify(fmt.Sprintf("warning: key %s expires on %s; extend or rotate it while nodes can still upgrade %s",
+				key.Fingerprint, key.Expires.UTC().Format(time.DateOnly), keyringPackageName))
+		}
+	}
+}
+
+// Fingerprints returns the fingerprints of the primary keys, sorted.
+func (k *Keys) Fingerprints() []string {
+	var fingerprints []string
+	for _, key := range k.keys {
+		fingerprints = append(fingerprints, key.Fingerprint)
+	}
+	return fingerprints
+}
+
+func (k *Keys) keyring() []byte {
+	var keyring []byte
+	for _, key := range k.keys {
+		keyring = append(keyring, key.Public...)
+	}
+	return keyring
+}
+
+func (k *Keys) notBefore() time.Time {
+	return slices.MaxFunc(k.keys, func(a, b *signing.Key) int { return a.NotBefore.Compare(b.NotBefore) }).NotBefore.UTC()
+}
+
+func (k *Keys) checkOutside(dir string) error {
+	if len(k.keys) == 0 {
+		return errors.New("no signing keys; get them from LoadKeys")
+	}
+	for _, file := range k.files {
+		// Web servers follow links, so neither the name nor its target may be inside.
+		for _, name := range []string{resolve(file), resolve(filepath.Dir(file))} {
+			if rel, err := filepath.Rel(resolve(dir), name); err == nil && filepath.IsLocal(rel) {
+				return fmt.Errorf("the secret key %s is inside the repository %s, where nodes could download it; move it out", file, dir)
+			}
+		}
+	}
+	return nil
+}

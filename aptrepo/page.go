@@ -1,0 +1,97 @@
+package aptrepo
+
+import (
+	"bytes"
+	_ "embed"
+	"html/template"
+	"slices"
+	"strings"
+
+	"mofedeb/internal/control"
+	"mofedeb/internal/repostore"
+)
+
+//go:embed page.html
+var pageTemplate string
+
+type pageData struct {
+	*repostore.Catalog
+	// GuessedURL is set when the page should replace it with the address that it was loaded from.
+	GuessedURL string
+	// Local and Remote are the first line of the instructions, as it is and as it would be over HTTP.
+	Local, Remote string
+	Suites        []pageSuite
+	Offered       []pageRelease
+}
+
+type pageSuite struct {
+	Name, Instructions string
+	Series             []string
+}
+
+type pageRelease struct {
+	Release
+	*repostore.Record
+	// Newest marks the release that apt installs from its suite.
+	Newest bool
+}
+
+func (c *change) page(base string) ([]byte, error) {
+	data := pageData{Catalog: c.next}
+	if c.next.Settings.URL == "" {
+		data.GuessedURL = base
+		data.Local, _, _ = strings.Cut(instructions(base, ""), "\n")
+		data.Remote, _, _ = strings.Cut(instructions("http://address.invalid", ""), "\n")
+	}
+	for _, dist := range distributions(c.next) {
+		if dist.name == dist.suite {
+			data.Suites = append(data.Suites, pageSuite{Name: dist.name, Instructions: instructions(base, dist.name)})
+		} else if len(dist.offered) > 0 {
+			suite := &data.Suites[slices.IndexFunc(data.Suites, func(s pageSuite) bool { return s.Name == dist.suite })]
+			suite.Series = append(suite.Series, dist.name)
+		}
+	}
+	// releases has the order of newestFirst.
+	entries, seen := newestFirst(c.next.Releases), map[[2]string]bool{}
+	for i, release := range releases(c.next) {
+		if release.State != Offered {
+			continue
+		}
+		record, err := c.record(entries[i])
+		if err != nil {
+			return nil, err
+		}
+		target := [2]string{release.Suite, release.Architecture}
+		data.Offered = append(data.Offered, pageRelease{Release: release, Record: record, Newest: !seen[target]})
+		seen[target] = true
+	}
+	page, err := template.New("").Funcs(template.FuncMap{"summary": summary, "spaced": spaced}).Parse(pageTemplate)
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	err = page.Execute(&out, data)
+	return out.Bytes(), err
+}
+
+func field(p repostore.Package, name string) string {
+	paragraph, err := control.ParseOne([]byte(p.Control))
+	if err != nil {
+		return ""
+	}
+	return paragraph.Get(name)
+}
+
+func summary(p repostore.Package) string {
+	line, _, _ := strings.Cut(field(p, "Description"), "\n")
+	return line
+}
+
+// spaced splits a fingerprint into the groups of four that gpg prints.
+func spaced(fingerprint string) []string {
+	var groups []string
+	for group := range slices.Chunk([]byte(fingerprint), 4) {
+		groups = append(groups, string(group))
+	}
+	return groups
+}

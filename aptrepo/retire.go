@@ -1,0 +1,101 @@
+package aptrepo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// Withdraw rolls builds back: nodes are no longer offered them, and are offered again what they had superseded.
+// The new indexes are dated after the old, so a node that saw the builds accepts their absence.
+// To undo it, build again.
+func (r *Repository) Withdraw(ctx context.Context, builds ...Build) error {
+	if len(builds) == 0 {
+		return errors.New("no release to roll back")
+	}
+	return r.change(ctx, func(c *change) error {
+		for _, build := range builds {
+			i, err := r.find(build)
+			if err != nil {
+				return err
+			}
+			c.next.Releases[i].Withdrawn = true
+		}
+		return nil
+	})
+}
+
+// PlanRollback returns the builds to Withdraw. With a selection.Release they are those that outrank it, in each suite and
+// architecture that has it. Without, it is the one build that was published last, provided that it leaves another.
+func (r *Repository) PlanRollback(selection Selection) ([]Build, error) {
+	found, err := r.Select(selection)
+	if err != nil {
+		return nil, err
+	}
+	live := slices.DeleteFunc(r.Releases(), gone)
+	if found = slices.DeleteFunc(found, gone); len(found) == 0 {
+		return nil, errors.New("every such release was rolled back or pruned; build it again to bring it back")
+	}
+	if selection.Release == "" {
+		last := slices.MaxFunc(found, func(a, b Release) int { return a.Published.Compare(b.Published) })
+		if !slices.ContainsFunc(live, func(other Release) bool { return other.Build != last.Build && sameTarget(other.Build, last.Build) }) {
+			return nil, fmt.Errorf("there is nothing to go back to from %s; to remove it, name it to mofedeb repo prune", last)
+		}
+		return []Build{last.Build}, nil
+	}
+	var builds []Build
+	for _, release := range live {
+		i := slices.IndexFunc(found, func(target Release) bool { return sameTarget(target.Build, release.Build) })
+		if i >= 0 && slices.Compare(parseRevision(release.Revision), parseRevision(found[i].Revision)) > 0 {
+			builds = append(builds, release.Build)
+		}
+	}
+	return builds, nil
+}
+
+func sameTarget(a, b Build) bool { return a.Suite == b.Suite && a.Architecture == b.Architecture }
+
+// PlanPrune returns the builds to Prune. With a selection.Release they are those that match.
+// Without, they are those that no distribution offers once Options.Keep applies.
+func (r *Repository) PlanPrune(selection Selection) ([]Build, error) {
+	if _, err := r.Select(selection); err != nil {
+		return nil, err
+	}
+	next := r.catalog.Successor()
+	next.Settings = r.settings()
+	var builds []Build
+	for _, release := range releases(next) {
+		if selection.matches(release.Build) && release.State != Pruned && (release.State != Offered || selection.Release != "") {
+			builds = append(builds, release.Build)
+		}
+	}
+	return builds, nil
+}
+
+// Prune deletes the packages of builds, and old indexes, and returns how many bytes that freed.
+// A build's manifest and record stay, so its versions are never used again.
+func (r *Repository) Prune(ctx context.Context, builds ...Build) (freed int64, err error) {
+	if len(builds) == 0 {
+		_, err = r.Refresh(ctx)
+	} else {
+		err = r.change(ctx, func(c *change) error {
+			for _, build := range builds {
+				i, err := r.find(build)
+				if err != nil {
+					return err
+				}
+				c.next.Releases[i].Pruned = true
+			}
+			return nil
+		})
+	}
+	if err != nil || r.catalog.Signed == nil {
+		return 0, err
+	}
+	inventory, err := r.catalog.Inventory(r.read)
+	if err != nil {
+		return 0, err
+	}
+	return r.locked.Sweep(inventory)
+}

@@ -19,6 +19,8 @@ import (
 func commands() []*cli.Command {
 	return []*cli.Command{
 		// One command a line.
+		repoCommand(),
+		publishCommand(),
 	}
 }
 

@@ -1,0 +1,147 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"mofedeb/aptrepo"
+)
+
+// withRepository opens DIR for a change, or only to read it under --dry-run.
+func withRepository(c *cli.Context, do func(*aptrepo.Repository) error) error {
+	// Reading first keeps a mistyped DIR from costing a passphrase, or making a default key.
+	repository, err := aptrepo.Open(c.Context, c.Args().First(), aptrepo.Options{Keep: max(c.Int("keep"), 0)})
+	if err == nil && !c.Bool("dry-run") {
+		repository.Close()
+		var options aptrepo.Options
+		if options, err = repositoryOptions(c); err == nil {
+			options.ReplaceKeys = c.Bool("replace-keys")
+			repository, err = aptrepo.Open(c.Context, c.Args().First(), options)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	defer repository.Close()
+	return do(repository)
+}
+
+func dryRunFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "dry-run", Usage: "say what would be done, and change nothing"}
+}
+
+func printBuilds(c *cli.Context, verb string, builds []aptrepo.Build) {
+	for _, build := range builds {
+		fmt.Fprintln(c.App.Writer, verb, build)
+	}
+}
+
+func repoRollbackCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "rollback",
+		Usage:     "withdraw the last build, or all that are newer than one release",
+		ArgsUsage: "DIR",
+		Flags: slices.Concat([]cli.Flag{
+			&cli.StringFlag{Name: "to", Usage: "make `RELEASE`, an upstream version or a series, the newest again"}, dryRunFlag(),
+		}, selectionFlags(), keyFlags()),
+		Action: func(c *cli.Context) error {
+			if c.NArg() != 1 {
+				return usagef(c, "expected DIR, and perhaps --to RELEASE")
+			}
+			return withRepository(c, func(repository *aptrepo.Repository) error { return rollback(c, repository) })
+		},
+	}
+}
+
+func rollback(c *cli.Context, repository *aptrepo.Repository) error {
+	builds, err := repository.PlanRollback(selection(c, c.String("to")))
+	switch {
+	case err != nil:
+		return err
+	case len(builds) == 0:
+		fmt.Fprintf(c.App.Writer, "%s is the newest already\n", c.String("to"))
+		return nil
+	case c.Bool("dry-run"):
+		printBuilds(c, "would withdraw", builds)
+		return nil
+	}
+	if err := repository.Withdraw(c.Context, builds...); err != nil {
+		return err
+	}
+	printBuilds(c, "withdrew", builds)
+	for _, release := range repository.Releases() {
+		same := func(b aptrepo.Build) bool { return b.Suite == release.Suite && b.Architecture == release.Architecture }
+		if release.State == aptrepo.Offered && slices.ContainsFunc(builds, same) {
+			fmt.Fprintf(c.App.Writer, "\nThe newest is now %s. To take a node back to it, and hold it there until the pin is deleted:\n\n%s", release, release.PinInstructions())
+			builds = slices.DeleteFunc(builds, same)
+		}
+	}
+	return nil
+}
+
+func repoPruneCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "prune",
+		Usage:       "delete the packages of releases that are no longer offered",
+		Description: "A RELEASE, which is an upstream version or a series, is deleted even if it is offered, and no other is.",
+		ArgsUsage:   "DIR [RELEASE]...",
+		Flags:       slices.Concat([]cli.Flag{dryRunFlag()}, selectionFlags(), repositoryFlags()),
+		Action: func(c *cli.Context) error {
+			if c.NArg() < 1 || slices.Contains(c.Args().Slice(), "") {
+				return repoUsage(c)
+			}
+			return withRepository(c, func(repository *aptrepo.Repository) error { return prune(c, repository) })
+		},
+	}
+}
+
+func prune(c *cli.Context, repository *aptrepo.Repository) error {
+	names := c.Args().Tail()
+	if len(names) == 0 {
+		names = []string{""}
+	}
+	var builds []aptrepo.Build
+	for _, name := range names {
+		found, err := repository.PlanPrune(selection(c, name))
+		if err != nil {
+			return err
+		}
+		builds = append(builds, found...)
+	}
+	if c.Bool("dry-run") {
+		printBuilds(c, "would prune", builds)
+		return nil
+	}
+	freed, err := repository.Prune(c.Context, builds...)
+	if err != nil {
+		return err
+	}
+	printBuilds(c, "pruned", builds)
+	fmt.Fprintln(c.App.Writer, "freed", megabytes(freed))
+	return nil
+}
+
+func repoResignCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "resign",
+		Usage:     "write and sign the indexes again, with new keys or settings",
+		ArgsUsage: "DIR",
+		Flags: append(repositoryFlags(),
+			&cli.BoolFlag{Name: "replace-keys", Usage: "go on without the current key; every node then needs the new keyring by hand"}),
+		Action: func(c *cli.Context) error {
+			if err := expect(c, 1); err != nil {
+				return err
+			}
+			return withRepository(c, func(repository *aptrepo.Repository) error {
+				if err := repository.Resign(c.Context); err != nil {
+					return err
+				}
+				fmt.Fprintln(c.App.Writer, "signed by", strings.Join(repository.Fingerprints(), " and "))
+				return nil
+			})
+		},
+	}
+}

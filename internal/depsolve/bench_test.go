@@ -29,7 +29,7 @@ func TestBenchSixPackagesAgainstDose(t *testing.T) {
 	const six = "libboost-all-dev,libopenmpi-dev,libopencv-dev,python3-opencv,python3-torch,ros-desktop-full-dev"
 	file := writeIndex(t, bookwormMain(t))
 
-	dose := exec.CommandContext(t.Context(), "dose-debcheck", "--deb-native-arch=amd64", "--coinst", six, file)
+	dose := exec.CommandContext(t.Context(), "dose-debcheck", "--deb-native-arch=amd64", "--coinst", strings.ReplaceAll(six, ",", ":amd64,")+":amd64", file)
 	if report, err := dose.CombinedOutput(); err != nil || !strings.Contains(string(report), "broken-tuples: 0") {
 		t.Fatalf("dose-debcheck: %v\n%s", err, report)
 	}

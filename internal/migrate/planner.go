@@ -1,0 +1,175 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"mofedeb/internal/depsolve"
+)
+
+// A planner finds the state that the node should reach. It starts from what
+// must stay, and grants wishes in order of importance while they fit.
+type planner struct {
+	node     *node
+	vendor   *vendorStack
+	options  Options
+	universe *depsolve.Universe
+	solver   *depsolve.Solver
+
+	granted depsolve.Group
+	state   map[string]*depsolve.Package // meets every wish so far
+	named   map[string]bool              // wishes that apt would not grant by itself
+	reasons map[string]string
+	plan    *Plan
+}
+
+func makePlan(ctx context.Context, n *node, options Options) (*Plan, error) {
+	p := &planner{
+		node: n, vendor: newVendorStack(n), options: options,
+		named: map[string]bool{}, reasons: map[string]string{}, plan: &Plan{Steps: []Step{}},
+	}
+	if len(p.vendor.installed) > 0 && len(p.vendor.counterparts) == 0 {
+		return nil, errors.New("this node has the vendor's packages, but apt knows of no repository built by mofedeb; " +
+			"copy its mofedeb.sources to /etc/apt/sources.list.d and run apt-get update first")
+	}
+	lost := losses(n.history, p.vendor)
+	if len(p.vendor.installed) == 0 && len(lost) == 0 {
+		return p.plan, nil
+	}
+	kept, leftovers := p.buildUniverse()
+	p.granted = p.solver.Group(depsolve.Request{})
+	if failure, err := p.grant(ctx, depsolve.Request{Names: kept}); err != nil {
+		return nil, err
+	} else if failure != nil {
+		return nil, fmt.Errorf("an installed package cannot do without the vendor's: %s; remove or rebuild it first", failure)
+	}
+	if err := errors.Join(p.returnDebians(ctx, lost), p.reinstall(ctx, lost), p.addOurs(ctx), p.keep(ctx, leftovers)); err != nil {
+		return nil, err
+	}
+	p.writeSteps()
+	p.warnOfSources()
+	return p.plan, nil
+}
+
+// buildUniverse leaves out the vendor's packages, but for the leftovers that nothing can replace.
+func (p *planner) buildUniverse() (kept []string, leftovers []*depsolve.Package) {
+	var installed []*depsolve.Package
+	for _, r := range p.node.installed {
+		switch {
+		case !slices.Contains(p.vendor.installed, r):
+			kept, installed = append(kept, r.Name), append(installed, r.Package)
+		case len(p.vendor.counterparts[r.Name]) == 0 && !p.inDebian(r.Name):
+			leftovers, installed = append(leftovers, r.Package), append(installed, r.Package)
+		}
+	}
+	available := slices.Clone(p.node.debian)
+	for _, r := range p.node.offered {
+		if !p.inDebian(r.Name) && !p.vendor.made(r.Name, r.Version) && !p.vendor.displaced[r.Name] {
+			available = append(available, r.Package)
+		}
+	}
+	p.universe = depsolve.NewUniverse(p.node.architecture, depsolve.Newest(available)).With(installed)
+	p.solver = depsolve.NewSolver(p.universe)
+	return kept, leftovers
+}
+
+func (p *planner) inDebian(name string) bool { return len(p.vendor.debian.Named(name)) > 0 }
+
+func (p *planner) grant(ctx context.Context, request depsolve.Request) (*depsolve.Failure, error) {
+	request.Groups = []depsolve.Group{p.granted}
+	extended := p.solver.Group(request)
+	answer, err := p.solver.Install(ctx, depsolve.Request{Groups: []depsolve.Group{extended}})
+	if err != nil || answer.Failure != nil {
+		return answer.Failure, err
+	}
+	p.granted, p.state = extended, map[string]*depsolve.Package{}
+	for _, chosen := range answer.Packages {
+		p.state[chosen.Name] = chosen
+	}
+	return nil, nil
+}
+
+// wish adds a package if it fits. One that is only a dependency is left for apt to bring, and to mark as such.
+func (p *planner) wish(ctx context.Context, name, reason string, dependency bool) error {
+	if slices.ContainsFunc(p.options.Exclude, func(glob string) bool { matched, _ := path.Match(glob, name); return matched }) {
+		return nil
+	}
+	implied := p.state[name] != nil
+	failure, err := p.grant(ctx, depsolve.Request{Names: []string{name}})
+	if failure != nil {
+		p.warn("%s (%s) cannot be installed: %s", name, reason, failure)
+	} else if p.reasons[name] == "" {
+		p.reasons[name], p.named[name] = reason, !dependency || !implied
+	}
+	return err
+}
+
+func (p *planner) returnDebians(ctx context.Context, lost map[string]loss) error {
+	for _, r := range p.vendor.installed {
+		// Debian starts a daemon as it installs it: a second subnet manager, say, that the node never had.
+		_, hadDebians := lost[r.Name]
+		newDaemon := !hadDebians && len(p.vendor.counterparts[r.Name]) > 0 && p.node.shipsService(r.Name)
+		if p.inDebian(r.Name) && !newDaemon {
+			if err := p.wish(ctx, r.Name, "Debian's own", false); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *planner) reinstall(ctx context.Context, lost map[string]loss) error {
+	for _, automatic := range []bool{false, true} {
+		for _, name := range slices.Sorted(maps.Keys(lost)) {
+			present := slices.ContainsFunc(p.node.installed, func(r record) bool { return r.Name == name })
+			if present || lost[name].automatic != automatic {
+				continue
+			}
+			if err := p.wish(ctx, name, "removed "+lost[name].date, automatic); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *planner) addOurs(ctx context.Context) error {
+	for _, r := range p.vendor.installed {
+		ours := p.vendor.counterparts[r.Name]
+		if len(ours) == 0 {
+			continue
+		}
+		if err := p.wish(ctx, ours[0].Name, "in place of "+r.Name, false); err != nil {
+			return err
+		}
+		if p.node.shipsService(r.Name) {
+			p.warn("%s has a service, and %s enables none: if the node ran it, enable the new one", r.Name, ours[0].Name)
+		}
+	}
+	return nil
+}
+
+func (p *planner) keep(ctx context.Context, leftovers []*depsolve.Package) error {
+	for _, leftover := range leftovers {
+		failure, err := p.grant(ctx, depsolve.Request{Packages: []*depsolve.Package{leftover}})
+		if err != nil {
+			return err
+		}
+		if failure == nil {
+			p.warn("the vendor's %s stays, since neither Debian nor the repository has a counterpart", leftover.Name)
+		} else {
+			p.reasons[leftover.Name] = "has no counterpart, and " + failure.String()
+		}
+	}
+	return nil
+}
+
+func (p *planner) warn(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(p.plan.Warnings, warning) {
+		p.plan.Warnings = append(p.plan.Warnings, warning)
+	}
+}

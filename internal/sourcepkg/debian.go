@@ -1,0 +1,132 @@
+package sourcepkg
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path"
+	"strings"
+
+	"mofedeb/internal/buildinfo"
+	"mofedeb/internal/control"
+	"mofedeb/internal/debiandoc"
+)
+
+const standardsVersion = "4.6.2"
+
+const rulesTemplate = `#!/usr/bin/make -f
+# debian/README.source explains this package.
+
+build build-arch build-indep %[1]s:
+
+binary: %[2]s
+%[2]s:
+	mofedeb rebuild . --out ..
+	dpkg-distaddfile %[3]s %[4]s %[5]s
+
+clean:
+	rm -f debian/files
+
+.PHONY: build build-arch build-indep binary binary-arch binary-indep clean
+`
+
+const readmeSource = `mofedeb made this source package. debian/rules runs "mofedeb rebuild", which
+follows debian/mofedeb.json and says whether the result is, byte for byte, the
+deb that was published with it.
+
+A repacked package is vendor.deb with the plan in that file applied. A generated
+package is the files under debian/data with the control files under
+debian/DEBIAN. Either way the deb's name, version and relations come from there,
+not from debian/control or debian/changelog.
+`
+
+// Watch says where the vendor lists its releases.
+type Watch struct {
+	Listing string // a URL
+	Release string // the one that the package comes from, as the listing names it
+}
+
+// text compares releases, not package versions: the vendor publishes no package alone.
+func (w Watch) text() string {
+	return "version=4\n# Reports a new release of the vendor's bundle. Give that to \"mofedeb build\".\n" +
+		fmt.Sprintf("opts=\"dversionmangle=s/.*/%s/\" \\\n  %s \\\n  (?:.*/)?(\\d+\\.\\d+[-.][-.\\d]+)/?\n", w.Release, w.Listing)
+}
+
+// section is in non-free, like the repository's one component.
+func (s *source) section() string {
+	return "non-free/" + plain(path.Base(cmp.Or(s.binary.Get("Section"), "misc")))
+}
+
+func (s *source) priority() string { return plain(cmp.Or(s.binary.Get("Priority"), "optional")) }
+
+func (s *source) format() string {
+	if debiandoc.IsNative(s.version) {
+		return "3.0 (native)"
+	}
+	return "3.0 (quilt)"
+}
+
+func (s *source) buildDepends() string {
+	depends := "mofedeb (>= " + buildinfo.Version + "~)"
+	if s.VendorDeb != "" {
+		depends += ", patchelf"
+	}
+	return depends
+}
+
+func (s *source) control() string {
+	head := control.New(
+		"Source", s.name, "Section", s.section(), "Priority", s.priority(), "Maintainer", s.binary.Get("Maintainer"),
+		"Build-Depends", s.buildDepends(), "Standards-Version", standardsVersion,
+		"Homepage", s.binary.Get("Homepage"), "Rules-Requires-Root", "no")
+	var binary control.Paragraph
+	for _, name := range []string{
+		"Package", "Architecture", "Multi-Arch", "Pre-Depends", "Depends", "Recommends", "Suggests",
+		"Conflicts", "Breaks", "Replaces", "Provides", "Description",
+	} {
+		binary.Set(name, s.binary.Get(name))
+	}
+	return head.String() + "\n" + binary.String()
+}
+
+// debianFiles returns the debian directory.
+func (s *source) debianFiles() ([]file, error) {
+	instructions, err := json.MarshalIndent(s.rules, "", "  ")
+	if err != nil {
+		return nil, err
+	}
+	idle, working := "binary-indep", "binary-arch"
+	if s.binary.Get("Architecture") == "all" {
+		idle, working = working, idle
+	}
+	files := []file{
+		{name: "debian/README.source", data: []byte(readmeSource)},
+		{name: "debian/changelog", data: s.changelog},
+		{name: "debian/control", data: []byte(s.control())},
+		{name: "debian/copyright", data: s.copyright},
+		{name: instructionsFile, data: append(instructions, '\n')},
+		{name: "debian/rules", executable: true, data: fmt.Appendf(nil, rulesTemplate, idle, working, s.debName(), s.section(), s.priority())},
+		{name: "debian/source/format", data: []byte(s.format() + "\n")},
+	}
+	if !debiandoc.IsNative(s.version) && s.Watch.Listing != "" {
+		files = append(files, file{name: "debian/watch", data: []byte(s.Watch.text())})
+	}
+	if !debiandoc.IsNative(s.version) && len(s.tree) > 0 {
+		var names strings.Builder
+		for _, f := range s.tree {
+			names.WriteString(f.name + "\n")
+		}
+		files = append(files, file{name: "debian/source/include-binaries", data: []byte(names.String())})
+	}
+	return append(files, s.tree...), nil
+}
+
+// plain keeps a field of the vendor's from meaning anything to make or the shell.
+func plain(word string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= 'a' && r <= 'z' || r >= '0' && r <= '9' {
+			return r
+		}
+		return '-'
+	}, word)
+}

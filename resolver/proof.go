@@ -40,6 +40,15 @@ type Proof struct {
 	Checks       []Check   `json:"checks"`
 	Problems     []Problem `json:"problems"`
 	Notes        []string  `json:"notes,omitempty"` // limits of the proof, and findings that do not fail it
+	// Declared keeps what the proof was told of each package, so that it can be repeated from the files alone.
+	Declared map[string]Declaration `json:"declared,omitempty"`
+}
+
+// Declaration holds the fields of a Package that no .deb file records.
+type Declaration struct {
+	External  []string `json:"external,omitempty"`
+	Kernel    bool     `json:"kernel,omitempty"`
+	UserSpace bool     `json:"user_space,omitempty"`
 }
 
 // Check is one kind of check, and how many cases it looked at.
@@ -91,6 +100,12 @@ func (s *Suite) Prove(ctx context.Context, packages []Package, options ProofOpti
 	}
 	if p.set, err = s.newSet(base, packages); err != nil {
 		return nil, err
+	}
+	p.proof.Declared = map[string]Declaration{}
+	for _, m := range p.members {
+		if len(m.External) > 0 || m.Kernel || m.UserSpace {
+			p.proof.Declared[m.name()] = Declaration{m.External, m.Kernel, m.UserSpace}
+		}
 	}
 	var absent []string
 	if p.proof.With, absent, err = s.companions(base, options.With); err != nil {

@@ -19,6 +19,7 @@ import (
 func commands() []*cli.Command {
 	return []*cli.Command{
 		// One command a line.
+		checkCommand(),
 		migrateCommand(),
 		repoCommand(),
 		publishCommand(),

@@ -19,14 +19,14 @@ import (
 )
 
 // Read returns the Control and Files of each package, in the order of paths.
-func Read(ctx context.Context, paths []string, report *progress.Reporter) ([]resolver.Package, error) {
+func Read(ctx context.Context, paths []string, architecture string, report *progress.Reporter) ([]resolver.Package, error) {
 	packages := make([]resolver.Package, len(paths))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	var done atomic.Int64
 	for i, path := range paths {
 		group.Go(func() (err error) {
-			if packages[i], err = readOne(ctx, path); err != nil {
+			if packages[i], err = readOne(ctx, path, architecture); err != nil {
 				return fmt.Errorf("cannot read %s: %w", path, err)
 			}
 			report.Advance(done.Add(1), int64(len(paths)), "")
@@ -36,7 +36,7 @@ func Read(ctx context.Context, paths []string, report *progress.Reporter) ([]res
 	return packages, group.Wait()
 }
 
-func readOne(ctx context.Context, path string) (resolver.Package, error) {
+func readOne(ctx context.Context, path, architecture string) (resolver.Package, error) {
 	archive, err := deb.Open(path)
 	if err != nil {
 		return resolver.Package{}, err
@@ -67,10 +67,8 @@ func readOne(ctx context.Context, path string) (resolver.Package, error) {
 				if err != nil {
 					return err
 				}
-				// What does not parse, or is for no Debian machine, is data to the loader too.
-				if parsed, err := elfinfo.Read(io.NewSectionReader(spool, 0, size)); err == nil && parsed.Architecture == archive.Control.Get("Architecture") {
-					facts, binaries[e.Path] = parsed, parsed
-				} else if err == nil && parsed.Architecture != "" && archive.Control.Get("Architecture") == "all" {
+				// What does not parse, or is for another machine, is data to the loader too.
+				if parsed, err := elfinfo.Read(io.NewSectionReader(spool, 0, size)); err == nil && parsed.Architecture == architecture {
 					facts, binaries[e.Path] = parsed, parsed
 				}
 			}

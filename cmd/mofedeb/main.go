@@ -23,6 +23,7 @@ func commands() []*cli.Command {
 		migrateCommand(),
 		repoCommand(),
 		publishCommand(),
+		imageCommand(),
 	}
 }
 

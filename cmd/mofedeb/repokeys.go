@@ -51,15 +51,24 @@ func repositoryOptions(c *cli.Context) (options aptrepo.Options, err error) {
 			return options, usagef(c, "--valid-for: %v", err)
 		}
 	}
-	if epoch := os.Getenv("SOURCE_DATE_EPOCH"); epoch != "" {
-		seconds, err := strconv.ParseUint(epoch, 10, 32)
-		if err != nil {
-			return options, usagef(c, "SOURCE_DATE_EPOCH is %q, not a number of seconds since 1970", epoch)
-		}
-		options.Time = time.Unix(int64(seconds), 0).UTC()
+	if options.Time, err = sourceDate(c); err != nil {
+		return options, err
 	}
 	options.Keys, err = loadKeys(c)
 	return options, err
+}
+
+// sourceDate returns SOURCE_DATE_EPOCH, or the zero time.
+func sourceDate(c *cli.Context) (time.Time, error) {
+	epoch := os.Getenv("SOURCE_DATE_EPOCH")
+	if epoch == "" {
+		return time.Time{}, nil
+	}
+	seconds, err := strconv.ParseUint(epoch, 10, 32)
+	if err != nil {
+		return time.Time{}, usagef(c, "SOURCE_DATE_EPOCH is %q, not a number of seconds since 1970", epoch)
+	}
+	return time.Unix(int64(seconds), 0).UTC(), nil
 }
 
 // parsePeriod returns a negative duration for no limit.

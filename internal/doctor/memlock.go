@@ -1,0 +1,75 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+const (
+	tinyMemlock = 64 << 20
+	capIPCLock  = 1 << 14
+)
+
+// checkMemlock reads this process's limit, and those of the running daemons
+// from which jobs inherit theirs.
+func checkMemlock(_ context.Context, n *node) []Check {
+	if !n.hasFabric() {
+		return nil
+	}
+	remedy := "Put `* - memlock unlimited` (and the same for root) into /etc/security/limits.d/rdma.conf and log in again."
+	if n.inContainer() {
+		remedy = "Start the container with `--ulimit memlock=-1`."
+	}
+	own := judgeMemlock(n, "/proc/self", remedy)
+	if (own.Status == Fail || own.Status == Warn) && n.exemptFromMemlock() {
+		own.Status = Info
+		own.Finding += " CAP_IPC_LOCK lifts the limit for this process, but not for jobs without it."
+		own.Remedy = "Run doctor as the user who runs the jobs."
+	}
+	checks := []Check{own.about("this session")}
+	for _, daemon := range []struct {
+		process, unit string
+		worst         Status // a container can be given a limit of its own
+	}{{"slurmd", "slurmd", Fail}, {"dockerd", "docker", Warn}, {"containerd", "containerd", Warn}} {
+		if dirs := n.processes()[daemon.process]; len(dirs) > 0 {
+			remedy := "Set LimitMEMLOCK=infinity under [Service] with `systemctl edit " + daemon.unit + "`, and restart it."
+			checks = append(checks, judgeMemlock(n, dirs[0], remedy).atWorst(daemon.worst).about(daemon.process))
+		}
+	}
+	return checks
+}
+
+func judgeMemlock(n *node, process, remedy string) Check {
+	limits, err := n.Text(process + "/limits")
+	if err != nil {
+		return unreadable(err)
+	}
+	soft, _, _ := strings.Cut(field(limits, "Max locked memory"), " ")
+	if soft == "unlimited" {
+		return found(OK, "locked memory is unlimited.")
+	}
+	limit, err := strconv.ParseUint(soft, 10, 64)
+	switch {
+	case err != nil:
+		return unreadable(fmt.Errorf("%s/limits has no limit for locked memory", process))
+	case limit <= tinyMemlock:
+		return found(Fail, "locked memory is limited to %s, so registering buffers fails with \"Cannot allocate memory\".", size(limit)).cure("%s", remedy)
+	}
+	return found(Warn, "locked memory is limited to %s; a job that registers more will fail.", size(limit)).cure("%s", remedy)
+}
+
+// exemptFromMemlock knows that the capability counts for nothing in a user namespace.
+func (n *node) exemptFromMemlock() bool {
+	capabilities, _ := strconv.ParseUint(field(n.Value("/proc/self/status"), "CapEff:"), 16, 64)
+	users := strings.Join(strings.Fields(n.Value("/proc/self/uid_map")), " ")
+	return capabilities&capIPCLock != 0 && (users == "" || users == "0 0 4294967295")
+}
+
+func size(bytes uint64) string {
+	if bytes < 1<<20 {
+		return fmt.Sprintf("%d KiB", bytes>>10)
+	}
+	return fmt.Sprintf("%d MiB", bytes>>20)
+}

@@ -1,0 +1,72 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"mofedeb/internal/mirror"
+	"mofedeb/internal/pgp"
+)
+
+const keyWarningPeriod = 60 * 24 * time.Hour
+
+var stackRepository = regexp.MustCompile(`(?i)mofed|mlnx|mellanox|doca`)
+
+// checkRepositoryKeys reads the keyrings of the apt sources that serve the stack.
+func checkRepositoryKeys(_ context.Context, n *node) []Check {
+	sources, err := mirror.SignedSources(os.DirFS(string(n.Tree)))
+	if err != nil {
+		return []Check{unreadable(err)}
+	}
+	var checks []Check
+	for _, source := range sources {
+		if stackRepository.MatchString(source.URI + source.Keyring) {
+			checks = append(checks, judgeKeyring(n, source.Keyring).about(source.Keyring))
+		}
+	}
+	return checks
+}
+
+// judgeKeyring goes by the best key: during a rotation the old one may run out.
+func judgeKeyring(n *node, file string) Check {
+	const replace = "Get the current key from whoever publishes the repository, and put it there."
+	data, err := n.Read(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return found(Fail, "an apt source is signed by this keyring, which does not exist.").cure(replace)
+	} else if err != nil {
+		return unreadable(err)
+	}
+	keyring, err := pgp.ParseKeyring(data)
+	if err != nil {
+		return found(Fail, "%v.", err).cure(replace)
+	}
+	var checks []Check
+	for _, key := range keyring.Lifetimes() {
+		expires, date := !key.Expires.IsZero(), key.Expires.UTC().Format(time.DateOnly)
+		switch {
+		case expires && !key.Expires.After(n.now):
+			checks = append(checks, found(Fail, "the key expired on %s, so apt refuses the repository.", date).cure(replace))
+		case key.BoundBySHA1 && n.refusesSHA1():
+			checks = append(checks, found(Fail, "the key is bound with SHA-1, which apt refuses from Debian 13 on.").cure(replace))
+		case expires && key.Expires.Sub(n.now) < keyWarningPeriod:
+			checks = append(checks, found(Warn, "the key expires on %s.", date).cure("Have the publisher add a new key, and upgrade mofed-archive-keyring before then."))
+		default:
+			checks = append(checks, found(OK, "valid."))
+		}
+	}
+	return slices.MaxFunc(checks, func(a, b Check) int { return a.Status.rank() - b.Status.rank() })
+}
+
+func (n *node) refusesSHA1() bool {
+	release := n.Value("/etc/os-release")
+	number, err := strconv.Atoi(strings.Trim(field(release, "VERSION_ID="), `"`))
+	// Testing and unstable have no number.
+	return strings.Trim(field(release, "ID="), `"`) == "debian" && (err != nil || number >= 13)
+}

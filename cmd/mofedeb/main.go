@@ -24,6 +24,9 @@ func commands() []*cli.Command {
 		repoCommand(),
 		publishCommand(),
 		imageCommand(),
+		doctorCommand(),
+		completionCommand(),
+		distCommand(),
 	}
 }
 

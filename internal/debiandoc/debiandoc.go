@@ -35,7 +35,7 @@ func (p Package) Files() []deb.File {
 	if IsNative(p.Version) {
 		changelog = "changelog.gz"
 	}
-	return []deb.File{{Path: dir + changelog, Data: compress(p.Changelog())}, {Path: dir + "copyright", Data: p.Copyright()}}
+	return []deb.File{{Path: dir + changelog, Data: Compress(p.Changelog())}, {Path: dir + "copyright", Data: p.Copyright()}}
 }
 
 // IsNative is true of a version that has no Debian revision.
@@ -103,7 +103,8 @@ func wrap(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-func compress(text []byte) []byte {
+// Compress gzips a document as Debian's policy wants: at the best level, with no time stamp.
+func Compress(text []byte) []byte {
 	// Neither a valid level nor a buffer can fail.
 	var out bytes.Buffer
 	w, _ := gzip.NewWriterLevel(&out, gzip.BestCompression)

@@ -1,0 +1,13 @@
+package main
+
+import (
+	"io"
+	"testing"
+
+	"mofedeb/internal/manual"
+	"mofedeb/internal/testenv"
+)
+
+func TestCommandReferenceIsCurrent(t *testing.T) {
+	testenv.Current(t, "../../docs/commands.md", manual.Markdown(newApp(io.Discard, io.Discard)))
+}

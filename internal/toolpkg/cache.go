@@ -1,0 +1,53 @@
+package toolpkg
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"mofedeb/internal/atomicfile"
+)
+
+// Enough for two architectures across an upgrade.
+const cacheEntries = 4
+
+// Bytes returns the .deb file, which it compresses only the first time.
+// The cache in dir is a convenience: damage or a full disk costs only that time.
+func (p *Package) Bytes(dir string) ([]byte, error) {
+	entry := filepath.Join(dir, p.FileName()+".cached")
+	// An entry is the package, followed by its SHA256.
+	if stored, _ := os.ReadFile(entry); len(stored) > sha256.Size {
+		data := stored[:len(stored)-sha256.Size]
+		if sha256.Sum256(data) == [sha256.Size]byte(stored[len(data):]) {
+			return data, nil
+		}
+	}
+	var data bytes.Buffer
+	if err := p.Write(&data); err != nil {
+		return nil, fmt.Errorf("making %s: %w", p.FileName(), err)
+	}
+	sum := sha256.Sum256(data.Bytes())
+	if atomicfile.Write(entry, slices.Concat(data.Bytes(), sum[:]), 0o644) == nil {
+		prune(dir)
+	}
+	return data.Bytes(), nil
+}
+
+func prune(dir string) {
+	entries, _ := os.ReadDir(dir)
+	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return filepath.Ext(e.Name()) != ".cached" })
+	modified := func(e os.DirEntry) time.Time {
+		if info, err := e.Info(); err == nil {
+			return info.ModTime()
+		}
+		return time.Time{}
+	}
+	slices.SortFunc(entries, func(a, b os.DirEntry) int { return modified(b).Compare(modified(a)) })
+	for _, old := range entries[min(cacheEntries, len(entries)):] {
+		os.Remove(filepath.Join(dir, old.Name()))
+	}
+}

@@ -1,0 +1,124 @@
+// Package toolpkg makes the Debian package of mofedeb itself, for `make deb`
+// and for every repository that mofedeb builds.
+package toolpkg
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"mofedeb/internal/buildinfo"
+	"mofedeb/internal/codec"
+	"mofedeb/internal/control"
+	"mofedeb/internal/deb"
+	"mofedeb/internal/debiandoc"
+)
+
+// copyright has the licence of each linked module. `make docs` writes it.
+//
+//go:embed copyright
+var copyright []byte
+
+const description = `NVIDIA's InfiniBand stack, made to install beside stock Debian
+mofedeb turns a bundle of MLNX_OFED or DOCA-Host into a signed apt repository
+whose packages remove, replace and shadow nothing in Debian's user space.
+
+On a node, "mofedeb migrate" replaces the vendor's own packages with those,
+and "mofedeb doctor" says why RDMA is slow or broken, and what to do.`
+
+const staticOverrides = `# Go links its libraries in. Without libc too, one file serves every suite and container.
+mofedeb: statically-linked-binary [usr/bin/mofedeb]
+`
+
+// A Manual is the documentation that follows from the command line.
+type Manual struct {
+	Man, Bash, Zsh, Fish string
+}
+
+// A Recipe says what goes into the package.
+type Recipe struct {
+	Executable string
+	Manual     Manual
+	// ForBuilding makes it depend on the tools that "mofedeb build" runs. Nodes do without.
+	ForBuilding bool
+}
+
+// A Package is ready to be written. Its bytes follow from its version.
+type Package struct {
+	Version, Architecture string
+
+	spec deb.Spec
+}
+
+// New reads the executable and lays the package out.
+func New(recipe Recipe) (*Package, error) {
+	program, err := readProgram(recipe.Executable)
+	if err != nil {
+		return nil, err
+	}
+
+	files := []deb.File{
+		{Path: "/usr/bin/mofedeb", Data: program.data, Mode: 0o755},
+		{Path: "/usr/share/bash-completion/completions/mofedeb", Data: []byte(recipe.Manual.Bash)},
+		{Path: "/usr/share/doc/mofedeb/copyright", Data: copyright},
+		{Path: "/usr/share/fish/vendor_completions.d/mofedeb.fish", Data: []byte(recipe.Manual.Fish)},
+		{Path: "/usr/share/man/man1/mofedeb.1.gz", Data: debiandoc.Compress([]byte(recipe.Manual.Man))},
+		{Path: "/usr/share/zsh/vendor-completions/_mofedeb", Data: []byte(recipe.Manual.Zsh)},
+	}
+	if program.libc() == "" {
+		files = append(files, deb.File{Path: "/usr/share/lintian/overrides/mofedeb", Data: []byte(staticOverrides)})
+	}
+	fields := relations(program, recipe.ForBuilding)
+	fields.Set("Description", description)
+
+	// The commit's time orders the builds, and the digest tells them apart.
+	// Nothing else may enter the package, SOURCE_DATE_EPOCH included: a
+	// repository refuses other bytes under a version that it has published.
+	created, order := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), "0"
+	if !program.committed.IsZero() {
+		created, order = program.committed, program.committed.UTC().Format("20060102150405")
+	}
+	version := fmt.Sprintf("%s+%s.%s", buildinfo.Version, order, digest(fields, files))
+	fields.Set("Version", version)
+	changelog := debiandoc.Package{Name: "mofedeb", Version: version, Maintainer: buildinfo.Maintainer, Time: created, Change: "Release " + buildinfo.Version + "."}
+	files = append(files, deb.File{Path: "/usr/share/doc/mofedeb/changelog.gz", Data: debiandoc.Compress(changelog.Changelog())})
+
+	// Every dpkg reads gzip.
+	return &Package{version, program.facts.Architecture, deb.Spec{Control: fields, Files: files, Time: created, Compression: codec.Gzip}}, nil
+}
+
+func relations(p program, forBuilding bool) control.Paragraph {
+	depends, recommends, suggests := p.libc(), "", "patchelf"
+	if forBuilding {
+		depends = strings.TrimPrefix(depends+", debian-archive-keyring, patchelf", ", ")
+		recommends, suggests = "ca-certificates, xz-utils", ""
+	}
+	return control.New(
+		"Package", "mofedeb", "Version", buildinfo.Version, "Architecture", p.facts.Architecture, "Maintainer", buildinfo.Maintainer,
+		"Depends", depends, "Recommends", recommends, "Suggests", strings.TrimPrefix(suggests+", mmdebstrap", ", "),
+		"Section", "admin", "Priority", "optional")
+}
+
+func digest(fields control.Paragraph, files []deb.File) string {
+	hash := sha256.New()
+	// The same files, packed by another build of this code, may give other bytes.
+	packer, _ := debug.ReadBuildInfo()
+	fmt.Fprint(hash, packer, fields)
+	for _, file := range files {
+		fmt.Fprintf(hash, "%s %d\n", file.Path, len(file.Data))
+		hash.Write(file.Data)
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
+}
+
+// FileName is the package's conventional file name.
+func (p *Package) FileName() string {
+	return "mofedeb_" + p.Version + "_" + p.Architecture + ".deb"
+}
+
+// Write writes the .deb file.
+func (p *Package) Write(w io.Writer) error { return deb.Build(w, p.spec) }

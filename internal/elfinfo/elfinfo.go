@@ -25,7 +25,12 @@ type Facts struct {
 	RPath        []string // DT_RPATH, which the loader ignores when there is a RunPath
 	// Versions lists the symbol versions needed from each library, such as GLIBC_2.34.
 	Versions map[string][]string
+	// Constants are the parts of the file that hold compiled-in strings.
+	Constants []Range
 }
+
+// Range is a run of bytes in a file.
+type Range struct{ Offset, Size int64 }
 
 // SearchPath is the list of directories that the file asks the loader to search.
 func (f Facts) SearchPath() []string {
@@ -50,7 +55,7 @@ func Read(r io.ReaderAt) (facts Facts, err error) {
 	if err != nil {
 		return Facts{}, err
 	}
-	facts.Architecture = architectureOf(file)
+	facts.Architecture, facts.Constants = architectureOf(file), constants(file)
 	tags, err := dynamicTags(file)
 	if err != nil || len(tags[elf.DT_STRTAB]) == 0 {
 		return facts, err
@@ -72,6 +77,25 @@ func Read(r io.ReaderAt) (facts Facts, err error) {
 	}
 	facts.Versions = neededVersions(file)
 	return facts, err
+}
+
+func constants(file *elf.File) (ranges []Range) {
+	add := func(offset, size uint64) {
+		if offset < 1<<62 && size < 1<<62 {
+			ranges = append(ranges, Range{int64(offset), int64(size)})
+		}
+	}
+	for _, name := range []string{".rodata", ".data"} {
+		if section := file.Section(name); section != nil && section.Type == elf.SHT_PROGBITS {
+			add(section.Offset, section.FileSize)
+		}
+	}
+	for _, segment := range file.Progs {
+		if len(file.Sections) == 0 && segment.Type == elf.PT_LOAD {
+			add(segment.Off, segment.Filesz)
+		}
+	}
+	return ranges
 }
 
 func neededVersions(file *elf.File) map[string][]string {

@@ -1,0 +1,107 @@
+package recipes
+
+import (
+	"crypto/sha256"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+)
+
+//go:embed data/*.yaml
+var builtIn embed.FS
+
+// Book is an ordered collection of recipes.
+type Book struct{ recipes []Recipe }
+
+// Load returns the built-in recipes, followed by those in the *.yaml and *.yml
+// files of each directory, in the order of their names.
+func Load(dirs ...string) (*Book, error) {
+	book := &Book{}
+	data, err := fs.Sub(builtIn, "data")
+	if err != nil {
+		return nil, err
+	}
+	if err := book.read(data, "built-in recipes"); err != nil {
+		return nil, err
+	}
+	for _, dir := range dirs {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return nil, fmt.Errorf("%s is not a directory; name the directory that holds the recipe files", dir)
+		}
+		if err := book.read(os.DirFS(dir), dir); err != nil {
+			return nil, err
+		}
+	}
+	return book, nil
+}
+
+func (b *Book) read(files fs.FS, label string) error {
+	entries, err := fs.ReadDir(files, ".")
+	if err != nil {
+		return fmt.Errorf("%s: %w", label, err)
+	}
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
+		extension := strings.ToLower(path.Ext(entry.Name()))
+		return strings.HasPrefix(entry.Name(), ".") || (extension != ".yaml" && extension != ".yml")
+	})
+	if len(entries) == 0 {
+		return fmt.Errorf("%s holds no recipes; their file names end in .yaml", label)
+	}
+	for _, entry := range entries {
+		data, err := fs.ReadFile(files, entry.Name())
+		if err != nil {
+			return fmt.Errorf("%s: %w", label, err)
+		}
+		parsed, err := parse(data)
+		if err != nil {
+			return fmt.Errorf("%s: %w", path.Join(label, entry.Name()), err)
+		}
+		b.recipes = append(b.recipes, parsed...)
+	}
+	return nil
+}
+
+// Fingerprint differs when the recipes do.
+func (b *Book) Fingerprint() string {
+	data, _ := json.Marshal(b.recipes) // plain strings and booleans cannot fail
+	return fmt.Sprintf("%x", sha256.Sum256(data))
+}
+
+// For returns the recipes that apply to a vendor package, with {prefix} and {triplet} filled in.
+func (b *Book) For(name, prefix, triplet string) Set {
+	expander := strings.NewReplacer("{prefix}", prefix, "{triplet}", triplet)
+	var set Set
+	for _, recipe := range b.recipes {
+		if !matchesName(recipe.Match, name) {
+			continue
+		}
+		if recipe.Override {
+			set = slices.DeleteFunc(set, func(earlier Recipe) bool { return !earlier.general() })
+		}
+		set = append(set, recipe.expanded(expander.Replace))
+	}
+	return set
+}
+
+func (r Recipe) general() bool { return slices.Contains(r.Match, "*") }
+
+func (r Recipe) expanded(expand func(string) string) Recipe {
+	r.Drop, r.Keep, r.Optional = mapped(r.Drop, expand), mapped(r.Keep, expand), mapped(r.Optional, expand)
+	r.Move = mapped(r.Move, func(m Move) Move { return Move{expand(m.From), expand(m.To)} })
+	r.Patch = mapped(r.Patch, func(p Patch) Patch { return Patch{expand(p.File), expand(p.From), expand(p.To), p.Optional} })
+	r.Add = mapped(r.Add, func(f File) File { return File{expand(f.Path), expand(f.Content), expand(f.Link), f.Executable} })
+	return r
+}
+
+func mapped[T any](items []T, change func(T) T) []T {
+	changed := make([]T, len(items))
+	for i, item := range items {
+		changed[i] = change(item)
+	}
+	return changed
+}

@@ -1,0 +1,49 @@
+format: 1
+recipes:
+  - match: [rdma-core, ibacm*, ibverbs-providers*, ibverbs-utils*, infiniband-diags*, libibmad*, libibnetdisc*, libibumad*, libibverbs*,
+            librdmacm*, rdmacm-utils*, srptools*, python3-pyverbs*]
+    reason: The scripts of rdma-core's packages start services, and act on conffiles and units that are Debian's.
+    scripts-reviewed: true
+    licence: {name: GPL-2 or BSD-2-Clause, source: "the vendor's licence table for 4.9 (rdma-core)", redistributable: true}
+
+  - match: [rdma-core]
+    reason: >-
+      Debian's udev rules and daemons do this job. The vendor's would stop module autoloading,
+      and rename the devices.
+    debian: rdma-core
+
+  - match: [libibverbs1]
+    reason: >-
+      With a RUNPATH alone the library silently loads Debian's providers. NCCL opens libibverbs.so
+      before libibverbs.so.1, so that name is needed at run time. Device nodes belong to the group rdma.
+    groups: [rdma]
+    patch:
+      - {file: "libibverbs.so.1.*", from: "/usr/lib/{triplet}/libibverbs/", to: "{prefix}/lib/libibverbs/"}
+      - {file: "libibverbs.so.1.*", from: /etc/libibverbs.d, to: /etc/mofed/verbs/}
+    add:
+      - {path: "{prefix}/lib/libibverbs.so", link: libibverbs.so.1}
+
+  - match: [libibverbs-dev]
+    reason: The run-time package ships this link.
+    drop: [libibverbs.so]
+
+  - match: [ibverbs-utils, rdmacm-utils, perftest, ucx]
+    reason: Without a provider these find no device, and the vendor only recommends one.
+    depends: [ibverbs-providers]
+
+  - match: [infiniband-diags]
+    reason: The configuration gets a name short enough to patch in. The scripts find the programs through IBPATH.
+    move:
+      - {from: /etc/infiniband-diags, to: /etc/mofed/ib-diags}
+    patch:
+      - {file: /usr/sbin, from: "IBPATH:-/usr/sbin", to: "IBPATH:-{prefix}/sbin", optional: true}
+
+  - match: [srptools]
+    reason: The configuration gets a name short enough to patch in. The init script and its mask duplicate the units.
+    move:
+      - {from: /etc/srp_daemon.conf, to: /etc/mofed/srp.conf}
+    drop: [/etc/init.d/srptools, /etc/default/srptools, srptools.service]
+
+  - match: [ibacm]
+    reason: The init script duplicates the unit.
+    drop: [/etc/init.d/ibacm]

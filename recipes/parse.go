@@ -1,0 +1,121 @@
+package recipes
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+type document struct {
+	Format  int      `yaml:"format"`
+	Recipes []Recipe `yaml:"recipes"`
+}
+
+var (
+	unknownField = regexp.MustCompile(`field (\S+) not found in type \S+`)
+	placeholder  = regexp.MustCompile(`\{[a-z]+\}`)
+	plainName    = regexp.MustCompile(`^[a-z][a-z0-9+.-]*$`)
+)
+
+func parse(data []byte) ([]Recipe, error) {
+	// The version is read first, so that a newer file is not blamed for its new keys.
+	var header struct{ Format int }
+	if err := yaml.Unmarshal(data, &header); err != nil {
+		return nil, tidy(err)
+	}
+	switch {
+	case header.Format > Format:
+		return nil, fmt.Errorf("has format %d, but this mofedeb reads only format %d; upgrade mofedeb", header.Format, Format)
+	case header.Format != Format:
+		return nil, fmt.Errorf("lacks the line \"format: %d\"", Format)
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder.KnownFields(true)
+	var file document
+	if err := decoder.Decode(&file); err != nil {
+		return nil, tidy(err)
+	}
+	var rest any
+	if err := decoder.Decode(&rest); !errors.Is(err, io.EOF) && (err != nil || rest != nil) {
+		return nil, errors.New("holds more than one YAML document; put each in a file of its own")
+	}
+	for i, recipe := range file.Recipes {
+		if err := recipe.validate(); err != nil {
+			return nil, fmt.Errorf("recipe %d (%s): %w", i+1, strings.Join(recipe.Match, ", "), err)
+		}
+	}
+	return file.Recipes, nil
+}
+
+func tidy(err error) error {
+	message := unknownField.ReplaceAllString(err.Error(), `unknown key "$1"`)
+	message = strings.TrimPrefix(strings.TrimPrefix(message, "yaml: "), "unmarshal errors:")
+	return fmt.Errorf("%s; the keys are listed in docs/recipes.md", strings.Join(strings.Fields(message), " "))
+}
+
+func (r Recipe) validate() error {
+	switch {
+	case len(r.Match) == 0:
+		return errors.New("match is missing; list the vendor package names")
+	case strings.TrimSpace(r.Reason) == "":
+		return errors.New("reason is missing; say why the general rules are not enough")
+	case !slices.Contains([]Kind{"", User, Kernel, Meta, UserMeta}, r.Kind):
+		return fmt.Errorf("kind %q is not one of user, kernel, meta and user-meta", r.Kind)
+	case r.Licence != nil && (r.Licence.Name == "" || r.Licence.Source == ""):
+		return errors.New("a licence needs a name and a source")
+	case r.Debian != "" && !plainName.MatchString(r.Debian):
+		return fmt.Errorf("debian: %q is not a package name", r.Debian)
+	}
+	for _, group := range r.Groups {
+		if !plainName.MatchString(group) {
+			return fmt.Errorf("%q is not a group name", group)
+		}
+	}
+	patterns, paths := slices.Concat(r.Drop, r.Keep, r.Optional), []string{}
+	for _, move := range r.Move {
+		paths = append(paths, move.From, move.To)
+	}
+	for _, patch := range r.Patch {
+		if patch.From == "" || patch.To == "" {
+			return errors.New("a patch needs file, from and to")
+		}
+		patterns = append(patterns, patch.File)
+	}
+	for _, file := range r.Add {
+		if file.Link != "" && file.Content != "" {
+			return fmt.Errorf("%s has both content and a link", file.Path)
+		}
+		paths = append(paths, file.Path)
+	}
+	for _, glob := range slices.Concat(r.Match, r.External, r.DropDepends, patterns) {
+		if _, err := path.Match(glob, ""); err != nil || glob == "" {
+			return fmt.Errorf("%q is not a valid glob", glob)
+		}
+	}
+	for _, pattern := range patterns {
+		if strings.Contains(pattern, "/") {
+			paths = append(paths, pattern)
+		}
+	}
+	return validatePaths(paths)
+}
+
+func validatePaths(paths []string) error {
+	for _, written := range paths {
+		name := strings.NewReplacer("{prefix}", "/prefix", "{triplet}", "triplet").Replace(written)
+		if unknown := placeholder.FindString(name); unknown != "" {
+			return fmt.Errorf("%s holds %s; only {prefix} and {triplet} are known", written, unknown)
+		}
+		if !path.IsAbs(name) || path.Clean(name) != name || name == "/" {
+			return fmt.Errorf("%q must be an absolute path, without \"..\" or a trailing slash", written)
+		}
+	}
+	return nil
+}

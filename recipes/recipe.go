@@ -1,0 +1,96 @@
+// Package recipes holds what is known about particular vendor packages: the
+// exceptions to the general rules of a repack, each with its reason.
+package recipes
+
+// Format is the version of the recipe file format.
+const Format = 1
+
+// Kind says what part a package plays.
+type Kind string
+
+// The kinds of package. Without a recipe, the kind follows from the package's files.
+const (
+	User     Kind = "user"      // user space
+	Kernel   Kind = "kernel"    // the kernel driver, or a part of it
+	Meta     Kind = "meta"      // selects other packages
+	UserMeta Kind = "user-meta" // a metapackage that must not select the kernel driver
+)
+
+// Recipe is one entry of a recipe file. Paths are the vendor's, with /usr
+// merged. In paths and contents, {prefix} and {triplet} stand for the
+// installation prefix and the multiarch directory name.
+//
+// A file pattern is a glob. With a slash it matches a path or a directory above
+// it; without one it matches a file name.
+type Recipe struct {
+	// Match holds globs on vendor package names.
+	Match  []string `yaml:"match"`
+	Reason string   `yaml:"reason"`
+	// Override discards the recipes that came earlier, except those that match "*".
+	Override bool `yaml:"override"`
+
+	Kind Kind `yaml:"kind"`
+	// StripPrefix is taken off the vendor's name before "mofed-" is put on.
+	StripPrefix string `yaml:"strip-prefix"`
+	// LeaveOut keeps the package from being published.
+	LeaveOut bool `yaml:"leave-out"`
+	// Debian names the Debian package that does the job instead.
+	Debian string `yaml:"debian"`
+	// Frozen forbids any change to the payload.
+	Frozen bool `yaml:"frozen"`
+	// ScriptsReviewed says that nothing of the vendor's maintainer scripts is
+	// needed beyond what the recipes provide.
+	ScriptsReviewed bool `yaml:"scripts-reviewed"`
+	// Groups are system groups to create on installation.
+	Groups []string `yaml:"groups"`
+
+	// Drop holds patterns of files that are not shipped.
+	Drop []string `yaml:"drop"`
+	// Keep holds patterns of files that stay in place, unless Debian ships the same path.
+	Keep  []string `yaml:"keep"`
+	Move  []Move   `yaml:"move"`
+	Patch []Patch  `yaml:"patch"`
+	Add   []File   `yaml:"add"`
+
+	// External holds globs of SONAMEs that the administrator installs from elsewhere.
+	External []string `yaml:"external"`
+	// Optional holds patterns of plug-ins, whose libraries are only suggested.
+	Optional []string `yaml:"optional"`
+	// Depends holds relations to add, under the vendor's or Debian's names.
+	Depends []string `yaml:"depends"`
+	// DropDepends holds globs of names to remove from the vendor's dependencies.
+	DropDepends []string `yaml:"drop-depends"`
+
+	Licence *Licence `yaml:"licence"`
+}
+
+// Move gives a file or directory another place.
+type Move struct {
+	From string `yaml:"from"`
+	To   string `yaml:"to"`
+}
+
+// Patch replaces a path in the files that match a pattern. In a binary the
+// new path is padded with slashes, and so cannot be longer.
+type Patch struct {
+	File string `yaml:"file"`
+	From string `yaml:"from"`
+	To   string `yaml:"to"`
+	// Optional accepts a file that lacks From.
+	Optional bool `yaml:"optional"`
+}
+
+// File is a file, or with Link a symbolic link, to add to a package.
+type File struct {
+	Path       string `yaml:"path"`
+	Content    string `yaml:"content"`
+	Link       string `yaml:"link"`
+	Executable bool   `yaml:"executable"`
+}
+
+// Licence is a fact about a package, with where it comes from. It is not legal advice.
+type Licence struct {
+	Name            string `yaml:"name" json:"name"`
+	Source          string `yaml:"source" json:"source"`
+	Redistributable bool   `yaml:"redistributable" json:"redistributable"`
+}

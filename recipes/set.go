@@ -1,0 +1,65 @@
+package recipes
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// Set holds the recipes of one package. Lists add up; of single values the last wins.
+type Set []Recipe
+
+// Last returns the last recipe for which has is true.
+func (s Set) Last(has func(Recipe) bool) (Recipe, bool) {
+	for _, recipe := range slices.Backward(s) {
+		if has(recipe) {
+			return recipe, true
+		}
+	}
+	return Recipe{}, false
+}
+
+// Named reports whether a recipe other than those that match "*" knows the package.
+func (s Set) Named() bool {
+	return slices.ContainsFunc(s, func(r Recipe) bool { return !r.general() })
+}
+
+// Licence returns the package's licence. An unknown one is not redistributable.
+func (s Set) Licence() Licence {
+	if recipe, found := s.Last(func(r Recipe) bool { return r.Licence != nil }); found {
+		return *recipe.Licence
+	}
+	return Licence{Name: "unknown", Source: "no recipe states it"}
+}
+
+// External reports whether a SONAME is declared to come from outside Debian and the bundle.
+func (s Set) External(soname string) bool {
+	return slices.ContainsFunc(s, func(r Recipe) bool { return matchesName(r.External, soname) })
+}
+
+// DropsDependency reports whether the vendor's dependency on a package is to go.
+func (s Set) DropsDependency(name string) bool {
+	return slices.ContainsFunc(s, func(r Recipe) bool { return matchesName(r.DropDepends, name) })
+}
+
+// MatchesFile reports whether one of the file patterns matches an absolute path.
+func MatchesFile(file string, patterns ...string) bool {
+	for _, pattern := range patterns {
+		candidate := path.Base(file)
+		if depth := strings.Count(pattern, "/"); depth > 0 {
+			parts := strings.Split(file, "/")
+			candidate = strings.Join(parts[:min(depth+1, len(parts))], "/")
+		}
+		if matched, _ := path.Match(pattern, candidate); matched {
+			return true
+		}
+	}
+	return false
+}
+
+func matchesName(globs []string, name string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		matched, _ := path.Match(glob, name)
+		return matched
+	})
+}

@@ -1,0 +1,133 @@
+package repack
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"mofedeb/internal/elfinfo"
+)
+
+// eachChunk visits ranges of a file piece by piece. Each chunk runs on by overlap
+// bytes past its own, so that a string which starts in it is seen whole.
+func eachChunk(r io.ReaderAt, ranges []elfinfo.Range, overlap int, visit func(offset int64, chunk []byte, own int) error) error {
+	const chunkSize = 1 << 20
+	for _, part := range ranges {
+		buffer := make([]byte, min(part.Size, int64(chunkSize+overlap)))
+		for done := int64(0); done < part.Size; done += chunkSize {
+			n, err := r.ReadAt(buffer[:min(part.Size-done, int64(len(buffer)))], part.Offset+done)
+			if err != nil && err != io.EOF {
+				return err
+			}
+			if n == 0 {
+				break
+			}
+			if err := visit(part.Offset+done, buffer[:n], min(n, chunkSize)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// occurrences yields where text starts within the first own bytes of chunk.
+func occurrences(chunk []byte, own int, text string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for at := 0; at < own; at += len(text) {
+			next := bytes.Index(chunk[at:], []byte(text))
+			if at += next; next < 0 || at >= own || !yield(at) {
+				return
+			}
+		}
+	}
+}
+
+// padded lengthens the path to with slashes until it is as long as from. The
+// ending that they share keeps its place, since linkers let strings share tails.
+func padded(from, to string) (string, bool) {
+	missing := len(from) - len(to)
+	at := strings.LastIndex(to, "/")
+	if missing < 0 || (missing > 0 && at < 0) {
+		return "", false
+	}
+	for i := at; i >= 0; i-- {
+		if to[i] == '/' && strings.HasSuffix(from, to[i:]) {
+			at = i
+		}
+	}
+	at = max(at, 0)
+	return to[:at] + strings.Repeat("/", missing) + to[at:], true
+}
+
+// replaceConstants makes same-length edits among an ELF file's constants.
+func replaceConstants(file *os.File, ranges []elfinfo.Range, edits []Edit) error {
+	for _, edit := range edits {
+		if len(edit.Old) != len(edit.New) || edit.Old == "" {
+			return fmt.Errorf("%q cannot take the place of %q in a binary", edit.New, edit.Old)
+		}
+		count := 0
+		err := eachChunk(file, ranges, len(edit.Old)+1, func(offset int64, chunk []byte, own int) error {
+			for at := range occurrences(chunk, own, edit.Old) {
+				if end := at + len(edit.Old); continuesName(edit.Old, chunk[end:]) {
+					continue
+				}
+				count++
+				if _, err := file.WriteAt([]byte(edit.New), offset+int64(at)); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if count == 0 && edit.Required {
+			return missingString(edit.Old)
+		}
+	}
+	return nil
+}
+
+// continuesName reports whether rest makes the last part of name a longer one, as "2" does for /usr/share/ib.
+func continuesName(name string, rest []byte) bool {
+	return !strings.HasSuffix(name, "/") && len(rest) > 0 && rest[0] != '/' && isPathCharacter(rune(rest[0]))
+}
+
+func missingString(text string) error {
+	return fmt.Errorf("it lacks the string %q that a recipe must patch; this release needs a new recipe (see --recipes)", text)
+}
+
+// PatchelfVersion identifies the patchelf on PATH, which decides the bytes of rewritten programs.
+func PatchelfVersion(ctx context.Context) (string, error) {
+	output, err := exec.CommandContext(ctx, "patchelf", "--version").Output()
+	if err != nil {
+		return "", fmt.Errorf("cannot run patchelf (%w); install it with: apt install patchelf", err)
+	}
+	return strings.TrimSpace(strings.TrimPrefix(string(output), "patchelf")), nil
+}
+
+// setRunPath has patchelf rewrite a file, and checks that it changed that and nothing else of note.
+func setRunPath(ctx context.Context, name string, before elfinfo.Facts, runPath []string) (*elfinfo.Facts, error) {
+	if output, err := exec.CommandContext(ctx, "patchelf", "--set-rpath", strings.Join(runPath, ":"), name).CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("patchelf: %w: %s", err, bytes.TrimSpace(output))
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	after, err := elfinfo.Read(file)
+	if err != nil {
+		return nil, fmt.Errorf("patchelf damaged it: %w", err)
+	}
+	if !slices.Equal(after.SearchPath(), runPath) || !slices.Equal(after.Needed, before.Needed) || after.Soname != before.Soname {
+		return nil, fmt.Errorf("patchelf left it with the RUNPATH %q and the libraries %q", after.SearchPath(), after.Needed)
+	}
+	return &after, nil
+}

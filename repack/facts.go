@@ -1,0 +1,129 @@
+package repack
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"mofedeb/internal/deb"
+	"mofedeb/internal/elfinfo"
+	"mofedeb/internal/fspath"
+	"mofedeb/recipes"
+)
+
+const (
+	maxTextFile      = 4 << 20
+	maxKeptText      = 64 << 20 // per package
+	maxCompiledPath  = 256
+	maxCompiledPaths = 4096 // per file
+)
+
+// scanError blames the package only if the fault is not this machine's.
+func scanError(file, name string, err error) error {
+	var local *fs.PathError
+	if errors.As(err, &local) || errors.Is(err, context.Canceled) {
+		return fmt.Errorf("cannot unpack %s: %w", file, err)
+	}
+	return fmt.Errorf("cannot read %s: %w; download the bundle again, or pass --exclude %s", file, err, name)
+}
+
+// readFacts learns from the spool all that planning needs of the files' contents.
+func (v *vendorPackage) readFacts(spool io.ReaderAt) error {
+	head := make([]byte, len(elfinfo.Magic))
+	keptText := 0
+	for _, file := range v.files {
+		if file.Kind != deb.Regular || file.Size < int64(len(head)) || isInert(file.folded) {
+			continue
+		}
+		content := io.NewSectionReader(spool, file.offset, file.Size)
+		if _, err := content.ReadAt(head, 0); err != nil {
+			return err
+		}
+		var err error
+		switch {
+		case string(head) == elfinfo.Magic:
+			err = file.readELF(content)
+		case file.Size <= maxTextFile && (string(head[:2]) == "#!" || isEditable(file.folded)):
+			err = file.readLines(content)
+			for _, line := range file.lines {
+				keptText += len(line)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		if keptText > maxKeptText {
+			return fmt.Errorf("%s holds more than the limit of %d MiB of scripts; pass --exclude %s", v.name, maxKeptText>>20, v.name)
+		}
+	}
+	return nil
+}
+
+// isInert reports whether a file is neither run nor read as configuration where it lies.
+func isInert(name string) bool {
+	if fspath.Within(name, "/usr/src") {
+		return !isReadWhole(name)
+	}
+	return recipes.MatchesFile(name, docDir, debugDir, "/usr/include", "/usr/lib/firmware")
+}
+
+func isEditable(name string) bool {
+	return isReadWhole(name) || isBuildMetadata(name) || fspath.Within(name, "/etc") || systemDirOf(name) != "" ||
+		recipes.MatchesFile(name, "*.sh", "*.py", "*.pm", "*.pl", "*.tcl", "*.conf", "*.cfg", "*.service", "*.socket")
+}
+
+// isReadWhole names the files of which every line is kept.
+func isReadWhole(name string) bool {
+	return recipes.MatchesFile(name, "*.pc", "dkms.conf") || isUnit(name)
+}
+
+func isBuildMetadata(name string) bool {
+	return slices.Contains([]string{".pc", ".la", ".cmake"}, path.Ext(name))
+}
+
+func (f *vendorFile) readLines(content io.Reader) error {
+	data, err := io.ReadAll(content)
+	if err != nil || bytes.IndexByte(data, 0) >= 0 {
+		return err
+	}
+	whole := isReadWhole(f.folded)
+	for line := range strings.SplitSeq(string(data), "\n") {
+		if whole || strings.Contains(line, "/") || strings.Contains(line, ".service") {
+			f.lines = append(f.lines, strings.Clone(line))
+		}
+	}
+	return nil
+}
+
+func (f *vendorFile) readELF(content *io.SectionReader) error {
+	facts, err := elfinfo.Read(content)
+	if err != nil {
+		return nil // what the loader cannot read either is only data
+	}
+	f.elf = &facts
+	found := map[string]bool{}
+	err = eachChunk(content, facts.Constants, maxCompiledPath, func(_ int64, chunk []byte, own int) error {
+		for _, top := range []string{"/usr/", "/etc/"} {
+			for at := range occurrences(chunk, own, top) {
+				text := chunk[at:min(len(chunk), at+maxCompiledPath)]
+				if end := bytes.IndexFunc(text, func(r rune) bool { return !isPathCharacter(r) }); end >= 0 && len(found) < maxCompiledPaths {
+					found[strings.TrimRight(string(text[:end]), "/")] = true
+				}
+			}
+		}
+		return nil
+	})
+	f.compiledPaths = slices.Sorted(maps.Keys(found))
+	return err
+}
+
+func isPathCharacter(r rune) bool {
+	return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || strings.ContainsRune("/._+-@", r)
+}

@@ -1,0 +1,230 @@
+// Package repack turns vendor packages into packages that install beside stock Debian.
+//
+// Scan reads the vendor's packages once. NewPlan decides, from those facts, the
+// recipes and Debian's indexes, what each becomes. Inventory.Write carries the plan out.
+package repack
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"mofedeb/internal/control"
+	"mofedeb/internal/deb"
+	"mofedeb/internal/elfinfo"
+	"mofedeb/internal/fspath"
+	"mofedeb/resolver"
+)
+
+// Progress is told how much of a stage is done, and which package was finished last. It may be nil.
+type Progress func(done, total int64, name string)
+
+// Inventory holds the facts of vendor packages, and their payloads spooled on disk until Close.
+type Inventory struct {
+	dir      string
+	packages []*vendorPackage // by name
+}
+
+type vendorPackage struct {
+	name, version string
+	path          string
+	control       control.Paragraph
+	scripts       map[string]string // SHA-256 by member name
+	files         []*vendorFile
+	spool         string
+	size          int64 // of the spool
+	newest        time.Time
+}
+
+type vendorFile struct {
+	deb.Entry
+	// folded is Path with /usr merged. All rules look at this name.
+	folded string
+	// content is the file whose bytes this one has: itself, or a hard link's target.
+	content  *vendorFile
+	offset   int64 // in the spool
+	conffile bool
+	elf      *elfinfo.Facts
+	// compiledPaths are the absolute paths among an ELF file's constants.
+	compiledPaths []string
+	// lines are those lines of a script or configuration file that a rule may edit.
+	lines []string
+}
+
+// Scan decompresses each package once, into a new directory below workDir.
+func Scan(ctx context.Context, debs []string, workDir string, progress Progress) (*Inventory, error) {
+	dir, err := os.MkdirTemp(workDir, "spool-")
+	if err != nil {
+		return nil, err
+	}
+	inventory := &Inventory{dir: dir, packages: make([]*vendorPackage, len(debs))}
+	sizeOf := func(i int) int64 {
+		if info, err := os.Stat(debs[i]); err == nil {
+			return info.Size()
+		}
+		return 0 // scanning it reports the fault
+	}
+	err = largestFirst(ctx, len(debs), sizeOf, progress, func(ctx context.Context, i int) (string, error) {
+		scanned, err := scanPackage(ctx, debs[i], filepath.Join(dir, fmt.Sprint(i)))
+		if err != nil {
+			return "", err
+		}
+		inventory.packages[i] = scanned
+		return scanned.name, nil
+	})
+	if err == nil {
+		err = inventory.sort()
+	}
+	if err != nil {
+		inventory.Close()
+		return nil, err
+	}
+	return inventory, nil
+}
+
+func (inv *Inventory) sort() error {
+	slices.SortStableFunc(inv.packages, func(a, b *vendorPackage) int { return cmp.Compare(a.name, b.name) })
+	for i := 1; i < len(inv.packages); i++ {
+		if a, b := inv.packages[i-1], inv.packages[i]; a.name == b.name {
+			return fmt.Errorf("%s and %s are both the package %s; keep one", filepath.Base(a.path), filepath.Base(b.path), a.name)
+		}
+	}
+	return nil
+}
+
+// Close removes the spooled payloads.
+func (inv *Inventory) Close() error { return os.RemoveAll(inv.dir) }
+
+// Untouched describes the vendor's packages as they are, for the resolver.
+func (inv *Inventory) Untouched() []resolver.Package {
+	var packages []resolver.Package
+	for _, vendor := range inv.packages {
+		described := resolver.Package{Control: vendor.control.String()}
+		for _, file := range vendor.files {
+			described.Files = append(described.Files, describe(file.Entry, file.content.elf))
+		}
+		packages = append(packages, described)
+	}
+	return packages
+}
+
+func describe(entry deb.Entry, elf *elfinfo.Facts) resolver.File {
+	file := resolver.File{Path: entry.Path, Dir: entry.Kind == deb.Directory}
+	if entry.Kind == deb.Symlink {
+		file.Link = entry.Link
+	}
+	if elf != nil {
+		file.Soname, file.Needed, file.RunPath = elf.Soname, elf.Needed, elf.SearchPath()
+	}
+	return file
+}
+
+// largestFirst runs count jobs on all cores. Starting with the largest keeps the cores busy to the end.
+func largestFirst(ctx context.Context, count int, size func(int) int64, progress Progress, job func(context.Context, int) (string, error)) error {
+	order, sizes := make([]int, count), make([]int64, count)
+	var total int64
+	for i := range order {
+		order[i], sizes[i] = i, size(i)+1
+		total += sizes[i]
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(sizes[b], sizes[a]) })
+	group, ctx := errgroup.WithContext(ctx)
+	// Each job holds a compressor's window, so memory bounds their number on a large machine.
+	group.SetLimit(min(runtime.GOMAXPROCS(0)+1, 12))
+	var done atomic.Int64
+	for _, i := range order {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			name, err := job(ctx, i)
+			if err == nil && progress != nil {
+				progress(done.Add(sizes[i]), total, name)
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+func scanPackage(ctx context.Context, path, spoolPath string) (*vendorPackage, error) {
+	archive, err := deb.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %w; download the bundle again", err)
+	}
+	defer archive.Close()
+	vendor := &vendorPackage{
+		name: archive.Control.Get("Package"), version: archive.Control.Get("Version"),
+		path: path, control: archive.Control, scripts: map[string]string{}, spool: spoolPath,
+	}
+	for name, content := range archive.Members {
+		if deb.IsScript(name) {
+			vendor.scripts[name] = fmt.Sprintf("%x", sha256.Sum256(content))
+		}
+	}
+	spool, err := os.Create(spoolPath)
+	if err != nil {
+		return nil, err
+	}
+	defer spool.Close()
+	if err := vendor.spoolPayload(ctx, archive, spool); err != nil {
+		return nil, scanError(filepath.Base(path), vendor.name, err)
+	}
+	return vendor, vendor.readFacts(spool)
+}
+
+func (v *vendorPackage) spoolPayload(ctx context.Context, archive *deb.Package, spool io.Writer) error {
+	conffiles := archive.Conffiles()
+	byPath := map[string]*vendorFile{}
+	buffered := bufio.NewWriterSize(struct{ io.Writer }{spool}, 512<<10)
+	err := archive.Walk(func(entry deb.Entry, content io.Reader) error {
+		if earlier := byPath[entry.Path]; earlier != nil {
+			if earlier.Kind == deb.Directory && entry.Kind == deb.Directory {
+				return nil
+			}
+			return fmt.Errorf("it holds %s twice", entry.Path)
+		}
+		file := &vendorFile{Entry: entry, folded: fspath.Fold(entry.Path), offset: v.size, conffile: slices.Contains(conffiles, entry.Path)}
+		file.content = file
+		if entry.Kind == deb.HardLink {
+			target := byPath[entry.Link]
+			if target == nil || target.content.Kind != deb.Regular {
+				return fmt.Errorf("%s is a hard link to %s, which is not a file of the package", entry.Path, entry.Link)
+			}
+			file.content = target.content
+		}
+		byPath[entry.Path] = file
+		v.files = append(v.files, file)
+		v.size += entry.Size
+		if entry.ModTime.After(v.newest) {
+			v.newest = entry.ModTime
+		}
+		_, err := buffered.ReadFrom(cancellable{ctx, content})
+		return err
+	})
+	return cmp.Or(err, buffered.Flush())
+}
+
+// cancellable stops a long copy when its context ends.
+type cancellable struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.Reader.Read(p)
+}

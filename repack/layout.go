@@ -1,0 +1,156 @@
+package repack
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mofedeb/internal/deb"
+	"mofedeb/internal/fspath"
+	"mofedeb/recipes"
+)
+
+// layout answers where a vendor's path has gone, across all packages of the bundle.
+type layout struct {
+	files map[string]string // new paths by old
+	trees map[string]string // directories and files that moved as a whole
+	// directories holds the old paths of those that have a moved file below them.
+	directories map[string]bool
+	units       map[string]string // new names by old, for those that were renamed
+	// needed holds the old paths that programs have compiled in and that could
+	// not be patched to the new ones. The value is where the program now looks.
+	needed map[string]string
+}
+
+func newLayout() layout {
+	return layout{map[string]string{}, map[string]string{}, map[string]bool{}, map[string]string{}, map[string]string{}}
+}
+
+func (l layout) record(file *placedFile, treeFrom, treeTo string) {
+	if file.Kind != deb.Directory {
+		l.files[file.folded] = file.plan.Path
+	}
+	if treeFrom != "" {
+		l.trees[treeFrom] = treeTo
+		for dir := path.Dir(file.folded); len(dir) >= len(treeFrom) && !l.directories[dir]; dir = path.Dir(dir) {
+			l.directories[dir] = true
+		}
+	}
+	if old, renamed := path.Base(file.folded), path.Base(file.plan.Path); isUnit(file.folded) && old != renamed {
+		l.units[old] = renamed
+	}
+}
+
+// locate returns the part of name that moved, and its new path. They are equal if nothing moved.
+func (p *planner) locate(name string) (from, to string) {
+	if moved, found := p.layout.files[name]; found {
+		return name, moved
+	}
+	// An unknown name below a moved directory is a plug-in or data file, unless it is Debian's.
+	if len(p.suite.Owners(name)) > 0 && !p.layout.directories[name] {
+		return name, name
+	}
+	for dir := name; dir != "/" && dir != "."; dir = path.Dir(dir) {
+		if !p.layout.directories[dir] {
+			continue
+		}
+		if isCommonRoom(dir) || (dir != name && dir != path.Dir(name) && p.suite.IsDirectory(dir)) {
+			break
+		}
+		for top := dir; top != "/"; top = path.Dir(top) {
+			if moved, found := p.layout.trees[top]; found {
+				return dir, moved + dir[len(top):]
+			}
+		}
+	}
+	return name, name
+}
+
+// isCommonRoom names the directories that all of Debian files things in. A
+// program that names one means Debian's, even if the vendor adds to it.
+func isCommonRoom(dir string) bool {
+	return recipes.MatchesFile(dir, "/usr/share/man", "/usr/share/info", "/usr/share/locale", "/usr/share/misc", "/usr/share/bash-completion",
+		"perl", "perl5", "python3*", "dist-packages", "site-packages", "pkgconfig", "cmake", "java", "applications", "icons")
+}
+
+// relocated returns the new path of name, or name as it was written.
+func (p *planner) relocated(name string) string {
+	folded := fspath.Fold(name)
+	if from, to := p.locate(folded); from != to {
+		return to + folded[len(from):]
+	}
+	return name
+}
+
+// relink points a symbolic link at its target's new place.
+func (p *planner) relink(file *placedFile) {
+	target := fspath.LinkTarget(file.Path, file.Link)
+	moved := p.relocated(target)
+	if _, ours := p.layout.files[target]; !ours && !strings.Contains(file.Link, "/") {
+		return // its target is a sibling that this bundle lacks; it must not become Debian's
+	}
+	if fspath.LinkTarget(file.plan.Path, file.Link) != moved {
+		file.plan.Link = linkText(file.plan.Path, moved)
+	}
+}
+
+// linkText follows Debian's policy: relative within a top-level directory, and else absolute.
+func linkText(name, target string) string {
+	if topBelow(name, "") == topBelow(target, "") {
+		if relative, err := filepath.Rel(path.Dir(name), target); err == nil {
+			return relative
+		}
+	}
+	return target
+}
+
+// keepOldPaths adds links for commands that Debian does not have, and for the
+// files that programs find through a compiled-in path.
+func (p *planner) keepOldPaths() {
+	for _, d := range p.kept() {
+		for _, file := range d.placed {
+			if file.Kind == deb.Directory || d.frozen || file.plan.Path == file.folded {
+				continue
+			}
+			var links []string
+			if isCommand(file.folded) && p.commandIsFree(path.Base(file.folded)) {
+				links = append(links, file.folded)
+			}
+			for old := file.folded; old != "/"; old = path.Dir(old) {
+				if place, found := p.layout.needed[old]; found {
+					links = append(links, place+file.folded[len(old):])
+				}
+			}
+			for _, link := range slices.Compact(links) {
+				d.added = append(d.added, FilePlan{Path: link, Link: linkText(link, file.plan.Path)})
+			}
+		}
+	}
+}
+
+func isCommand(name string) bool {
+	dir := path.Dir(name)
+	return dir == "/usr/bin" || dir == "/usr/sbin"
+}
+
+// commandIsFree reports whether no command of Debian's has this name, anywhere on PATH.
+func (p *planner) commandIsFree(name string) bool {
+	// These reach PATH through update-alternatives, so no file list has them.
+	if p.unsure || recipes.MatchesFile("/"+name, "mpi*", "osh*", "shmem*", "python*", "java*", "cc", "c++", "awk", "vi", "editor", "pager") {
+		return false
+	}
+	return !slices.ContainsFunc([]string{"/usr/bin/", "/usr/sbin/", "/usr/games/"}, func(dir string) bool { return len(p.suite.Owners(dir+name)) > 0 })
+}
+
+// staysInPlace reports whether every file of use is still found at the vendor's path.
+func (d *draft) staysInPlace() bool {
+	linked := map[string]bool{}
+	for _, file := range d.added {
+		linked[file.Path] = true
+	}
+	return d.frozen || !slices.ContainsFunc(d.placed, func(file *placedFile) bool {
+		return file.plan.Path != file.folded && file.Kind != deb.Directory && !linked[file.folded] &&
+			systemDirOf(file.folded) == "" && !recipes.MatchesFile(file.folded, docDir, "/usr/share/man")
+	})
+}

@@ -1,0 +1,202 @@
+package repack
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mofedeb/internal/deb"
+	"mofedeb/internal/fspath"
+	"mofedeb/recipes"
+)
+
+const (
+	docDir    = "/usr/share/doc"
+	debugDir  = "/usr/lib/debug"
+	configDir = "/etc/mofed"
+	unitDir   = "/usr/lib/systemd/system"
+)
+
+// placeFiles decides where each of the vendor's files goes.
+func (p *planner) placeFiles() {
+	p.layout = newLayout()
+	for _, d := range p.kept() {
+		parents := map[string]bool{}
+		for _, file := range d.vendor.files {
+			parents[path.Dir(file.Path)] = true
+		}
+		for _, file := range d.vendor.files {
+			if d.frozen {
+				d.placed = append(d.placed, &placedFile{file, d, FilePlan{Path: file.Path, From: file.Path, Conffile: file.conffile}})
+				continue
+			}
+			// Ordinary directories follow from the files in them.
+			if file.Kind == deb.Directory && (p.isCommonDirectory(file.folded) || parents[file.Path] && file.Mode == 0o755 && file.UID+file.GID == 0) {
+				continue
+			}
+			if reason := dropReason(d, file); reason != "" {
+				d.note(DroppedFile, file.Path, "%s", reason)
+				continue
+			}
+			placed := &placedFile{file, d, FilePlan{From: file.Path}}
+			var from, to string
+			placed.plan.Path, from, to = p.destination(d, file.folded)
+			placed.plan.Conffile = file.content.Kind == deb.Regular && fspath.Within(placed.plan.Path, "/etc")
+			d.placed = append(d.placed, placed)
+			p.layout.record(placed, from, to)
+		}
+	}
+}
+
+func (p *planner) isCommonDirectory(name string) bool {
+	shared, _ := p.sharedDirOf(name)
+	return name == shared || path.Dir(name) == "/" || name == docDir || systemDirOf(name+"/file") == name ||
+		(shared == "" && p.suite.IsDirectory(name))
+}
+
+func dropReason(d *draft, file *vendorFile) string {
+	name := file.folded
+	if recipe, found := d.recipes.Last(func(r recipes.Recipe) bool { return recipes.MatchesFile(name, r.Drop...) }); found {
+		return recipe.Reason
+	}
+	switch {
+	case recipes.MatchesFile(name, "/etc/ld.so.conf.d", "/etc/ld.so.conf", "/etc/ld.so.preload", "/etc/profile.d"):
+		return "It would change which libraries or commands Debian's programs use."
+	case recipes.MatchesFile(name, "/etc/systemd/system/*.wants", "/etc/systemd/system/*.requires", unitDir+"/*.wants", unitDir+"/*.requires", "/etc/rc?.d"):
+		return "It would enable a service."
+	case recipes.MatchesFile(name, "/usr/share/lintian", "/usr/share/bug", "/usr/share/doc-base", "/usr/share/python3/runtime.d", "/usr/share/info/dir", "/etc/init"):
+		return "It serves only the vendor's packaging."
+	case path.Dir(name) == docDir && file.Kind == deb.Symlink:
+		return "Each package has a documentation directory of its own."
+	case strings.Contains(path.Base(name), "uninstall") && file.content.Mode&0o111 != 0 && file.Kind != deb.Directory && !fspath.Within(name, "/usr/src"):
+		return "The vendor's uninstallers remove Debian's packages too."
+	}
+	return ""
+}
+
+// destination returns a file's new path. If that is part of a tree that moves
+// as a whole, it also returns the tree's old and new name.
+func (p *planner) destination(d *draft, name string) (newName, from, to string) {
+	moved := func(from, to string) (string, string, string) { return to + name[len(from):], from, to }
+	for _, recipe := range slices.Backward(d.recipes) {
+		for _, move := range recipe.Move {
+			if fspath.Within(name, move.From) {
+				return moved(move.From, move.To)
+			}
+		}
+		if recipes.MatchesFile(name, recipe.Keep...) && !p.clashes(d, name) {
+			return name, "", ""
+		}
+	}
+	shared, private := p.sharedDirOf(name)
+	switch top := topBelow(name, shared); {
+	case fspath.Within(name, docDir):
+		if own := path.Join(docDir, d.vendor.name); fspath.Within(name, own) {
+			return moved(own, path.Join(docDir, d.name))
+		}
+		return path.Join(docDir, d.name, name[len(docDir):]), "", ""
+	case fspath.Within(name, debugDir):
+		return p.debugDestination(d, name), "", ""
+	case systemDirOf(name) != "":
+		return p.systemDestination(d, name), "", ""
+	case fspath.Within(name, "/etc"):
+		// Any directory of Debian's may be one whose files take effect, such as cron.d.
+		top = topBelow(name, "/etc")
+		if top != configDir && (p.clashes(d, name) || p.suite.IsDirectory(top)) {
+			return configDir + name[len("/etc"):], "", ""
+		}
+	case fspath.Within(name, p.Prefix):
+	case shared != "":
+		return moved(top, private+top[len(shared):])
+	case len(p.suite.Owners(name)) > 0:
+		return p.Prefix + name, "", ""
+	}
+	return name, "", ""
+}
+
+// topBelow returns the entry of dir that name is, or lies in.
+func topBelow(name, dir string) string {
+	first, _, _ := strings.Cut(strings.TrimPrefix(name, dir+"/"), "/")
+	return dir + "/" + first
+}
+
+// clashes reports whether Debian ships a path. Without Debian's file lists it
+// assumes so wherever Debian has a package of the vendor's name.
+func (p *planner) clashes(d *draft, name string) bool {
+	return len(p.suite.Owners(name)) > 0 || (p.unsure && p.suite.Has(d.vendor.name))
+}
+
+// sharedDirOf returns which of Debian's shared directories holds name, and what stands for it under the prefix.
+func (p *planner) sharedDirOf(name string) (shared, private string) {
+	for _, root := range []string{"/usr/local", "/usr"} {
+		if !fspath.Within(name, root) {
+			continue
+		}
+		for _, pair := range [][2]string{
+			{"/lib/" + p.triplet, "/lib"}, {"/lib", "/lib"}, {"/lib64", "/lib"}, {"/libexec", "/libexec"}, {"/bin", "/bin"}, {"/sbin", "/sbin"},
+			{"/include/" + p.triplet, "/include"}, {"/include", "/include"}, {"/share", "/share"}, {"/man", "/share/man"},
+		} {
+			if fspath.Within(name[len(root):], pair[0]) {
+				return root + pair[0], p.Prefix + pair[1]
+			}
+		}
+	}
+	return "", ""
+}
+
+// debugDestination keeps detached symbols where a debugger looks: under the
+// build ID, or under the path of the file that they belong to.
+func (p *planner) debugDestination(d *draft, name string) string {
+	if subject := fspath.Fold(name[len(debugDir):]); subject != "" && !strings.HasPrefix(subject, "/.") && !fspath.Within(subject, debugDir) {
+		moved, _, _ := p.destination(d, subject)
+		name = debugDir + moved
+	}
+	if len(p.suite.Owners(name)) > 0 || (p.unsure && fspath.Within(name, debugDir+"/.dwz")) {
+		return p.Prefix + "/lib/debug" + name[len(debugDir):]
+	}
+	return name
+}
+
+// systemDirOf returns the directory in which the system must find name, if there is one.
+func systemDirOf(name string) string {
+	for _, dir := range []string{"/systemd/system", "/udev/rules.d", "/udev", "/modprobe.d", "/modules-load.d", "/depmod.d", "/sysctl.d", "/tmpfiles.d"} {
+		for _, root := range []string{"/etc", "/usr/lib"} {
+			if strings.HasPrefix(name, root) && strings.HasPrefix(name[len(root):], dir+"/") {
+				return root + dir
+			}
+		}
+	}
+	for _, dir := range []string{
+		"/etc/init.d", "/etc/default", "/etc/logrotate.d", "/etc/security/limits.d", "/usr/lib/modules", "/usr/lib/firmware", "/usr/share/dkms",
+	} {
+		if strings.HasPrefix(name, dir+"/") {
+			return dir
+		}
+	}
+	return ""
+}
+
+func isUnit(name string) bool { return strings.HasSuffix(systemDirOf(name), "/systemd/system") }
+
+var orderingNumber = regexp.MustCompile(`^[0-9]+-`)
+
+// systemDestination leaves a file in its directory, under a name that neither
+// clashes with Debian's nor overrides it from /etc.
+func (p *planner) systemDestination(d *draft, name string) string {
+	dir := systemDirOf(name)
+	if dir == "/etc/systemd/system" {
+		name, dir = unitDir+name[len(dir):], unitDir // the other belongs to the administrator
+	}
+	rest := strings.TrimPrefix(strings.TrimPrefix(name, "/etc"), "/usr/lib")
+	taken := p.clashes(d, name) || p.clashes(d, "/etc"+rest) || p.clashes(d, "/usr/lib"+rest)
+	if dir == "/etc/init.d" {
+		taken = taken || p.clashes(d, path.Join(unitDir, path.Base(name)+".service"))
+	}
+	if !taken {
+		return name
+	}
+	base := path.Base(name)
+	number := orderingNumber.FindString(base)
+	return path.Join(path.Dir(name), number+"mofed-"+base[len(number):])
+}

@@ -2,6 +2,7 @@ package aptrepo
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -54,7 +55,16 @@ func (r *Repository) change(ctx context.Context, edit func(*change) error) error
 		return err
 	}
 	c.rememberReplaced(r.catalog)
-	if err := c.commit(ctx); err != nil {
+	if err := c.sign(ctx); err != nil {
+		return err
+	}
+	if err := r.checkNodesCanFollow(c.next); err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := tx.Commit(); err != nil {
 		return err
 	}
 	for _, fingerprint := range r.catalog.Keyring.Fingerprints {
@@ -66,7 +76,7 @@ func (r *Repository) change(ctx context.Context, edit func(*change) error) error
 	return nil
 }
 
-func (c *change) commit(ctx context.Context) error {
+func (c *change) sign(ctx context.Context) error {
 	text, err := repostore.Encode(c.next)
 	if err != nil {
 		return err
@@ -74,13 +84,20 @@ func (c *change) commit(ctx context.Context) error {
 	if c.next.Signed, err = signing.Clear(ctx, c.keys.keys, text, c.next.Date); err != nil {
 		return err
 	}
-	if _, err := c.tx.Put(repostore.CatalogName, c.next.Signed); err != nil {
-		return err
+	_, err = c.tx.Put(repostore.CatalogName, c.next.Signed)
+	return err
+}
+
+// checkNodesCanFollow catches a known key that signs with a subkey which the published keyring lacks.
+func (r *Repository) checkNodesCanFollow(next *repostore.Catalog) error {
+	if r.catalog.Signed == nil || r.options.ReplaceKeys || r.keysUnchanged() {
+		return nil
 	}
-	if err := ctx.Err(); err != nil {
-		return err
+	if _, err := signing.VerifyClear(r.catalog.Keyring.Public, next.Signed); err != nil {
+		return errors.New("the key has a new signing subkey, which nodes would refuse; first publish it with " +
+			"mofedeb repo resign --gpg-key OLD-SUBKEY, and let them upgrade " + keyringPackageName)
 	}
-	return c.tx.Commit()
+	return nil
 }
 
 // date dates next. apt ignores a Release that is older than the one it has, and refuses one from the future.

@@ -11,16 +11,19 @@ import (
 	"mofedeb/internal/codec"
 	"mofedeb/internal/control"
 	"mofedeb/internal/deb"
+	"mofedeb/internal/debiandoc"
 	"mofedeb/internal/repostore"
 )
 
 const (
 	keyringPackageName = "mofed-archive-keyring"
 	keyringPath        = "usr/share/keyrings/" + repostore.KeyringName
-	copyrightPath      = "usr/share/doc/" + keyringPackageName + "/copyright"
+	keyringDocuments   = "usr/share/doc/" + keyringPackageName
 )
 
-func keyringFiles() []string { return []string{copyrightPath, keyringPath} }
+func keyringFiles() []string {
+	return []string{keyringDocuments + "/changelog.gz", keyringDocuments + "/copyright", keyringPath}
+}
 
 // KeyringPackage returns mofed-archive-keyring as the next change will publish it. Its file lasts until Close.
 func (r *Repository) KeyringPackage() (Package, error) {
@@ -36,22 +39,23 @@ func (r *Repository) KeyringPackage() (Package, error) {
 		return Package{}, err
 	}
 	keys := r.options.Keys
+	documents := debiandoc.Package{
+		Name: keyringPackageName, Version: strconv.Itoa(r.catalog.Keyring.Serial + 1),
+		Maintainer: buildinfo.Maintainer, Time: keys.notBefore(), Licence: "Apache-2.0",
+	}
 	var data bytes.Buffer
 	err = deb.Build(&data, deb.Spec{
 		Control: control.New(
 			"Package", keyringPackageName,
-			"Version", strconv.Itoa(r.catalog.Keyring.Serial+1),
+			"Version", documents.Version,
 			"Architecture", "all",
 			"Maintainer", buildinfo.Maintainer,
-			"Section", "misc",
+			"Section", component+"/misc",
 			"Priority", "optional",
 			"Multi-Arch", "foreign",
 			"Description", "OpenPGP keys of this mofedeb repository\n"+
 				"Upgrades of this package bring a node the repository's new keys.\nIt holds:\n  "+strings.Join(keys.Fingerprints(), "\n  ")),
-		Files: []deb.File{
-			{Path: "/" + copyrightPath, Data: []byte("This package holds only public keys, to which no copyright applies.\n")},
-			{Path: "/" + keyringPath, Data: keys.keyring()},
-		},
+		Files:       append(documents.Files(), deb.File{Path: "/" + keyringPath, Data: keys.keyring()}),
 		Time:        keys.notBefore(),
 		Compression: codec.Gzip,
 	})
@@ -65,7 +69,7 @@ func (r *Repository) KeyringPackage() (Package, error) {
 	file := repostore.Describe(filepath.Join(dir, keyringPackageName+".deb"), data.Bytes())
 	return Package{
 		Path: file.Path, Control: built.Control.Bytes(), Size: file.Size, SHA256: file.SHA256,
-		Files: keyringFiles(), Licence: "public-domain", Redistributable: true,
+		Files: keyringFiles(), Licence: documents.Licence, Redistributable: true,
 	}, os.WriteFile(file.Path, data.Bytes(), 0o644)
 }
 

@@ -36,16 +36,16 @@ const longAgo = "--faked-system-time 20240101T000000 "
 func TestDefaultKeyIsMadeOnce(t *testing.T) {
 	config := t.TempDir()
 	t.Setenv("XDG_CONFIG_HOME", config)
-	var notes, fingerprints []string
+	var notes, made []string
 	r := repotest.New(t)
 	for range 2 {
 		var err error
 		r.Options.Keys, err = aptrepo.LoadKeys(t.Context(), aptrepo.KeyOptions{Notify: func(note string) { notes = append(notes, note) }})
 		repotest.Check(t, err)
-		fingerprints = append(fingerprints, r.Options.Keys.Fingerprints()...)
+		made = append(made, r.Options.Keys.Fingerprints()...)
 	}
-	if len(notes) != 1 || fingerprints[0] != fingerprints[1] || shell(t, config, "stat -c %a mofedeb/*") != "600\n" {
-		t.Errorf("notes %q, keys %q", notes, fingerprints)
+	if len(notes) != 1 || made[0] != made[1] || shell(t, config, "stat -c %a mofedeb/*") != "600\n" {
+		t.Errorf("notes %q, keys %q", notes, made)
 	}
 	r.Add("24.04-1")
 	client(r, "bookworm").Fetch()
@@ -61,13 +61,13 @@ func TestDefaultKeyIsMadeOnce(t *testing.T) {
 func TestKeysFromGnuPG(t *testing.T) {
 	gpg := gnupg(t)
 	trixie := testroot.New(t, "trixie")
-	for _, algorithm := range []string{"ed25519", "rsa2048", "nistp256"} {
-		id := algorithm + "@example.org"
+	for _, algorithm := range []string{"ed25519", "rsa2048", "nistp256/ecdsa"} {
+		id := algorithm[:7] + "@example.org"
 		gpg(fmt.Sprintf("%s --quick-generate-key %s %s cert never", longAgo, id, algorithm))
-		fingerprint := strings.Split(strings.SplitAfter(gpg("--with-colons --list-keys "+id), "fpr:::::::::")[1], ":")[0]
+		fingerprint := fingerprints(gpg, id)[0]
 		// sqv refuses a signature that is older than the subkey, or than the latest self-signature.
-		gpg(fmt.Sprintf("--faked-system-time 20240601T000000 --quick-add-key %s %s sign never", fingerprint, map[bool]string{true: "nistp256/ecdsa", false: algorithm}[algorithm == "nistp256"]))
-		gpg(fmt.Sprintf("--faked-system-time 20240701T000000 --quick-add-uid %s other-%s.org", fingerprint, algorithm))
+		gpg(fmt.Sprintf("--faked-system-time 20240601T000000 --quick-add-key %s %s sign never", fingerprint, algorithm))
+		gpg(fmt.Sprintf("--faked-system-time 20240701T000000 --quick-add-uid %s other-%s.org", fingerprint, algorithm[:7]))
 
 		r := repotest.New(t)
 		for i, options := range []aptrepo.KeyOptions{
@@ -99,6 +99,41 @@ func TestKeysFromGnuPG(t *testing.T) {
 	repotest.WantError(t, err, "matches 3")
 	_, err = aptrepo.LoadKeys(t.Context(), aptrepo.KeyOptions{Agent: []string{"nobody"}})
 	repotest.WantError(t, err, "cannot find the secret key")
+}
+
+func TestANewSubkeyIsPublishedBeforeItSigns(t *testing.T) {
+	gpg := gnupg(t)
+	gpg(longAgo + "--quick-generate-key a@example.org ed25519 cert never")
+	r := repotest.New(t)
+	resignWith := func(id string) (err error) {
+		r.Options.Keys, err = aptrepo.LoadKeys(t.Context(), aptrepo.KeyOptions{Agent: []string{id}})
+		repotest.Check(t, err)
+		return r.Try(func(repository *aptrepo.Repository) error { return repository.Resign(t.Context()) })
+	}
+	primary := fingerprints(gpg, "a@example.org")[0]
+	gpg("--faked-system-time 20240201T000000 --quick-add-key " + primary + " ed25519 sign never")
+	repotest.Check(t, resignWith(primary))
+	r.Add("24.04-1")
+	old := client(r, "bookworm")
+
+	gpg("--faked-system-time 20240301T000000 --quick-add-key " + primary + " ed25519 sign never")
+	repotest.WantError(t, resignWith(primary), "new signing subkey")
+	repotest.Check(t, resignWith(fingerprints(gpg, primary)[1]))
+	old.Fetch()
+	upgraded := client(r, "bookworm")
+	repotest.Check(t, resignWith(primary))
+	upgraded.Fetch()
+}
+
+// fingerprints returns the primary key's, and then the subkeys'.
+func fingerprints(gpg func(string) string, id string) []string {
+	var found []string
+	for line := range strings.Lines(gpg("--with-colons --list-keys " + id)) {
+		if fields := strings.Split(line, ":"); fields[0] == "fpr" {
+			found = append(found, fields[9])
+		}
+	}
+	return found
 }
 
 func TestUnusableKeysAreRefused(t *testing.T) {

@@ -53,8 +53,9 @@ MetaKey "$(COMPONENT)/Contents-$(ARCHITECTURE)"; ShortDescription "Contents"; De
 	repotest.Check(t, err)
 	got := shell(t, apt.Dir, "cat cwd*/mofed-tool-*/README var/lib/apt/lists/*Contents-amd64")
 	want := "hello\nopt/mofed/bin/tool net/mofed-tool\nopt/mofed/lib/a file net/mofed-libstack\nopt/mofed/release net/mofed-all\n" +
-		"usr/share/doc/mofed-archive-keyring/copyright misc/mofed-archive-keyring\n" +
-		"usr/share/keyrings/mofedeb-archive-keyring.gpg misc/mofed-archive-keyring\n"
+		"usr/share/doc/mofed-archive-keyring/changelog.gz non-free/misc/mofed-archive-keyring\n" +
+		"usr/share/doc/mofed-archive-keyring/copyright non-free/misc/mofed-archive-keyring\n" +
+		"usr/share/keyrings/mofedeb-archive-keyring.gpg non-free/misc/mofed-archive-keyring\n"
 	if got != want {
 		t.Errorf("the source and Contents are\n%s\nwant\n%s", got, want)
 	}
@@ -249,7 +250,7 @@ func TestKeyringPackageIsKnownBeforehand(t *testing.T) {
 	for i := range promised {
 		r.Do(func(repository *aptrepo.Repository) (err error) {
 			if promised[i], err = repository.KeyringPackage(); err == nil {
-				shell(t, r.Dir, "dpkg-deb --fsys-tarfile "+promised[i].Path+" | tar t ./usr/share/keyrings/"+keyringFile)
+				shell(t, r.Dir, "dpkg-deb --fsys-tarfile "+promised[i].Path+" | tar t ./"+strings.Join(promised[i].Files, " ./"))
 			}
 			return err
 		})

@@ -64,7 +64,7 @@ func Open(ctx context.Context, dir string, options Options) (*Repository, error)
 	if err != nil {
 		return nil, err
 	}
-	if err := options.validate(); err != nil {
+	if err := options.Validate(); err != nil {
 		return nil, err
 	}
 	if options.Notify == nil {
@@ -86,7 +86,8 @@ func Open(ctx context.Context, dir string, options Options) (*Repository, error)
 	return r, nil
 }
 
-func (o Options) validate() error {
+// Validate checks the settings, as Open does.
+func (o Options) Validate() error {
 	if o.Keep < 0 {
 		return fmt.Errorf("cannot keep %d releases", o.Keep)
 	}

@@ -180,8 +180,8 @@ func roundTrip(t *testing.T, p *place) {
 		t.Fatal("the pulled repository differs from the pushed one")
 	}
 	runner.Resign()
-	// The catalog, the page, and three Release files for each of two distributions.
-	if sent := p.push(runner); sent.Files != 8 {
+	// The catalog, and three Release files for each of two distributions.
+	if sent := p.push(runner); sent.Files != 7 {
 		t.Errorf("a new signature sent %d files", sent.Files)
 	}
 	runner.Add("24.04-2")

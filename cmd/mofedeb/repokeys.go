@@ -54,6 +54,9 @@ func repositoryOptions(c *cli.Context) (options aptrepo.Options, err error) {
 	if options.Time, err = sourceDate(c); err != nil {
 		return options, err
 	}
+	if err := options.Validate(); err != nil {
+		return options, usagef(c, "%v", err)
+	}
 	options.Keys, err = loadKeys(c)
 	return options, err
 }

@@ -139,6 +139,9 @@ func (r *reader) open(ctx context.Context, location string) error {
 		return r.openURL(ctx, location)
 	case upstream.IsName(location):
 		return r.openName(ctx, location)
+	case strings.Contains(location, "://"):
+		r.Origin = download.Redact(location)
+		return r.refuse("is not an http, https or file URL", "fetch it yourself and give its path")
 	case errors.Is(err, os.ErrNotExist):
 		return r.refuse("does not exist", "give a bundle's file, directory or URL, or a name such as doca:3.2.2")
 	}

@@ -23,7 +23,9 @@ func (r *reader) readLoose(ctx context.Context, l *layout, e evidence) error {
 	var found []Deb
 	for _, name := range names {
 		d, err := identify(l.tree[name].Path)
-		if err == nil {
+		if err == nil && isDOCAHost(d.Name) && !r.excludes(d.Name) {
+			return r.refuse("holds "+name+", a whole bundle, among other packages", "give that file alone, or pass --exclude "+d.Name)
+		} else if err == nil {
 			d.Size = l.tree[name].Size
 			found = append(found, d)
 			continue

@@ -90,6 +90,8 @@ func TestBadFiles(t *testing.T) {
 			wantRefusal(t, bundletest.File(t, "bundle.tgz", c.data), bundle.Options{Suite: "bookworm", Architecture: "amd64"}, c.want)
 		})
 	}
+	wantRefusal(t, plainDir(t, debs[0], bundletest.Deb(t, "doca-host", "3.2.2", "amd64")), bundle.Options{}, "give that file alone")
+	wantRefusal(t, "ftp://user:secret@127.0.0.1/a.tgz", bundle.Options{}, "ftp://127.0.0.1/a.tgz is not an http")
 	wantRefusal(t, power.Tarball(), bundle.Options{}, "ppc64el architecture, which is not supported")
 	wantRefusal(t, t.TempDir()+"/absent", bundle.Options{}, "does not exist")
 	wantRefusal(t, f.Tarball(), bundle.Options{SHA256: digest(nil)}, "correct --sha256")

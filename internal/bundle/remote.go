@@ -96,6 +96,8 @@ func adviseOnDownload(err error) error {
 		return fmt.Errorf("%w; check the URL and --sha256", err)
 	case errors.Is(err, download.ErrNotFound), errors.Is(err, download.ErrTooLarge):
 		return fmt.Errorf("%w; check the URL", err)
+	case errors.Is(err, download.ErrForbidden):
+		return fmt.Errorf("%w; check the URL, or download the file in a browser and give its path", err)
 	case errors.Is(err, context.Canceled), errors.Is(err, fs.ErrPermission):
 		return err
 	}
@@ -174,7 +176,8 @@ type onlineRepository struct {
 
 func (o onlineRepository) read(ctx context.Context, name string) ([]byte, error) {
 	data, err := download.Bytes(ctx, below(o.base, name), download.Options{MaxSize: maxIndexSize})
-	if errors.Is(err, download.ErrNotFound) {
+	// S3 answers 403 for a file that is absent, and most of the vendor's repositories have no InRelease.
+	if errors.Is(err, download.ErrNotFound) || errors.Is(err, download.ErrForbidden) && name == "InRelease" {
 		return nil, fs.ErrNotExist
 	} else if err != nil {
 		return nil, adviseOnDownload(err)

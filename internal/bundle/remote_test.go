@@ -1,6 +1,8 @@
 package bundle_test
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,6 +50,21 @@ func TestOnlineRepositoryByNameAndByURL(t *testing.T) {
 
 	opts.VendorURL = "file://" + site.Dir
 	wantDebs(t, open(t, "mofed:latest", opts), debs...)
+}
+
+func TestAMirrorThatAnswers403ForAbsentFiles(t *testing.T) {
+	debs, key := threeDebs(t), pgptest.NewKey(t)
+	dir := bundletest.Dir(t, bundletest.New(t, debs...).Signed(key).Flat())
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, err := os.Stat(dir + r.URL.Path); err != nil {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		http.ServeFile(w, r, dir+r.URL.Path)
+	}))
+	defer server.Close()
+	wantDebs(t, open(t, server.URL+"/", bundle.Options{}.Pinning(key.Fingerprint)), debs...)
+	wantRefusal(t, server.URL+"/bundle.tgz", bundle.Options{}, "403 Forbidden")
 }
 
 func TestADownloadNeedsASignatureOrAChecksum(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 // Errors that callers can test for with errors.Is.
 var (
 	ErrNotFound  = errors.New("not found")
+	ErrForbidden = errors.New("the server answered 403 Forbidden")
 	ErrTooLarge  = errors.New("larger than the limit")
 	ErrChecksum  = errors.New("wrong SHA256")
 	ErrUnchanged = errors.New("unchanged")

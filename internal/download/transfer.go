@@ -138,6 +138,8 @@ func position(to sink, response *http.Response) error {
 		return temporary{refusal}
 	case status == http.StatusNotModified:
 		return ErrUnchanged
+	case status == http.StatusForbidden:
+		return ErrForbidden
 	case status == http.StatusNotFound, status == http.StatusGone:
 		return ErrNotFound
 	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= 500:

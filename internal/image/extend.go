@@ -14,9 +14,9 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+	"github.com/klauspost/compress/gzip"
 
 	"mofedeb/internal/atomicfile"
-	"mofedeb/internal/codec"
 	"mofedeb/internal/control"
 	"mofedeb/internal/depsolve"
 )
@@ -78,10 +78,7 @@ func (b *base) writeLayer(ctx context.Context, opts Options, w io.Writer, files 
 	if err != nil {
 		return nil, err
 	}
-	compressed, err := codec.NewWriter(w, codec.Gzip)
-	if err != nil {
-		return nil, err
-	}
+	compressed := gzip.NewWriter(w)
 	in := installer{
 		layer:  &layer{archive: tar.NewWriter(compressed), root: b.root, time: created, written: map[string]bool{}},
 		status: status, scripted: map[string]bool{},

@@ -29,7 +29,11 @@ func (t *trace) check(_ context.Context, n *node) []Check {
 
 	// Providers are loaded into a copy: other checks read this trace meanwhile.
 	if again, err := n.traceProgram(t.Program().Path); err == nil {
-		if verbs := library(again.Process, verbsRole.main); verbs != nil {
+		if verbs := library(again.Process, verbsRole.main); verbs == nil {
+			if verbs = n.openVerbs(again.Process); verbs != nil {
+				checks = append(checks, found(Info, "If it opens libibverbs while running, as NCCL does, it gets %s.", verbs.Path))
+			}
+		} else {
 			drivers, limit := n.neededProviders(), Fail
 			if len(drivers) == 0 {
 				drivers, limit = []string{"mlx5"}, Warn

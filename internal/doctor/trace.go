@@ -22,6 +22,7 @@ var (
 	verbsRole = role{"libibverbs", regexp.MustCompile(`^libibverbs\.so`), regexp.MustCompile(`^lib(ibverbs|mlx4|mlx5)\.so`)}
 	ucxRole   = role{"UCX", regexp.MustCompile(`^libucp\.so`), regexp.MustCompile(`^libuc[pstm]\.so`)}
 	mpiRole   = role{"MPI", regexp.MustCompile(`^libmpi(ch)?\.so`), regexp.MustCompile(`^lib(mpi|mpich|open-pal|open-rte)\.so`)}
+	ncclName  = regexp.MustCompile(`^libnccl\.so`)
 	ucsName   = regexp.MustCompile(`^libucs\.so`)
 )
 
@@ -104,6 +105,9 @@ func (n *node) openPlugins(process *ldso.Process) {
 	}
 	if file := n.ucxModule(process, "libuct_ib"); file != "" {
 		process.Open(file, library(process, ucsName))
+	}
+	if library(process, ncclName) != nil {
+		n.openVerbs(process)
 	}
 }
 

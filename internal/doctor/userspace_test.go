@@ -143,3 +143,23 @@ func TestNCCLLogVerdicts(t *testing.T) {
 		expect(t, m.examine(Options{NCCLLog: strings.NewReader(log)}), "ok nccl: a: ", "warn nccl: b: ")
 	})
 }
+
+func TestProgramVerdicts(t *testing.T) {
+	m := adapterNode(t)
+	m.cudaAwareMPI()
+	m.library("/usr/bin/python3", "")
+	m.write("/train.py", "#!/usr/bin/env -S python3 -u")
+	m.library(systemLib+"/libnccl.so.2", "")
+	m.library("/nccl-test", "", "--add-needed", "libnccl.so.2")
+	m.library("/incomplete", "", "--add-needed", "libabsent.so.1")
+	m.library(systemLib+"/libmpi.so.40", "")
+	m.library("/debian-mpi", "", "--add-needed", "libmpi.so.40")
+	for program, wants := range map[string][]string{
+		"/train.py":   {"info shadowing: about /usr/bin/python3", "info shadowing: as NCCL does, it gets " + systemLib},
+		"/nccl-test":  {"ok shadowing: libibverbs: " + systemLib, "ok shadowing: mlx5 provider"},
+		"/incomplete": {"fail shadowing: needs libabsent.so.1"},
+		"/debian-mpi": {"warn shadowing: the MPI of the system|" + vendorMPI + "/bin/mpirun"},
+	} {
+		t.Run(program, func(t *testing.T) { expect(t, m.examine(Options{Program: program}), wants...) })
+	}
+}

@@ -11,20 +11,24 @@ import (
 	"mofedeb/internal/doctor/ldso"
 )
 
-// defaultVerbs loads libibverbs the way NCCL does, unversioned name first.
-func (n *node) defaultVerbs() (*ldso.Process, *ldso.Object) { return n.openVerbs(n.loader) }
+// defaultVerbs is the libibverbs that NCCL gets in a program with no search path of its own.
+func (n *node) defaultVerbs() (*ldso.Process, *ldso.Object) {
+	process := n.loader.Bare()
+	return process, n.openVerbs(process)
+}
 
-func (n *node) openVerbs(loader *ldso.Loader) (*ldso.Process, *ldso.Object) {
-	process := loader.Bare()
+// openVerbs tries the names in NCCL's order: the unversioned one first.
+func (n *node) openVerbs(process *ldso.Process) *ldso.Object {
+	caller := cmp.Or(library(process, ncclName), process.Program())
 	for _, name := range []string{n.getenv("NCCL_IBVERBS_LIB"), "libibverbs.so", "libibverbs.so.1"} {
 		if name == "" {
 			continue
 		}
-		if library := process.Open(name, process.Program()); library != nil {
-			return process, library
+		if verbs := process.Open(name, caller); verbs != nil {
+			return verbs
 		}
 	}
-	return process, nil
+	return nil
 }
 
 // verbsLayout is where one build of libibverbs looks for providers.

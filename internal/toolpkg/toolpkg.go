@@ -30,9 +30,14 @@ whose packages remove, replace and shadow nothing in Debian's user space.
 On a node, "mofedeb migrate" replaces the vendor's own packages with those,
 and "mofedeb doctor" says why RDMA is slow or broken, and what to do.`
 
-const staticOverrides = `# Go links its libraries in. Without libc too, one file serves every suite and container.
+const (
+	overrides = `# doctor --root and check --status read the database of another system, which may have no dpkg to ask.
+mofedeb: uses-dpkg-database-directly [usr/bin/mofedeb]
+`
+	staticOverride = `# Go links its libraries in. Without libc too, one file serves every suite and container.
 mofedeb: statically-linked-binary [usr/bin/mofedeb]
 `
+)
 
 // A Manual is the documentation that follows from the command line.
 type Manual struct {
@@ -69,9 +74,11 @@ func New(recipe Recipe) (*Package, error) {
 		{Path: "/usr/share/man/man1/mofedeb.1.gz", Data: debiandoc.Compress([]byte(recipe.Manual.Man))},
 		{Path: "/usr/share/zsh/vendor-completions/_mofedeb", Data: []byte(recipe.Manual.Zsh)},
 	}
+	lintian := overrides
 	if program.libc() == "" {
-		files = append(files, deb.File{Path: "/usr/share/lintian/overrides/mofedeb", Data: []byte(staticOverrides)})
+		lintian += staticOverride
 	}
+	files = append(files, deb.File{Path: "/usr/share/lintian/overrides/mofedeb", Data: []byte(lintian)})
 	fields := relations(program, recipe.ForBuilding)
 	fields.Set("Description", description)
 

@@ -18,7 +18,7 @@ import (
 
 func commands() []*cli.Command {
 	return []*cli.Command{
-		// One command a line.
+		buildCommand(),
 		checkCommand(),
 		migrateCommand(),
 		repoCommand(),

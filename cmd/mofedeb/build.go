@@ -1,0 +1,75 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"mofedeb/internal/buildinfo"
+	"mofedeb/internal/pipeline"
+	"mofedeb/internal/progress"
+	"mofedeb/repack"
+)
+
+func buildCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "build",
+		Usage:     "turn a vendor bundle into a signed apt repository",
+		ArgsUsage: "BUNDLE",
+		Description: "BUNDLE is an MLNX_OFED tarball or ISO, a doca-host package, an unpacked tree, a directory of debs, a URL, " +
+			"or a short name such as mofed:24.04-0.6.6.0. Nothing is published unless the proof passes. " +
+			"Building into a repository that exists adds a release to it.",
+		Flags: slices.Concat([]cli.Flag{
+			&cli.StringFlag{Name: "suite", Usage: "the Debian release to build for, by its code `NAME`, such as bookworm"},
+			&cli.StringFlag{Name: "out", Usage: "the repository's `DIR`"},
+			&cli.StringFlag{Name: "arch", Usage: "the `ARCHITECTURE` to build for", DefaultText: "the bundle's"},
+			&cli.BoolFlag{Name: "strict", Usage: "fail if a package cannot be installed, or no recipe accounts for a vendor's script", DisableDefaultText: true},
+			&cli.StringSliceFlag{Name: "recipes", Usage: "read further recipes from `DIR`"},
+			&cli.StringFlag{Name: "prefix", Value: repack.DefaultPrefix, Usage: "install the vendor's programs and libraries under `DIR`"},
+			&cli.StringFlag{Name: "compression", Usage: "compress packages with `FORMAT`, zstd or xz", DefaultText: "zstd"},
+			&cli.StringFlag{Name: "maintainer", Value: buildinfo.Maintainer, Usage: "the packages' maintainer, as `\"NAME <ADDRESS>\"`"},
+			withFlag(), jsonFlag(),
+		}, inputFlags(), debianFlags(), repositoryFlags()),
+		Action: runBuild,
+	}
+}
+
+func runBuild(c *cli.Context) error {
+	if err := expect(c, 1, "suite", "out"); err != nil {
+		return err
+	}
+	report := progress.New(c.App.ErrWriter)
+	options, err := buildOptions(c, report)
+	if err != nil {
+		return err
+	}
+	result, err := pipeline.Build(c.Context, options)
+	report.Done()
+	if err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		return printJSON(c, result)
+	}
+	printSummary(c.App.Writer, result, options)
+	return nil
+}
+
+func buildOptions(c *cli.Context, report *progress.Reporter) (options pipeline.Options, err error) {
+	options = pipeline.Options{
+		Bundle: c.Args().First(), Out: c.String("out"), Debian: debianSource(c, report),
+		Repack:     repack.Options{Prefix: c.String("prefix"), Compression: c.String("compression"), Maintainer: c.String("maintainer")},
+		RecipeDirs: c.StringSlice("recipes"), With: withPackages(c), Strict: c.Bool("strict"), Progress: report,
+	}
+	if !slices.Contains([]string{"", "zstd", "xz"}, options.Repack.Compression) {
+		return options, usagef(c, "--compression must be zstd or xz")
+	}
+	if options.Input, err = inputOptions(c); err != nil {
+		return options, err
+	}
+	if options.Debian.CacheDir, err = cacheDir(); err != nil {
+		return options, err
+	}
+	options.Repository, err = repositoryOptions(c)
+	return options, err
+}

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"path"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"mofedeb/internal/bundle"
+	"mofedeb/internal/upstream"
+)
+
+// inputFlags say what to take from a bundle, and what to trust.
+func inputFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringSliceFlag{Name: "exclude", Usage: "leave out the vendor's packages whose names match `GLOB`"},
+		&cli.BoolFlag{Name: "allow-foreign", Usage: "accept a bundle that was made for another distribution", DisableDefaultText: true},
+		&cli.StringFlag{Name: "sha256", Usage: "the `HASH` that the bundle must have; it stands in for a signature"},
+		&cli.StringSliceFlag{Name: "vendor-key", Usage: "trust the public keys in `FILE`, besides NVIDIA's"},
+		&cli.StringFlag{Name: "vendor-url", Value: upstream.DefaultURL, EnvVars: []string{"MOFEDEB_VENDOR_URL"}, Usage: "look short names up below `URL`"},
+	}
+}
+
+func inputOptions(c *cli.Context) (bundle.Options, error) {
+	options := bundle.Options{
+		AllowForeign: c.Bool("allow-foreign"), SHA256: c.String("sha256"),
+		VendorKeys: c.StringSlice("vendor-key"), VendorURL: c.String("vendor-url"),
+	}
+	// No package name holds a comma, so a list can only be meant as one.
+	for glob := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(c.StringSlice("exclude"), " "), ",", " ")) {
+		if _, err := path.Match(glob, ""); err != nil {
+			return options, usagef(c, "--exclude: %q is not a valid glob", glob)
+		}
+		options.Exclude = append(options.Exclude, glob)
+	}
+	return options, nil
+}

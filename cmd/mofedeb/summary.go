@@ -1,0 +1,119 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"mofedeb/internal/fspath"
+	"mofedeb/internal/pipeline"
+	"mofedeb/repack"
+)
+
+// printSummary closes a build: what was moved, what was left out and why, and what to run on a node.
+func printSummary(w io.Writer, result *pipeline.Result, options pipeline.Options) {
+	verb := "Published"
+	if result.Unchanged {
+		verb = "Nothing has changed. Already published:"
+	}
+	fmt.Fprintf(w, "%s %s for %s (%s), revision %s: %d packages in %s\n",
+		verb, result.Release, result.Suite, result.Architecture, result.Revision, len(result.Packages), options.Out)
+	if !result.Input.Signed {
+		fmt.Fprintln(w, "The bundle was not signed; the manifest says so.")
+	}
+	printMoves(w, result, options.Repack.Prefix)
+
+	var leftOut []remark
+	for _, name := range result.Input.Excluded {
+		leftOut = append(leftOut, remark{name, "excluded"})
+	}
+	for _, out := range result.LeftOut {
+		leftOut = append(leftOut, remark{out.Vendor, out.Reason})
+	}
+	printGrouped(w, "Left out", leftOut)
+	printGrouped(w, "Metapackages that lost a member", changesOf(result, repack.LostMember, func(c repack.Change) string { return c.Detail }))
+	printGrouped(w, "Vendor scripts that were dropped with no recipe to account for them",
+		changesOf(result, repack.DroppedScript, func(c repack.Change) string { return c.Subject }))
+	printGrouped(w, "Patches that were skipped", changesOf(result, repack.SkippedPatch, func(c repack.Change) string { return c.Subject + ": " + c.Detail }))
+	printGrouped(w, "Compiled-in paths that still name the old place",
+		changesOf(result, repack.UnpatchablePath, func(c repack.Change) string { return path.Base(c.Subject) + ": " + c.Detail }))
+
+	if result.Proof != nil && len(result.Proof.With) > 0 {
+		fmt.Fprintf(w, "\nProved: each package installs beside Debian's\n%s", wrap(strings.Join(result.Proof.With, ", "), "  "))
+	}
+	fmt.Fprintf(w, "\nOn a node, as root:\n\n%s\n", strings.TrimSpace(result.Instructions))
+	for _, suggestion := range [][2]string{
+		{"mofed-all-user-only", "all of user space"}, {"mofed-doca-ofed", "user space and the kernel driver"},
+		{"mofed-opensm", "only the subnet manager; then: systemctl enable --now mofed-opensm"}, {"mofed-peermem", "the kernel driver and GPUDirect"},
+	} {
+		if slices.ContainsFunc(result.Packages, func(p pipeline.Published) bool { return p.Name == suggestion[0] }) {
+			fmt.Fprintf(w, "apt install %-20s # %s\n", suggestion[0], suggestion[1])
+		}
+	}
+}
+
+func printMoves(w io.Writer, result *pipeline.Result, prefix string) {
+	var moved, configuration, bound, edited int
+	for _, p := range result.Packages {
+		for _, file := range p.Files {
+			switch {
+			case file.From == "" || file.From == file.Path:
+			case fspath.Within(file.Path, prefix):
+				moved++
+			case fspath.Within(file.Path, "/etc/mofed"):
+				configuration++
+			}
+			bound += min(len(file.RunPath), 1)
+			edited += min(len(file.Edits), 1)
+		}
+	}
+	fmt.Fprintf(w, "\nMoved %d files to %s and %d to /etc/mofed.\nSet the RUNPATH of %d files, and rewrote paths in %d.\n", moved, prefix, configuration, bound, edited)
+}
+
+// remark is a sentence about a package.
+type remark struct{ name, text string }
+
+func changesOf(result *pipeline.Result, kind repack.ChangeKind, describe func(repack.Change) string) (rows []remark) {
+	for _, p := range result.Packages {
+		for _, change := range p.Changes {
+			if change.Kind == kind {
+				rows = append(rows, remark{p.Name, describe(change)})
+			}
+		}
+	}
+	return rows
+}
+
+// printGrouped prints each remark once, after all the packages that it is about.
+func printGrouped(w io.Writer, title string, rows []remark) {
+	if len(rows) == 0 {
+		return
+	}
+	var texts []string
+	names := map[string][]string{}
+	for _, row := range rows {
+		if names[row.text] == nil {
+			texts = append(texts, row.text)
+		}
+		names[row.text] = append(names[row.text], row.name)
+	}
+	fmt.Fprintf(w, "\n%s:\n", title)
+	for _, text := range texts {
+		fmt.Fprint(w, wrap(strings.Join(names[text], ", "), "  "), wrap(text, "      "))
+	}
+}
+
+func wrap(text, margin string) string {
+	const width = 100
+	var lines []string
+	for word := range strings.FieldsSeq(text) {
+		if last := len(lines) - 1; last >= 0 && len(lines[last])+len(word) < width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, margin+word)
+		}
+	}
+	return strings.Join(lines, "\n") + "\n"
+}

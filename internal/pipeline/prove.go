@@ -1,0 +1,48 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"mofedeb/repack"
+	"mofedeb/resolver"
+)
+
+// prove checks what was written, and the keyring package that the repository adds.
+func (b *build) prove(ctx context.Context, written []repack.Written) (*resolver.Proof, error) {
+	b.Progress.Step("Proving that nothing of Debian's is removed, overwritten or shadowed")
+	keyring, err := b.repository.KeyringPackage()
+	if err != nil {
+		return nil, err
+	}
+	packages := []resolver.Package{{Control: string(keyring.Control), UserSpace: true}}
+	for _, file := range keyring.Files {
+		packages[0].Files = append(packages[0].Files, resolver.File{Path: "/" + strings.TrimPrefix(file, "/")})
+	}
+	for _, w := range written {
+		packages = append(packages, w.Package)
+	}
+	proof, err := b.suite.Prove(ctx, packages, resolver.ProofOptions{With: b.With})
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range proof.Notes {
+		b.Progress.Note("%s", note)
+	}
+	if err := proof.Err(); err != nil {
+		return nil, fmt.Errorf("cannot publish: %w", err)
+	}
+	return proof, nil
+}
+
+func proofSentences(proof *resolver.Proof) (sentences []string) {
+	for _, check := range proof.Checks {
+		if check.Skipped {
+			sentences = append(sentences, "Not checked: "+check.Claim)
+		} else {
+			sentences = append(sentences, fmt.Sprintf("%s (%d cases)", check.Claim, check.Cases))
+		}
+	}
+	return append(sentences, proof.Notes...)
+}

@@ -65,9 +65,24 @@ func (t *trace) mixtures(n *node) []Check {
 				checks = append(checks, shadow.judge(n))
 				break
 			}
+			if own := t.passedOver(n, object); own != "" {
+				checks = append(checks, found(Warn, "%s comes with %s, but would load %s of %s instead.", t.label, own, object.Path, n.origin(object.Real)).
+					cure("Put %s first in LD_LIBRARY_PATH, or link the program with it as RUNPATH.", path.Dir(own)))
+				break
+			}
 		}
 	}
 	return checks
+}
+
+// passedOver returns the copy of object in the program's own prefix, if the
+// loader prefers another. That is how the vendor's original UCX comes to crash.
+func (t *trace) passedOver(n *node, object *ldso.Object) string {
+	own := path.Join(path.Dir(path.Dir(t.Program().Real)), "lib", object.Library())
+	if resolved, err := n.Real(own); err == nil && resolved != object.Real && object.Route == ldso.System {
+		return own
+	}
+	return ""
 }
 
 // shadow tells whether the environment put object in the place of another file.

@@ -154,9 +154,13 @@ func TestProgramVerdicts(t *testing.T) {
 	m.library("/incomplete", "", "--add-needed", "libabsent.so.1")
 	m.library(systemLib+"/libmpi.so.40", "")
 	m.library("/debian-mpi", "", "--add-needed", "libmpi.so.40")
+	m.ucx(systemLib, false)
+	m.ucx("/usr/lib", true)
+	m.library("/usr/bin/ucx_info", "", "--add-needed", "libucp.so.0")
 	for program, wants := range map[string][]string{
 		"/train.py":   {"info shadowing: about /usr/bin/python3", "info shadowing: as NCCL does, it gets " + systemLib},
 		"/nccl-test":  {"ok shadowing: libibverbs: " + systemLib, "ok shadowing: mlx5 provider"},
+		"ucx_info":    {"warn shadowing: comes with /usr/lib/libucp.so.0, but would load " + systemLib},
 		"/incomplete": {"fail shadowing: needs libabsent.so.1"},
 		"/debian-mpi": {"warn shadowing: the MPI of the system|" + vendorMPI + "/bin/mpirun"},
 	} {

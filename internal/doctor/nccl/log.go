@@ -2,6 +2,7 @@ package nccl
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"regexp"
@@ -65,17 +66,11 @@ func ReadLog(r io.Reader) (*Log, error) {
 	for {
 		// A progress bar makes lines of any length: take those in pieces.
 		piece, err := lines.ReadSlice('\n')
-		if marker := markerPattern.FindIndex(piece); marker != nil {
-			name := ""
-			if match := hostPattern.FindSubmatch(colorPattern.ReplaceAll(piece[max(0, marker[0]-512):marker[0]], nil)); match != nil {
-				name = string(match[1])
+		for line := range bytes.SplitSeq(piece, []byte("\r")) {
+			if bytes.Contains(line, []byte("NCCL")) {
+				// Colours come from launchers, and no-break spaces from pasting.
+				log.readLine(strings.ReplaceAll(colorPattern.ReplaceAllString(string(line), ""), "\u00a0", " "), hosts)
 			}
-			if hosts[name] == nil {
-				hosts[name] = &Host{Name: name}
-				log.Hosts = append(log.Hosts, hosts[name])
-			}
-			message, _, _ := strings.Cut(string(colorPattern.ReplaceAll(piece[marker[1]:], nil)), "\r")
-			log.note(hosts[name], strings.TrimSpace(message), piece[marker[0]+len("NCCL ")] == 'W')
 		}
 		if errors.Is(err, io.EOF) {
 			return log, nil
@@ -83,6 +78,22 @@ func ReadLog(r io.Reader) (*Log, error) {
 			return nil, err
 		}
 	}
+}
+
+func (l *Log) readLine(line string, hosts map[string]*Host) {
+	marker := markerPattern.FindStringSubmatchIndex(line)
+	if marker == nil {
+		return
+	}
+	name := ""
+	if match := hostPattern.FindStringSubmatch(line[max(0, marker[0]-512):marker[0]]); match != nil {
+		name = match[1]
+	}
+	if hosts[name] == nil {
+		hosts[name] = &Host{Name: name}
+		l.Hosts = append(l.Hosts, hosts[name])
+	}
+	l.note(hosts[name], strings.TrimSpace(line[marker[1]:]), line[marker[2]:marker[3]] == "WARN")
 }
 
 func (l *Log) note(host *Host, message string, warning bool) {

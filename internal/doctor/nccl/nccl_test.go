@@ -21,6 +21,8 @@ func TestLogLinesAsLaunchersWriteThem(t *testing.T) {
 	for name, text := range map[string]string{
 		"bare":         line,
 		"CRLF":         line + "\r\n",
+		"CR":           "ip-10-0-0-1.lan:80:80 [0] NCCL INFO Bootstrap\r" + line,
+		"pasted":       strings.ReplaceAll(line, " ", "\u00a0"),
 		"srun":         " 3: " + line + "\n",
 		"mpirun":       "[1,3]<stdout>:" + line + "\n",
 		"time stamp":   "[2026-09-06 18:39:11] " + line + "\n",

@@ -151,7 +151,7 @@ func (r *Repository) Close() error {
 	if r.locked = nil; locked == nil {
 		return nil
 	}
-	return locked.Unlock()
+	return locked.Close()
 }
 
 // TempDir returns a new directory that lasts until Close. Packages written there with mode 0644 are published without a copy.

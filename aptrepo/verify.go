@@ -43,11 +43,11 @@ func Verify(ctx context.Context, dir string, options VerifyOptions) (*Verificati
 	if options.Notify == nil {
 		options.Notify = func(string) {}
 	}
-	catalog, release, err := repostore.Hold(ctx, dir, options.Notify)
+	catalog, held, err := repostore.Hold(ctx, dir, options.Notify)
 	if err != nil {
 		return nil, err
 	}
-	defer release()
+	defer held.Close()
 	keyring, err := signing.PublicKeyring(options.Trusted, catalog.Keyring.Public)
 	if err != nil {
 		return nil, fmt.Errorf("the key to verify with: %w", err)

@@ -23,7 +23,7 @@ func Pull(ctx context.Context, dir, location string, options Options) (Result, e
 	if err != nil {
 		return Result{}, err
 	}
-	defer locked.Unlock()
+	defer locked.Close()
 	local, err := repostore.ReadCatalog(dir)
 	if errors.Is(err, repostore.ErrNoRepository) {
 		err = locked.CheckUnused()

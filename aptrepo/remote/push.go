@@ -62,11 +62,11 @@ func Push(ctx context.Context, dir, location string, options Options) (Result, e
 	if err != nil {
 		return Result{}, err
 	}
-	catalog, release, err := repostore.Hold(ctx, dir, options.Notify)
+	catalog, held, err := repostore.Hold(ctx, dir, options.Notify)
 	if err != nil {
 		return Result{}, err
 	}
-	defer release()
+	defer held.Close()
 	if _, err := signing.VerifyClear(catalog.Keyring.Public, catalog.Signed); err != nil {
 		return Result{}, fmt.Errorf("%s/%s: %w", dir, repostore.CatalogName, err)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -37,7 +38,7 @@ func Lock(ctx context.Context, path string, notify func(string)) (*Dir, error) {
 			break
 		}
 		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			d.Unlock()
+			d.Close()
 			return nil, fmt.Errorf("cannot lock %s: %w", path, err)
 		}
 		if !waiting {
@@ -45,21 +46,21 @@ func Lock(ctx context.Context, path string, notify func(string)) (*Dir, error) {
 		}
 		select {
 		case <-ctx.Done():
-			d.Unlock()
+			d.Close()
 			return nil, ctx.Err()
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
 	if err := d.recover(notify); err != nil {
-		d.Unlock()
+		d.Close()
 		return nil, err
 	}
 	return d, nil
 }
 
-// Hold reads the catalog in path, and keeps publishers away until release is called.
+// Hold reads the catalog in path, and keeps publishers away until held is closed.
 // Where the caller may not write, it goes without the lock.
-func Hold(ctx context.Context, path string, notify func(string)) (catalog *Catalog, release func() error, err error) {
+func Hold(ctx context.Context, path string, notify func(string)) (catalog *Catalog, held io.Closer, err error) {
 	d := &Dir{Path: path}
 	if _, err := os.Stat(path); err == nil {
 		if locked, err := Lock(ctx, path, notify); err == nil {
@@ -69,10 +70,10 @@ func Hold(ctx context.Context, path string, notify func(string)) (catalog *Catal
 		}
 	}
 	if catalog, err = ReadCatalog(path); err != nil {
-		d.Unlock()
+		d.Close()
 		return nil, nil, err
 	}
-	return catalog, d.Unlock, nil
+	return catalog, d, nil
 }
 
 // tryLock locks a file rather than the directory, because only that reaches other NFS clients.
@@ -107,10 +108,11 @@ func (d *Dir) tryLock() error {
 }
 
 func (d *Dir) recover(notify func(string)) error {
-	for _, name := range []string{stagingName, scratchName} {
-		if err := os.RemoveAll(filepath.Join(d.Path, name)); err != nil {
-			return err
-		}
+	if err := os.RemoveAll(filepath.Join(d.Path, scratchName)); err != nil {
+		notify(fmt.Sprintf("warning: cannot remove an earlier run's temporary files: %v", err))
+	}
+	if err := os.RemoveAll(filepath.Join(d.Path, stagingName)); err != nil {
+		return err
 	}
 	if !Interrupted(d.Path) {
 		return nil
@@ -135,7 +137,7 @@ func (d *Dir) CheckUnused() error {
 	return nil
 }
 
-// TempDir returns a new private directory on the repository's file system, which Unlock removes.
+// TempDir returns a new private directory on the repository's file system, which Close removes.
 func (d *Dir) TempDir() (string, error) {
 	scratch := filepath.Join(d.Path, scratchName)
 	if err := os.MkdirAll(scratch, 0o700); err != nil {
@@ -144,8 +146,8 @@ func (d *Dir) TempDir() (string, error) {
 	return os.MkdirTemp(scratch, "")
 }
 
-// Unlock lets the next publisher in, and removes the directories that Lock made if they stayed empty.
-func (d *Dir) Unlock() error {
+// Close lets the next publisher in, and removes the directories that Lock made if they stayed empty.
+func (d *Dir) Close() error {
 	var err error
 	if d.lock != nil {
 		err = errors.Join(os.RemoveAll(filepath.Join(d.Path, scratchName)), os.Remove(d.lock.Name()))

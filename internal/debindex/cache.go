@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io"
 	"os"
@@ -34,7 +35,7 @@ func writeChecked(name string, fill func(io.Writer) error) (err error) {
 		}
 	}()
 	sum := crc32.NewIEEE()
-	io.WriteString(sum, filepath.Base(name))
+	fmt.Fprint(sum, filepath.Base(name))
 	buffered := bufio.NewWriterSize(io.MultiWriter(file, sum), 256<<10)
 	if err := fill(buffered); err != nil {
 		return err
@@ -63,7 +64,7 @@ func openChecked(name string) (_ *io.SectionReader, err error) {
 	}
 	size := info.Size() - checksumSize
 	sum := crc32.NewIEEE()
-	io.WriteString(sum, filepath.Base(name))
+	fmt.Fprint(sum, filepath.Base(name))
 	if _, err := io.CopyBuffer(sum, io.LimitReader(file, size), make([]byte, 128<<10)); err != nil {
 		return nil, err
 	}

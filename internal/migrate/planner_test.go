@@ -3,6 +3,7 @@ package migrate
 import (
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -52,7 +53,7 @@ Purge: libibverbs1:amd64 (44.0-1), libopenmpi-dev:amd64 (4.1), libopenmpi3:amd64
 func testNode(t *testing.T, installed, history string) *node {
 	var rotated bytes.Buffer
 	packer := gzip.NewWriter(&rotated)
-	packer.Write([]byte(beforeVendor))
+	fmt.Fprint(packer, beforeVendor)
 	packer.Close()
 	n := &node{
 		architecture: "amd64",

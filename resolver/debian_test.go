@@ -60,5 +60,5 @@ func TestRealBookworm(t *testing.T) {
 		t.Fatalf("%+v, %v", impact, err)
 	}
 	testenv.Contains(t, impact.Findings[0].Chains[0], "ucx conflicts with libucx0, which libopenmpi3 needs, which libopenmpi-dev needs")
-	testenv.Contains(t, impact.Findings[2].Explanation, "lacks its libefa.so.1", "libfabric1")
+	testenv.Contains(t, impact.Findings[1].Explanation, "lacks its libefa.so.1", "libfabric1")
 }

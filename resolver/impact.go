@@ -16,8 +16,8 @@ const Superseded Kind = "superseded"
 // Impact is what packages that were not made to coexist would do to Debian.
 type Impact struct {
 	With     []string  `json:"with"`
-	Removed  []string  `json:"removed"` // those of With that one of the packages evicts
-	Findings []Finding `json:"findings"`
+	Removed  []string  `json:"removed"`  // those of With that one of the packages evicts
+	Findings []Finding `json:"findings"` // by kind, the worst first
 	Notes    []string  `json:"notes,omitempty"`
 }
 
@@ -56,6 +56,8 @@ func (s *Suite) Impact(ctx context.Context, packages []Package, with []string) (
 			return nil, err
 		}
 	}
+	order := []Kind{Coexists, Libraries, Sonames, Paths, Relations, Superseded, Installable}
+	slices.SortStableFunc(a.impact.Findings, func(x, y Finding) int { return slices.Index(order, x.Kind) - slices.Index(order, y.Kind) })
 	return a.impact, s.readError()
 }
 

@@ -4,7 +4,6 @@ package check
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -12,8 +11,9 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/depsolve"
+	"mofedeb/internal/pipeline"
 	"mofedeb/internal/progress"
-	"mofedeb/internal/survey"
+	"mofedeb/repack"
 	"mofedeb/resolver"
 )
 
@@ -59,7 +59,7 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 		return nil, fmt.Errorf("%s offers no such release any more; see mofedeb repo list", options.Dir)
 	}
 
-	options.Progress.Step("verifying %s", options.Dir)
+	options.Progress.Step("Verifying %s", options.Dir)
 	verification, err := aptrepo.Verify(ctx, options.Dir, aptrepo.VerifyOptions{})
 	if err != nil {
 		return nil, err
@@ -74,12 +74,12 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 		if suite == nil || suite.Name() != release.Suite || suite.Architecture() != release.Architecture {
 			source := options.Source
 			source.Suite, source.Architecture = release.Suite, release.Architecture
-			options.Progress.Step("reading Debian's %s indexes", source.Suite)
+			options.Progress.Step("Reading Debian's %s indexes", source.Suite)
 			if suite, err = resolver.Load(ctx, source); err != nil {
 				return nil, err
 			}
 		}
-		options.Progress.Step("proving %s", release.Build)
+		options.Progress.Step("Proving %s", release.Build)
 		packages, err := readBuild(ctx, repository, release.Build, options.Progress)
 		if err != nil {
 			return nil, err
@@ -127,14 +127,12 @@ func readBuild(ctx context.Context, repository *aptrepo.Repository, build aptrep
 	if err != nil {
 		return nil, err
 	}
-	var manifest struct {
-		Format int            `json:"format"`
-		Proof  resolver.Proof `json:"proof"`
+	manifest, err := pipeline.ParseManifest(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", build, err)
 	}
-	if err := json.Unmarshal(text, &manifest); manifest.Format > 1 {
-		return nil, fmt.Errorf("%s was built by a newer mofedeb; upgrade this one", build)
-	} else if err != nil {
-		return nil, fmt.Errorf("the manifest of %s: %w", build, err)
+	if manifest.Proof == nil {
+		return nil, fmt.Errorf("the manifest of %s holds no proof to repeat; build it again", build)
 	}
 	published, err := repository.Packages(build)
 	if err != nil {
@@ -144,15 +142,17 @@ func readBuild(ctx context.Context, repository *aptrepo.Repository, build aptrep
 	for i, p := range published {
 		paths[i] = p.Path
 	}
-	packages, err := survey.Read(ctx, paths, build.Architecture, report)
+	inventory, err := repack.Scan(ctx, paths, "", report.Advance)
 	if err != nil {
 		return nil, err
 	}
+	defer inventory.Close()
+	packages := inventory.Untouched()
 	for i := range packages {
 		p := &packages[i]
 		control, err := depsolve.ParseOne(p.Control)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", paths[i], err)
+			return nil, err
 		}
 		declared := manifest.Proof.Declared[control.Name]
 		p.External, p.Kernel, p.UserSpace = declared.External, declared.Kernel, declared.UserSpace

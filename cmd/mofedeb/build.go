@@ -15,9 +15,10 @@ func buildCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "build",
 		Usage:     "turn a vendor bundle into a signed apt repository",
-		ArgsUsage: "BUNDLE",
+		ArgsUsage: "BUNDLE [BUNDLE]",
 		Description: "BUNDLE is an MLNX_OFED tarball or ISO, a doca-host package, an unpacked tree, a directory of debs, a URL, " +
 			"or a short name such as mofed:24.04-0.6.6.0. Nothing is published unless the proof passes. " +
+			"A source bundle is compiled first, and can be given with the binary bundle of its release. " +
 			"Building into a repository that exists adds a release to it.",
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "suite", Usage: "the Debian release to build for, by its code `NAME`, such as bookworm"},
@@ -26,16 +27,16 @@ func buildCommand() *cli.Command {
 			&cli.BoolFlag{Name: "strict", Usage: "fail if a package cannot be installed, or no recipe accounts for a vendor's script", DisableDefaultText: true},
 			&cli.StringSliceFlag{Name: "recipes", Usage: "read further recipes from `DIR`"},
 			&cli.StringFlag{Name: "prefix", Value: repack.DefaultPrefix, Usage: "install the vendor's programs and libraries under `DIR`"},
-			&cli.StringFlag{Name: "compression", Usage: "compress packages with `FORMAT`, zstd or xz", DefaultText: "zstd"},
+			&cli.StringFlag{Name: "compression", Usage: "compress packages with `FORMAT`, zstd or xz", DefaultText: "zstd; xz with a prefix under /usr/lib"},
 			&cli.StringFlag{Name: "maintainer", Value: buildinfo.Maintainer, Usage: "the packages' maintainer, as `\"NAME <ADDRESS>\"`"},
 			withFlag(), jsonFlag(),
-		}, inputFlags(), debianFlags(), repositoryFlags()),
+		}, maintainerFlags(), inputFlags(), debianFlags(), repositoryFlags()),
 		Action: runBuild,
 	}
 }
 
 func runBuild(c *cli.Context) error {
-	if err := expect(c, 1, "suite", "out"); err != nil {
+	if err := expect(c, min(max(c.NArg(), 1), 2), "suite", "out"); err != nil {
 		return err
 	}
 	report := progress.New(c.App.ErrWriter)
@@ -51,6 +52,7 @@ func runBuild(c *cli.Context) error {
 	if c.Bool("json") {
 		return printJSON(c, result)
 	}
+	printCompiled(c.App.Writer, result.Compiled)
 	printSummary(c.App.Writer, result, options)
 	return nil
 }
@@ -63,6 +65,9 @@ func buildOptions(c *cli.Context, report *progress.Reporter) (options pipeline.O
 	}
 	if !slices.Contains([]string{"", "zstd", "xz"}, options.Repack.Compression) {
 		return options, usagef(c, "--compression must be zstd or xz")
+	}
+	if err := applyMaintainerFlags(c, &options); err != nil {
+		return options, err
 	}
 	if options.Input, err = inputOptions(c); err != nil {
 		return options, err

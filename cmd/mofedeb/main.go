@@ -24,6 +24,8 @@ func commands() []*cli.Command {
 		migrateCommand(),
 		repoCommand(),
 		publishCommand(),
+		licencesCommand(),
+		rebuildCommand(),
 		imageCommand(),
 		doctorCommand(),
 		completionCommand(),

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"mofedeb/internal/buildinfo"
+	"mofedeb/internal/sourcebuild"
 	"mofedeb/repack"
 	"mofedeb/resolver"
 )
@@ -38,6 +39,8 @@ type Input struct {
 	// Packages holds the SHA-256 of each vendor package, by name.
 	Packages map[string]string `json:"packages"`
 	Excluded []string          `json:"excluded,omitempty"`
+	// Sources are those that were compiled. No signature covers them.
+	Sources []sourcebuild.Result `json:"sources,omitempty"`
 }
 
 // Published is one package, and how it was made.
@@ -65,7 +68,7 @@ func (b *build) manifest(plan *repack.Plan, written []repack.Written, proof *res
 		Suite: b.release.Suite, Architecture: b.release.Architecture, Release: b.release.Version, Revision: b.release.Revision,
 		Input: Input{
 			SHA256: b.bundle.SHA256, Distribution: b.bundle.Distribution, Signed: b.bundle.Signed, Signer: b.bundle.Signer,
-			Packages: map[string]string{}, Excluded: b.bundle.Excluded,
+			Packages: map[string]string{}, Excluded: b.bundle.Excluded, Sources: b.compiledRecord(),
 		},
 		LeftOut: plan.LeftOut, Debian: b.suite.Coverage(), Proof: proof,
 	}

@@ -10,6 +10,7 @@ import (
 
 	"mofedeb/internal/atomicfile"
 	"mofedeb/internal/buildinfo"
+	"mofedeb/internal/lintian"
 	"mofedeb/resolver"
 )
 
@@ -29,13 +30,14 @@ func (b *build) inputs() any {
 	for _, vendor := range b.bundle.Debs {
 		hashes[vendor.Name] = vendor.SHA256
 	}
-	return []any{buildinfo.Version, b.patchelf, hashes}
+	return []any{buildinfo.Version, b.patchelf, hashes, b.Sources}
 }
 
 func (b *build) memoPath(debian string) string {
 	options := b.Repack
 	options.Revision = ""
-	key := digest(b.inputs(), options, b.book.Fingerprint(), b.release.Suite, b.release.Architecture, debian, b.Debian.NoContents, b.With, b.Strict)
+	key := digest(b.inputs(), options, b.book.Fingerprint(), b.release.Suite, b.release.Architecture, debian, b.Debian.NoContents, b.With, b.Strict,
+		b.RedistributableOnly, b.forArchive() && lintian.Available())
 	return filepath.Join(b.Debian.CacheDir, "plans", key)
 }
 

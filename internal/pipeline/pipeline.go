@@ -15,6 +15,7 @@ import (
 	"mofedeb/aptrepo"
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/progress"
+	"mofedeb/internal/sourcebuild"
 	"mofedeb/recipes"
 	"mofedeb/repack"
 	"mofedeb/resolver"
@@ -23,7 +24,9 @@ import (
 // Options describe one build.
 type Options struct {
 	Bundle string // a path, a URL or a short name
-	Out    string // the repository's directory
+	// Companion is a second bundle of the same release, so that one holds sources and the other debs.
+	Companion string
+	Out       string // the repository's directory
 	// Debian names the suite. Without an architecture, the bundle's is taken.
 	Debian resolver.Source
 	// Input takes its suite, architecture, cache and progress from the other options.
@@ -34,9 +37,14 @@ type Options struct {
 	// With names the Debian packages to prove against; nil means the default ones.
 	With []string
 	// Strict fails the build if a package cannot be installed, or a script is dropped.
-	Strict     bool
-	Repository aptrepo.Options
-	Progress   *progress.Reporter
+	Strict bool
+	// Compile holds the user's choices for a source bundle; the rest comes from the other options.
+	Compile sourcebuild.Options
+	// Sources also publishes a source package for each package.
+	Sources             bool
+	RedistributableOnly bool
+	Repository          aptrepo.Options
+	Progress            *progress.Reporter
 }
 
 // Result is what a build published.
@@ -46,6 +54,8 @@ type Result struct {
 	Unchanged bool `json:"unchanged"`
 	// Instructions are the shell lines that add the repository to a node.
 	Instructions string `json:"instructions"`
+	// Compiled says how this run's sources fared, and where their logs are.
+	Compiled []sourcebuild.Result `json:"compiled,omitempty"`
 }
 
 // build holds what the stages hand to each other.
@@ -54,6 +64,8 @@ type build struct {
 	book       *recipes.Book
 	patchelf   string
 	bundle     *bundle.Bundle
+	companion  *bundle.Bundle
+	compiled   []sourcebuild.Result
 	repository *aptrepo.Repository
 	release    aptrepo.Build
 	workDir    string
@@ -63,7 +75,11 @@ type build struct {
 
 // Build turns a bundle into a release of the repository. If it fails, the repository stays as it was.
 func Build(ctx context.Context, options Options) (*Result, error) {
-	result, err := (&build{Options: options}).run(ctx)
+	b := &build{Options: options}
+	result, err := b.run(ctx)
+	if result != nil {
+		result.Compiled = b.compiled
+	}
 	if errors.Is(err, syscall.ENOSPC) && !isExplained(err) {
 		err = fmt.Errorf("the disk is full (%w); free some space, about eight times the bundle's size, and run again", err)
 	}
@@ -77,10 +93,13 @@ func (b *build) run(ctx context.Context) (result *Result, err error) {
 	if b.patchelf, err = repack.PatchelfVersion(ctx); err != nil {
 		return nil, err
 	}
+	defer b.closeBundles()
 	if err := b.openBundle(ctx); err != nil {
 		return nil, err
 	}
-	defer b.bundle.Close()
+	if err := b.compile(ctx); err != nil {
+		return nil, err
+	}
 	b.Repository.Create = true
 	if b.repository, err = aptrepo.Open(ctx, b.Out, b.Repository); err != nil {
 		return nil, err
@@ -105,6 +124,9 @@ func (b *build) openBundle(ctx context.Context) (err error) {
 	input := b.Input
 	input.Suite, input.Architecture, input.CacheDir, input.Progress = b.Debian.Suite, b.Debian.Architecture, b.Debian.CacheDir, b.Progress
 	if b.bundle, err = bundle.Open(ctx, b.Bundle, input); err != nil {
+		return err
+	}
+	if err := b.addCompanion(ctx, input); err != nil {
 		return err
 	}
 	for _, warning := range b.bundle.Warnings {
@@ -136,12 +158,7 @@ func (b *build) scan(ctx context.Context) error {
 }
 
 func (b *build) repackAndPublish(ctx context.Context) (*Result, error) {
-	plan, present, err := b.plan(ctx)
-	if err != nil {
-		return nil, err
-	}
-	b.Progress.Step("Writing %d packages", len(plan.Packages))
-	written, err := b.inventory.Write(ctx, plan.Packages, b.workDir, b.Progress.Advance)
+	plan, written, present, err := b.planAndWrite(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -162,6 +179,9 @@ func (b *build) repackAndPublish(ctx context.Context) (*Result, error) {
 	}
 	for i, p := range plan.Packages {
 		content.Packages = append(content.Packages, publishable(p, written[i]))
+	}
+	if content.Sources, err = b.sourcePackages(ctx, plan, content.Packages); err != nil {
+		return nil, err
 	}
 	if err := b.repository.Add(ctx, b.release, content); err != nil {
 		return nil, err

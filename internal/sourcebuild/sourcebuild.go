@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"mofedeb/internal/chroot"
@@ -55,8 +54,20 @@ type Result struct {
 	Status  Status `json:"status"`
 	Reason  string `json:"reason,omitempty"`
 	Log     string `json:"log,omitempty"`
-	// Debs are in the cache, and leave out what Exclude matches.
-	Debs []string `json:"-"`
+	// Debs are in the cache. Excluded names the packages that Exclude took from them.
+	Debs     []string `json:"-"`
+	Excluded []string `json:"-"`
+}
+
+func (r Result) String() string {
+	text := r.Source + ": " + string(r.Status)
+	if r.Reason != "" {
+		text += ": " + r.Reason
+	}
+	if r.Status == Failed && r.Log != "" {
+		text += " (log: " + r.Log + ")"
+	}
+	return text
 }
 
 // OK is true if the source's packages exist.
@@ -87,10 +98,14 @@ func Build(ctx context.Context, o Options) ([]Result, error) {
 			return nil, err
 		}
 		b.done[st.source] = result
-		result.Debs = slices.DeleteFunc(slices.Clone(result.Debs), func(deb string) bool {
-			name, _, _ := strings.Cut(filepath.Base(deb), "_")
-			return matchesAny(o.Exclude, name)
-		})
+		result.Debs = nil
+		for _, deb := range b.done[st.source].Debs {
+			if name, _, _ := strings.Cut(filepath.Base(deb), "_"); matchesAny(o.Exclude, name) {
+				result.Excluded = append(result.Excluded, name)
+			} else {
+				result.Debs = append(result.Debs, deb)
+			}
+		}
 		results = append(results, result)
 	}
 	return results, nil

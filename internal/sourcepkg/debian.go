@@ -7,7 +7,6 @@ import (
 	"path"
 	"strings"
 
-	"mofedeb/internal/buildinfo"
 	"mofedeb/internal/control"
 	"mofedeb/internal/debiandoc"
 )
@@ -67,7 +66,7 @@ func (s *source) format() string {
 }
 
 func (s *source) buildDepends() string {
-	depends := "mofedeb (>= " + buildinfo.Version + "~)"
+	depends := "mofedeb (>= 1.0.0~)" // the first to read this format
 	if s.VendorDeb != "" {
 		depends += ", patchelf"
 	}

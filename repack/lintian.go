@@ -1,0 +1,3 @@
+package repack
+
+func (p *planner) explainToLintian(d *draft) {}

@@ -29,7 +29,7 @@ func buildCommand() *cli.Command {
 			&cli.StringFlag{Name: "prefix", Value: repack.DefaultPrefix, Usage: "install the vendor's programs and libraries under `DIR`"},
 			&cli.StringFlag{Name: "compression", Usage: "compress packages with `FORMAT`, zstd or xz", DefaultText: "zstd; xz with a prefix under /usr/lib"},
 			&cli.StringFlag{Name: "maintainer", Value: buildinfo.Maintainer, Usage: "the packages' maintainer, as `\"NAME <ADDRESS>\"`"},
-			withFlag(), jsonFlag(),
+			toolFlag(), withFlag(), jsonFlag(),
 		}, maintainerFlags(), inputFlags(), debianFlags(), repositoryFlags()),
 		Action: runBuild,
 	}
@@ -62,6 +62,7 @@ func buildOptions(c *cli.Context, report *progress.Reporter) (options pipeline.O
 		Bundle: c.Args().First(), Out: c.String("out"), Debian: debianSource(c, report),
 		Repack:     repack.Options{Prefix: c.String("prefix"), Compression: c.String("compression"), Maintainer: c.String("maintainer")},
 		RecipeDirs: c.StringSlice("recipes"), With: withPackages(c), Strict: c.Bool("strict"), Progress: report,
+		Tool: toolOptions(c.String("tool")),
 	}
 	if !slices.Contains([]string{"", "zstd", "xz"}, options.Repack.Compression) {
 		return options, usagef(c, "--compression must be zstd or xz")

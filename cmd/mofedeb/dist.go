@@ -9,6 +9,7 @@ import (
 
 	"mofedeb/internal/atomicfile"
 	"mofedeb/internal/manual"
+	"mofedeb/internal/pipeline"
 	"mofedeb/internal/toolpkg"
 )
 
@@ -62,6 +63,14 @@ func writeToolPackage(c *cli.Context) error {
 	}
 	_, err = fmt.Fprintln(c.App.Writer, file)
 	return err
+}
+
+func toolFlag() cli.Flag {
+	return &cli.StringFlag{Name: "tool", Usage: "publish the executable `FILE` as the mofedeb package", DefaultText: "this one, or mofedeb-ARCHITECTURE beside it"}
+}
+
+func toolOptions(executable string) pipeline.Tool {
+	return pipeline.Tool{Executable: executable, Running: toolpkg.Running(), Manual: toolManual()}
 }
 
 // toolManual describes a fresh command line: the running one holds this run's values.

@@ -30,7 +30,7 @@ func (b *build) inputs() any {
 	for _, vendor := range b.bundle.Debs {
 		hashes[vendor.Name] = vendor.SHA256
 	}
-	return []any{buildinfo.Version, b.patchelf, hashes, b.Sources}
+	return []any{buildinfo.Version, b.patchelf, hashes, b.Sources, b.Tool.Executable != ""}
 }
 
 func (b *build) memoPath(debian string) string {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
@@ -43,6 +44,7 @@ type Options struct {
 	// Sources also publishes a source package for each package.
 	Sources             bool
 	RedistributableOnly bool
+	Tool                Tool
 	Repository          aptrepo.Options
 	Progress            *progress.Reporter
 }
@@ -71,6 +73,7 @@ type build struct {
 	workDir    string
 	suite      *resolver.Suite
 	inventory  *repack.Inventory
+	tool       []repack.Written // the mofedeb package, if there is one
 }
 
 // Build turns a bundle into a release of the repository. If it fails, the repository stays as it was.
@@ -95,6 +98,9 @@ func (b *build) run(ctx context.Context) (result *Result, err error) {
 	}
 	defer b.closeBundles()
 	if err := b.openBundle(ctx); err != nil {
+		return nil, err
+	}
+	if err := b.chooseTool(); err != nil {
 		return nil, err
 	}
 	if err := b.compile(ctx); err != nil {
@@ -154,6 +160,7 @@ func (b *build) scan(ctx context.Context) error {
 		b.inventory, err = repack.Scan(ctx, paths, b.workDir, b.Progress.Advance)
 		return err
 	})
+	group.Go(b.packageTool)
 	return group.Wait() // a spool that is left goes with the repository's work directory
 }
 
@@ -162,7 +169,7 @@ func (b *build) repackAndPublish(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	proof, err := b.prove(ctx, written)
+	proof, err := b.prove(ctx, slices.Concat(written, b.tool))
 	if err != nil {
 		return nil, err
 	}
@@ -180,6 +187,7 @@ func (b *build) repackAndPublish(ctx context.Context) (*Result, error) {
 	for i, p := range plan.Packages {
 		content.Packages = append(content.Packages, publishable(p, written[i]))
 	}
+	content.Packages = append(content.Packages, b.publishableTool()...)
 	if content.Sources, err = b.sourcePackages(ctx, plan, content.Packages); err != nil {
 		return nil, err
 	}

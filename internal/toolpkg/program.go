@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -60,18 +61,28 @@ func (p program) libc() string {
 	return "libc6 (>= " + slices.MaxFunc(needed, control.CompareVersions) + ")"
 }
 
+// Running returns this process's executable if that is mofedeb, and "" in a test or any other program.
+func Running() string {
+	if info, ok := debug.ReadBuildInfo(); !ok || info.Path != mainPackage {
+		return ""
+	}
+	file, _ := os.Executable()
+	return file
+}
+
 // Find returns the executable for a Debian architecture: running itself, or
 // else its sibling mofedeb-ARCHITECTURE. It returns "" if neither fits.
 func Find(running, architecture string) string {
 	for _, file := range []string{running, filepath.Join(filepath.Dir(running), "mofedeb-"+architecture)} {
-		if architectureOf(file) == architecture {
+		if Architecture(file) == architecture {
 			return file
 		}
 	}
 	return ""
 }
 
-func architectureOf(name string) string {
+// Architecture returns Debian's name for an executable's machine, or "".
+func Architecture(name string) string {
 	file, err := os.Open(name)
 	if err != nil {
 		return ""

@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"fmt"
 	"io"
+	"iter"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -22,6 +23,8 @@ import (
 //
 //go:embed copyright
 var copyright []byte
+
+const programPath = "/usr/bin/mofedeb"
 
 const description = `NVIDIA's InfiniBand stack, made to install beside stock Debian
 mofedeb turns a bundle of MLNX_OFED or DOCA-Host into a signed apt repository
@@ -56,7 +59,8 @@ type Recipe struct {
 type Package struct {
 	Version, Architecture string
 
-	spec deb.Spec
+	spec   deb.Spec
+	needed []string
 }
 
 // New reads the executable and lays the package out.
@@ -67,7 +71,7 @@ func New(recipe Recipe) (*Package, error) {
 	}
 
 	files := []deb.File{
-		{Path: "/usr/bin/mofedeb", Data: program.data, Mode: 0o755},
+		{Path: programPath, Data: program.data, Mode: 0o755},
 		{Path: "/usr/share/bash-completion/completions/mofedeb", Data: []byte(recipe.Manual.Bash)},
 		{Path: "/usr/share/doc/mofedeb/copyright", Data: copyright},
 		{Path: "/usr/share/fish/vendor_completions.d/mofedeb.fish", Data: []byte(recipe.Manual.Fish)},
@@ -95,7 +99,7 @@ func New(recipe Recipe) (*Package, error) {
 	files = append(files, deb.File{Path: "/usr/share/doc/mofedeb/changelog.gz", Data: debiandoc.Compress(changelog.Changelog())})
 
 	// Every dpkg reads gzip.
-	return &Package{version, program.facts.Architecture, deb.Spec{Control: fields, Files: files, Time: created, Compression: codec.Gzip}}, nil
+	return &Package{version, program.facts.Architecture, deb.Spec{Control: fields, Files: files, Time: created, Compression: codec.Gzip}, program.facts.Needed}, nil
 }
 
 func relations(p program, forBuilding bool) control.Paragraph {
@@ -125,6 +129,21 @@ func digest(fields control.Paragraph, files []deb.File) string {
 // FileName is the package's conventional file name.
 func (p *Package) FileName() string {
 	return "mofedeb_" + p.Version + "_" + p.Architecture + ".deb"
+}
+
+// Files yields each path that it ships, with the libraries which that file needs.
+func (p *Package) Files() iter.Seq2[string, []string] {
+	return func(yield func(string, []string) bool) {
+		for _, file := range p.spec.Files {
+			var needed []string
+			if file.Path == programPath {
+				needed = p.needed
+			}
+			if !yield(file.Path, needed) {
+				return
+			}
+		}
+	}
 }
 
 // Write writes the .deb file.

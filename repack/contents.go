@@ -78,7 +78,7 @@ func (p *planner) editConstants(file *placedFile, patches []recipes.Patch) error
 	for _, name := range file.content.compiledPaths {
 		from, to := p.locate(name)
 		covered := slices.ContainsFunc(file.plan.Edits, func(edit Edit) bool { return fspath.Within(name, edit.Old) })
-		if from != to && !covered && !fspath.Within(name, docDir) {
+		if from != to && !covered && !isInert(name) {
 			p.redirect(file, from, to)
 		}
 	}

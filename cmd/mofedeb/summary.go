@@ -33,7 +33,13 @@ func printSummary(w io.Writer, result *pipeline.Result, options pipeline.Options
 		leftOut = append(leftOut, remark{out.Vendor, out.Reason})
 	}
 	printGrouped(w, "Left out", leftOut)
-	printGrouped(w, "Metapackages that lost a member", changesOf(result, repack.LostMember, func(c repack.Change) string { return c.Detail }))
+	var members []string
+	for _, lost := range changesOf(result, repack.LostMember, func(c repack.Change) string { return c.Subject }) {
+		members = append(members, lost.text)
+	}
+	if slices.Sort(members); len(members) > 0 {
+		fmt.Fprintf(w, "\nThe metapackages go without:\n%s", wrap(strings.Join(slices.Compact(members), ", "), "  "))
+	}
 	printGrouped(w, "Vendor scripts that were dropped with no recipe to account for them",
 		changesOf(result, repack.DroppedScript, func(c repack.Change) string { return c.Subject }))
 	printGrouped(w, "Patches that were skipped", changesOf(result, repack.SkippedPatch, func(c repack.Change) string { return c.Subject + ": " + c.Detail }))
@@ -43,13 +49,13 @@ func printSummary(w io.Writer, result *pipeline.Result, options pipeline.Options
 	if result.Proof != nil && len(result.Proof.With) > 0 {
 		fmt.Fprintf(w, "\nProved: each package installs beside Debian's\n%s", wrap(strings.Join(result.Proof.With, ", "), "  "))
 	}
-	fmt.Fprintf(w, "\nOn a node, as root:\n\n%s\n", strings.TrimSpace(result.Instructions))
+	fmt.Fprintf(w, "\nOn a node:\n\n%s\n", strings.TrimSpace(result.Instructions))
 	for _, suggestion := range [][2]string{
 		{"mofed-all-user-only", "all of user space"}, {"mofed-doca-ofed", "user space and the kernel driver"},
 		{"mofed-opensm", "only the subnet manager; then: systemctl enable --now mofed-opensm"}, {"mofed-peermem", "the kernel driver and GPUDirect"},
 	} {
 		if slices.ContainsFunc(result.Packages, func(p pipeline.Published) bool { return p.Name == suggestion[0] }) {
-			fmt.Fprintf(w, "apt install %-20s # %s\n", suggestion[0], suggestion[1])
+			fmt.Fprintf(w, "sudo apt install %-20s # %s\n", suggestion[0], suggestion[1])
 		}
 	}
 }

@@ -45,5 +45,14 @@ recipes:
     drop: [/etc/init.d/srptools, /etc/default/srptools, srptools.service]
 
   - match: [ibacm]
-    reason: The init script duplicates the unit.
+    reason: The init script duplicates the unit. The daemon runs ib_acme, by a path that leaves room only for a short link.
     drop: [/etc/init.d/ibacm]
+    patch:
+      - {file: /usr/sbin/ibacm, from: /usr/bin/ib_acme, to: /etc/mofed/acme, optional: true}
+    add:
+      - {path: /etc/mofed/acme, link: "{prefix}/bin/ib_acme"}
+
+  - match: [libdapl2]
+    reason: The provider list gets a name short enough to patch in.
+    move:
+      - {from: /etc/dat.conf, to: /etc/mofed/dt}

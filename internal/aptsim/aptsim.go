@@ -1,0 +1,128 @@
+// Package aptsim asks this machine's real apt what it would do on another, imagined node.
+// It needs no root, and reads or changes none of the machine's own apt state.
+package aptsim
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mofedeb/internal/atomicfile"
+	"mofedeb/internal/control"
+	"mofedeb/internal/mirror"
+)
+
+// Node is an imagined Debian system.
+type Node struct{ dir string }
+
+// New imagines, in dir, a node of the suite on which apt has installed the packages.
+func New(ctx context.Context, dir, suite string, installed []string) (*Node, error) {
+	mirrors, err := mirror.Choose("")
+	if err != nil {
+		return nil, err
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return nil, err
+	}
+	for _, name := range []string{"etc/apt/apt.conf.d", "etc/apt/preferences.d", "var/lib/apt/lists/partial", "var/cache/apt/archives/partial"} {
+		if err := os.MkdirAll(filepath.Join(dir, name), 0o755); err != nil {
+			return nil, err
+		}
+	}
+	n := &Node{dir}
+	// The machine's proxy is the one setting that the imagined node needs too.
+	proxy, _ := exec.CommandContext(ctx, "apt-config", "dump", "--no-empty", "Acquire::http::Proxy", "Acquire::https::Proxy").Output()
+	for name, content := range map[string]string{
+		"apt.conf": fmt.Sprintf(`Dir "%[1]s"; Dir::State::status "%[1]s/status"; APT::Install-Recommends "false"; Acquire::Languages "none"; `+
+			`APT::Sandbox::User ""; Debug::NoLocking "true";`+"\n%s", dir, proxy),
+		"status":               "",
+		"etc/apt/sources.list": fmt.Sprintf("deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s %s main\n", mirrors.Debian, suite),
+	} {
+		if err := atomicfile.Write(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
+			return nil, err
+		}
+	}
+	if err := n.Use(ctx, ""); err != nil {
+		return nil, err
+	}
+	return n, n.pretendInstalled(ctx, installed)
+}
+
+// Use makes a one-line apt source the only one besides Debian.
+func (n *Node) Use(ctx context.Context, source string) error {
+	if err := atomicfile.Write(filepath.Join(n.dir, "etc/apt/sources.list.d/extra.list"), []byte(source+"\n"), 0o644); err != nil {
+		return err
+	}
+	_, err := n.run(ctx, "apt-get", "update", "--error-on=any")
+	return err
+}
+
+func (n *Node) pretendInstalled(ctx context.Context, packages []string) error {
+	listing, err := n.run(ctx, "apt-get", append([]string{"install", "-qq", "--print-uris"}, packages...)...)
+	if err != nil {
+		return err
+	}
+	show := []string{"show"}
+	for line := range strings.Lines(listing) {
+		if words := strings.Fields(line); len(words) > 1 && strings.Count(words[1], "_") == 2 {
+			parts := strings.Split(words[1], "_")
+			version, _ := url.PathUnescape(parts[1])
+			show = append(show, parts[0]+"="+version)
+		}
+	}
+	records, err := n.run(ctx, "apt-cache", show...)
+	if err != nil {
+		return err
+	}
+	paragraphs, err := control.Parse([]byte(records))
+	if err != nil {
+		return err
+	}
+	var status strings.Builder
+	for _, paragraph := range paragraphs {
+		paragraph.Set("Status", "install ok installed")
+		status.WriteString(paragraph.String() + "\n")
+	}
+	return atomicfile.Write(n.StatusFile(), []byte(status.String()), 0o644)
+}
+
+// StatusFile is the node's dpkg status file.
+func (n *Node) StatusFile() string { return filepath.Join(n.dir, "status") }
+
+// Outcome is what an apt command would do, as sorted package names.
+type Outcome struct{ Installed, Removed []string }
+
+// Install simulates apt-get install.
+func (n *Node) Install(ctx context.Context, args ...string) (Outcome, error) {
+	output, err := n.run(ctx, "apt-get", append([]string{"install", "--simulate"}, args...)...)
+	var outcome Outcome
+	for line := range strings.Lines(output) {
+		switch words := strings.Fields(line); {
+		case len(words) < 2:
+		case words[0] == "Inst":
+			outcome.Installed = append(outcome.Installed, words[1])
+		case words[0] == "Remv":
+			outcome.Removed = append(outcome.Removed, words[1])
+		}
+	}
+	slices.Sort(outcome.Installed)
+	slices.Sort(outcome.Removed)
+	return outcome, err
+}
+
+func (n *Node) run(ctx context.Context, program string, args ...string) (string, error) {
+	command := exec.CommandContext(ctx, program, args...)
+	command.Env = append(os.Environ(), "APT_CONFIG="+filepath.Join(n.dir, "apt.conf"), "LC_ALL=C")
+	var complaints strings.Builder
+	command.Stderr = &complaints
+	output, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s %s: %w\n%s%s", program, args[0], err, output, complaints.String())
+	}
+	return string(output), nil
+}

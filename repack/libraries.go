@@ -92,7 +92,7 @@ func (p *planner) bind(file *placedFile, index libraryIndex) {
 		case d.recipes.External(soname):
 			d.external = append(d.external, soname)
 		case inDebian:
-			d.wanted[field] = append(d.wanted[field], debianLibrary(relation, elf.Versions[soname])...)
+			d.debianLibraries[field] = append(d.debianLibraries[field], debianLibrary(relation, elf.Versions[soname])...)
 		case p.unsure:
 			// Without Debian's file lists, only the vendor's own Depends can bring it.
 			d.external = append(d.external, soname)

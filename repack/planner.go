@@ -24,6 +24,7 @@ import (
 type planner struct {
 	Options
 	suite   *resolver.Suite
+	book    *recipes.Book
 	triplet string
 	// unsure is set when Debian's file lists are not known.
 	unsure bool
@@ -51,6 +52,8 @@ type draft struct {
 	description  string
 	// declared holds the vendor's relation fields; wanted adds to them, under the vendor's, our or Debian's names.
 	declared, wanted map[string]control.Relations
+	// debianLibraries holds relations that mean Debian's packages, even where the vendor has one of the name.
+	debianLibraries map[string]control.Relations
 	// relations holds the fields as they will be published.
 	relations map[string]control.Relations
 	// lost says which members a metapackage went without, and why.
@@ -73,7 +76,7 @@ type placedFile struct {
 // NewPlan decides what becomes of each package. It reads no payload.
 func NewPlan(ctx context.Context, inventory *Inventory, book *recipes.Book, suite *resolver.Suite, options Options) (*Plan, error) {
 	p := &planner{
-		Options: options, suite: suite, triplet: fspath.Triplet(suite.Architecture()),
+		Options: options, suite: suite, book: book, triplet: fspath.Triplet(suite.Architecture()),
 		unsure: !suite.Coverage().Contents, byVendorName: map[string][]*draft{},
 	}
 	if err := p.completeOptions(inventory); err != nil {
@@ -160,7 +163,7 @@ func (p *planner) addVendorDraft(vendor *vendorPackage, set recipes.Set) error {
 		vendor: vendor, recipes: set, name: ourName(vendor.name, set), version: p.ourVersion(vendor.version),
 		kind: kindOf(vendor, set), licence: set.Licence(), architecture: vendor.control.Get("Architecture"),
 		description: cmp.Or(vendor.control.Get("Description"), vendor.name),
-		declared:    map[string]control.Relations{}, wanted: map[string]control.Relations{},
+		declared:    map[string]control.Relations{}, wanted: map[string]control.Relations{}, debianLibraries: map[string]control.Relations{},
 	}
 	_, d.frozen = set.Last(func(r recipes.Recipe) bool { return r.Frozen })
 	for _, field := range relationFields() {
@@ -204,9 +207,14 @@ func (p *planner) generate(name string, kind recipes.Kind, description string) *
 	return d
 }
 
+func declaredKind(set recipes.Set) recipes.Kind {
+	recipe, _ := set.Last(func(r recipes.Recipe) bool { return r.Kind != "" })
+	return recipe.Kind
+}
+
 func kindOf(vendor *vendorPackage, set recipes.Set) recipes.Kind {
-	if recipe, found := set.Last(func(r recipes.Recipe) bool { return r.Kind != "" }); found {
-		return recipe.Kind
+	if kind := declaredKind(set); kind != "" {
+		return kind
 	}
 	kind := recipes.Meta
 	for _, file := range vendor.files {

@@ -48,9 +48,12 @@ func (p *planner) rewriteRelations(d *draft) {
 	d.relations, d.lost = map[string]control.Relations{}, map[string]string{}
 	for _, field := range []string{"Pre-Depends", "Depends", "Recommends", "Suggests"} {
 		for i, choices := range slices.Concat(d.declared[field], d.wanted[field]) {
-			if declared := i < len(d.declared[field]); !declared || !d.recipes.DropsDependency(choices[0].Name) {
-				p.addDependency(d, field, choices, declared)
+			if i >= len(d.declared[field]) || !d.recipes.DropsDependency(choices[0].Name) {
+				p.addDependency(d, field, choices)
 			}
+		}
+		for _, choices := range d.debianLibraries[field] {
+			d.addRelation(field, choices)
 		}
 	}
 	if d.isMeta() && len(d.lost) > 0 && len(d.relations["Depends"]) == 0 {
@@ -82,16 +85,16 @@ func (p *planner) inBundle(name string) []*draft {
 	return nil
 }
 
-func (p *planner) addDependency(d *draft, field string, choices control.Alternatives, declared bool) {
+func (p *planner) addDependency(d *draft, field string, choices control.Alternatives) {
 	var rewritten control.Alternatives
 	var missing string
 	intended := true
 	for _, choice := range choices {
 		targets := p.inBundle(choice.Name)
-		// A frozen program cannot be given a RUNPATH, so it runs on Debian's libraries.
-		if d.frozen && d.wantsFromDebian(choice.Name, p.suite) {
-			targets = nil
-		} else if len(targets) == 0 && slices.Contains(p.Excluded, choice.Name) && (declared || !p.suite.Has(choice.Name)) {
+		if len(targets) == 0 && slices.Contains(p.Excluded, choice.Name) {
+			if isUserSpace(d.kind) && declaredKind(p.book.For(choice.Name, p.Prefix, p.triplet)) == recipes.Kernel {
+				return
+			}
 			missing = choice.Name + ", which was excluded"
 			continue
 		}
@@ -126,10 +129,6 @@ func (p *planner) addDependency(d *draft, field string, choices control.Alternat
 	case required:
 		d.leaveOut(intended, "it needs %s", missing)
 	}
-}
-
-func (d *draft) wantsFromDebian(name string, suite *resolver.Suite) bool {
-	return suite.Has(name) && slices.ContainsFunc(d.wanted["Depends"], func(choices control.Alternatives) bool { return choices[0].Name == name })
 }
 
 // relationTo is exact, so that releases never mix under one prefix. Only the kernel driver

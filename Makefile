@@ -2,12 +2,41 @@ export CGO_ENABLED := 0
 export TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/mofedeb-test/tools
 export PATH := $(PATH):$(TOOLS)/bin:/usr/sbin:/sbin
 
-BUILD_PACKAGES := debian-archive-keyring patchelf xz-utils
+PREFIX ?= /usr/local
+ARCHITECTURES ?= amd64 arm64
 
-.PHONY: build demo test test-full test-tools lint bench fuzz clean
+BUILD_PACKAGES := debian-archive-keyring patchelf xz-utils
+GO_BUILD := go build -trimpath -ldflags='-s -w'
+SHARE := $(DESTDIR)$(PREFIX)/share
+
+.PHONY: build install uninstall deb docs demo test test-full test-tools lint bench fuzz clean
 
 build:
-	go build -trimpath -o bin/mofedeb ./cmd/mofedeb
+	$(GO_BUILD) -o bin/mofedeb ./cmd/mofedeb
+
+# Without go on its PATH, as under sudo, this installs what `make` has built.
+install:
+	if command -v go >/dev/null || [ ! -x bin/mofedeb ]; then $(MAKE) build; fi
+	[ -n "$(DESTDIR)" ] || scripts/need-packages $(BUILD_PACKAGES) || echo "mofedeb build needs: $(BUILD_PACKAGES)" >&2
+	install -D -m 755 bin/mofedeb "$(DESTDIR)$(PREFIX)/bin/mofedeb"
+	bin/mofedeb dist man | install -D -m 644 /dev/stdin "$(SHARE)/man/man1/mofedeb.1"
+	bin/mofedeb completion bash | install -D -m 644 /dev/stdin "$(SHARE)/bash-completion/completions/mofedeb"
+	bin/mofedeb completion zsh | install -D -m 644 /dev/stdin "$(SHARE)/zsh/site-functions/_mofedeb"
+	bin/mofedeb completion fish | install -D -m 644 /dev/stdin "$(SHARE)/fish/vendor_completions.d/mofedeb.fish"
+
+uninstall:
+	rm -f "$(DESTDIR)$(PREFIX)/bin/mofedeb" "$(SHARE)/man/man1/mofedeb.1" "$(SHARE)/bash-completion/completions/mofedeb" \
+		"$(SHARE)/zsh/site-functions/_mofedeb" "$(SHARE)/fish/vendor_completions.d/mofedeb.fish"
+
+deb: build
+	rm -f dist/mofedeb_*.deb
+	for arch in $(ARCHITECTURES); do \
+		GOARCH=$$arch $(GO_BUILD) -o dist/mofedeb-$$arch ./cmd/mofedeb && bin/mofedeb dist deb dist/mofedeb-$$arch dist || exit; \
+	done
+
+# Writes docs/commands.md and the package's copyright file; `make test` fails while they are stale.
+docs:
+	UPDATE=1 go test -trimpath -count 1 -run 'IsCurrent$$' ./cmd/mofedeb ./internal/toolpkg
 
 demo: build
 	scripts/need-packages $(BUILD_PACKAGES) gpgv

@@ -8,7 +8,10 @@ import (
 	"mofedeb/internal/maintscript"
 )
 
-const initramfsTrigger = "activate-await update-initramfs"
+const (
+	initramfsTrigger = "activate-await update-initramfs"
+	hookFile         = "/mofed-hook"
+)
 
 // Package is one of our packages that holds DKMS source.
 type Package struct {
@@ -86,7 +89,7 @@ func (p Package) Files() []deb.File {
 	var files []deb.File
 	hook := standalone(functions("headers", "sync-peermem") + source("hook.sh"))
 	for _, m := range p.Modules {
-		files = append(files, deb.File{Path: m.Dir() + "/mofed-hook", Mode: 0o755, Data: hook})
+		files = append(files, deb.File{Path: m.Dir() + hookFile, Mode: 0o755, Data: hook})
 	}
 	// DKMS removes a kernel's modules with that kernel, and knows nothing of these headers.
 	prune := "# A conffile outlives its package.\n[ -e /usr/src/ofa_kernel/none/wanted-by/" + p.Name + " ] || exit 0\n\n" +

@@ -1,6 +1,25 @@
 package dkms
 
-import "mofedeb/internal/maintscript"
+import (
+	"path"
+	"strings"
+
+	"mofedeb/internal/maintscript"
+)
+
+// Prebuilt is the name that packages of prebuilt modules provide, and the start of their own.
+const Prebuilt = "mofed-kernel-modules"
+
+// CoreModule reports whether the files of one of our packages are those of the driver, and names its module.
+func CoreModule(files []string) (Module, bool) {
+	for _, file := range files {
+		if dir, ok := strings.CutSuffix(path.Join("/", file), hookFile); ok {
+			m, err := ReadConf(dir+"/dkms.conf", nil)
+			return m, err == nil
+		}
+	}
+	return Module{}, false
+}
 
 // PrebuiltScripts returns the maintainer scripts of a package that holds the
 // modules and headers of the driver, a DKMS module, compiled for one kernel.

@@ -95,6 +95,7 @@ func (r Recipe) expanded(expand func(string) string) Recipe {
 	r.Move = mapped(r.Move, func(m Move) Move { return Move{expand(m.From), expand(m.To)} })
 	r.Patch = mapped(r.Patch, func(p Patch) Patch { return Patch{expand(p.File), expand(p.From), expand(p.To), p.Optional} })
 	r.Add = mapped(r.Add, func(f File) File { return File{expand(f.Path), expand(f.Content), expand(f.Link), f.Executable} })
+	r.Append = mapped(r.Append, func(a Addition) Addition { return Addition{expand(a.File), expand(a.Content)} })
 	return r
 }
 

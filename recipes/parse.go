@@ -104,7 +104,7 @@ func (r Recipe) validate() error {
 			paths = append(paths, pattern)
 		}
 	}
-	return validatePaths(paths)
+	return errors.Join(validatePaths(paths), r.validateKernel())
 }
 
 func validatePaths(paths []string) error {

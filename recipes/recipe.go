@@ -51,6 +51,12 @@ type Recipe struct {
 	Move  []Move   `yaml:"move"`
 	Patch []Patch  `yaml:"patch"`
 	Add   []File   `yaml:"add"`
+	// Append adds text to files of the vendor's.
+	Append []Addition `yaml:"append"`
+	// Enable names the package's units that run from the next boot on.
+	Enable []string `yaml:"enable"`
+	// Displaces marks the kernel driver itself, and says what stops working under it.
+	Displaces []Displaced `yaml:"displaces"`
 
 	// External holds globs of SONAMEs that the administrator installs from elsewhere.
 	External []string `yaml:"external"`

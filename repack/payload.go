@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -164,6 +165,11 @@ func editText(content *io.SectionReader, plan FilePlan) (string, error) {
 		edits[edit.Old] = edit.New
 	}
 	lines := strings.Split(string(data), "\n")
+	for _, edit := range plan.Edits {
+		if edit.Required && !slices.Contains(lines, edit.Old) {
+			return "", missingString(edit.Old)
+		}
+	}
 	for i, line := range lines {
 		if edited, found := edits[line]; found {
 			lines[i] = edited

@@ -24,6 +24,7 @@ func commands() []*cli.Command {
 		migrateCommand(),
 		repoCommand(),
 		publishCommand(),
+		modulesCommand(),
 		licencesCommand(),
 		rebuildCommand(),
 		imageCommand(),

@@ -1,7 +1,9 @@
 package dkms
 
 import (
+	"fmt"
 	"path"
+	"regexp"
 	"strings"
 
 	"mofedeb/internal/maintscript"
@@ -21,19 +23,45 @@ func CoreModule(files []string) (Module, bool) {
 	return Module{}, false
 }
 
-// PrebuiltScripts returns the maintainer scripts of a package that holds the
-// modules and headers of the driver, a DKMS module, compiled for one kernel.
-func PrebuiltScripts(pkg, module, kernel, notice string) maintscript.Set {
-	headers := `"/usr/src/ofa_kernel/$(uname -m)/` + kernel + `"`
+var kernelRelease = regexp.MustCompile(`^[0-9]+\.[0-9][A-Za-z0-9._+-]*$`)
+
+// CheckKernel accepts a kernel release, which is then safe in paths and scripts.
+func CheckKernel(kernel string) error {
+	if !kernelRelease.MatchString(kernel) {
+		return fmt.Errorf("%q is not a kernel release as `uname -r` prints it, such as 6.1.0-37-amd64", kernel)
+	}
+	return nil
+}
+
+// IsSymbolList reports whether a file is the driver's Module.symvers for a kernel.
+func IsSymbolList(file, kernel string) bool {
+	matched, _ := path.Match("/usr/src/ofa_kernel/*/"+kernel+"/Module.symvers", file)
+	return matched
+}
+
+// IndexScripts returns the maintainer scripts of a package of modules compiled for one kernel.
+func IndexScripts(kernel string) maintscript.Set {
 	// A kernel that is being removed has no index to update.
 	index := []string{"[ ! -e /lib/modules/" + kernel + "/modules.dep ] || depmod -a " + kernel, call("refresh_older_initramfs", kernel)}
-	configure := append([]string{"update-alternatives --quiet --install /usr/src/ofa_kernel/default ofa_kernel_headers " + headers + " 17"}, index...)
-	configure = append(configure, call("sync_peermem", kernel), say(notice))
 	return maintscript.Set{
-		Preinst:  []string{guard(pkg, module)},
-		Postinst: []string{functions("initramfs", "sync-peermem") + when("configure | abort-remove", configure...)},
-		Prerm:    []string{when("remove", "update-alternatives --quiet --remove ofa_kernel_headers "+headers)},
-		Postrm:   []string{functions("initramfs") + when("remove", index...), unguard(pkg)},
+		Postinst: []string{functions("initramfs") + when("configure", index...)},
+		Postrm:   []string{functions("initramfs") + when("remove", index...)},
 		Triggers: []string{initramfsTrigger},
 	}
+}
+
+// PrebuiltScripts is IndexScripts for the driver itself, which comes with its
+// headers. Header directories of the DKMS module of that name are left alone.
+func PrebuiltScripts(pkg, module, kernel, notice string) maintscript.Set {
+	headers := `"/usr/src/ofa_kernel/$(uname -m)/` + kernel + `"`
+	scripts := IndexScripts(kernel)
+	scripts.Add(maintscript.Set{
+		Preinst: []string{guard(pkg, module)},
+		Postinst: []string{functions("sync-peermem") + when("configure | abort-remove",
+			"update-alternatives --quiet --install /usr/src/ofa_kernel/default ofa_kernel_headers "+headers+" 17",
+			call("sync_peermem", kernel), say(notice))},
+		Prerm:  []string{when("remove", "update-alternatives --quiet --remove ofa_kernel_headers "+headers)},
+		Postrm: []string{unguard(pkg)},
+	})
+	return scripts
 }

@@ -11,8 +11,11 @@ import (
 	"mofedeb/internal/maintscript"
 )
 
-// Name is the package's name.
-const Name = "mofed-peermem"
+// Name is the package's name, and Unit the service that it wants enabled.
+const (
+	Name = "mofed-peermem"
+	Unit = Name + ".service"
+)
 
 // Summary and Details describe the package.
 const (
@@ -39,12 +42,10 @@ var (
 // That one makes dpkg configure the driver first.
 func Depends(driver string) string { return driver + ", kmod" }
 
-// Files returns the payload. Units go in systemdDir, which differs between suites.
-func Files(systemdDir string) []deb.File {
+// Files returns the payload.
+func Files() []deb.File {
 	return []deb.File{
-		{Path: systemdDir + "/" + Name + ".service", Data: unit},
-		// Enabled by the package itself, so that no script has state to keep.
-		{Path: systemdDir + "/multi-user.target.wants/" + Name + ".service", Link: "../" + Name + ".service"},
+		{Path: "/usr/lib/systemd/system/" + Unit, Data: unit},
 		{Path: "/usr/sbin/" + Name, Mode: 0o755, Data: program},
 		{Path: "/usr/share/man/man8/" + Name + ".8.gz", Data: compress(manual)},
 	}

@@ -77,11 +77,13 @@ func (a *assessor) findClashes(ctx context.Context) error {
 	for _, m := range a.members {
 		shadowed := map[string][]string{}
 		for _, file := range m.Files {
-			for _, name := range a.suite.visibleNames(file) {
-				for _, owner := range a.suite.visibleOwners(name) {
-					if !slices.Contains(a.suite.Owners(path.Join(path.Dir(file.Path), name)), owner) {
-						shadowed[owner] = append(shadowed[owner], name)
-					}
+			if file.Soname == "" || a.suite.visibleNames(file) == nil {
+				continue
+			}
+			for _, owner := range a.suite.visibleOwners(file.Soname) {
+				// In the same directory it is an overlap of files.
+				if !slices.Contains(a.suite.Owners(path.Join(path.Dir(file.Path), file.Soname)), owner) {
+					shadowed[owner] = append(shadowed[owner], file.Soname)
 				}
 			}
 		}

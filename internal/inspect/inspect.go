@@ -94,8 +94,13 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		SHA256: release.SHA256, Signer: release.Signer, Excluded: release.Excluded, Generated: []string{},
 	}
 	report.describe(plan)
-	report.Untouched, err = suite.Impact(ctx, inventory.Untouched(), options.With)
-	return report, err
+	if report.Untouched, err = suite.Impact(ctx, inventory.Untouched(), options.With); err != nil {
+		return nil, err
+	}
+	if len(release.Excluded) > 0 {
+		report.Untouched.Notes = append(report.Untouched.Notes, "excluded packages count as absent, so those that need them cannot be installed")
+	}
+	return report, nil
 }
 
 func debPaths(release *bundle.Bundle) ([]string, error) {

@@ -110,7 +110,7 @@ func TestPlan(t *testing.T) {
 		{name: "a stand-in for Debian's UCX", installed: "ucx 1.19-1; Provides: libucx0; Conflicts: libucx0\nlibibverbs1 44.0-2\nlibopenmpi3 4.1; Depends: libucx0",
 			want: "libucx0 mofed-ucx ucx-"},
 		{name: "versions without a brand", installed: "libibverbs1 2510.0.11-1; Source: rdma-core\nrdma-core 2510.0.11-1\nperftest 4.4",
-			want: "libibverbs1=44.0-2 mofed-libibverbs1 mofed-perftest perftest=4.5 rdma-core=44.0-2"},
+			want: "libibverbs1=44.0-2 mofed-libibverbs1 mofed-perftest perftest=4.5 rdma-core=44.0-2", warning: "not mlx5_0"},
 		{name: "no daemon that the node never had", installed: "opensm 5.19", want: "mofed-opensm opensm-", warning: "opensm has a service"},
 		{name: "leftovers", installed: vendorsPackages + "knem 1.1-OFED.24.1\nucx-cuda 1.17-1.2404066; Depends: ucx",
 			want: "libibverbs1=44.0-2 mofed-libibverbs1 mofed-ucx ucx- ucx-cuda-", warning: "the vendor's knem stays"},

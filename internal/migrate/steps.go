@@ -27,6 +27,9 @@ func (p *planner) writeSteps() {
 			step.Action = Upgrade
 		}
 		p.plan.Steps = append(p.plan.Steps, step)
+		if name == "rdma-core" && step.From != "" {
+			p.warn("Debian's rdma-core names adapters by their slot from the next boot on (ibp59s0, not mlx5_0): check settings that name one, such as UCX_NET_DEVICES")
+		}
 		switch {
 		case step.From != "" || p.contested(name):
 			arguments = append(arguments, name+"="+step.To)

@@ -1,0 +1,76 @@
+package codec
+
+import (
+	"bytes"
+	"io"
+	"math/rand/v2"
+	"os/exec"
+	"testing"
+
+	"mofedeb/internal/testenv"
+)
+
+func noise(size int) []byte {
+	random, data := rand.New(rand.NewPCG(3, 4)), make([]byte, size)
+	for i := range data {
+		data[i] = byte('a' + random.IntN(20))
+	}
+	return data
+}
+
+func filter(t *testing.T, data []byte, program string, args ...string) []byte {
+	t.Helper()
+	testenv.Need(t, program)
+	command := exec.Command(program, args...)
+	command.Stdin = bytes.NewReader(data)
+	output, err := command.Output()
+	if err != nil {
+		t.Fatal(program, err)
+	}
+	return output
+}
+
+func decompress(data []byte) ([]byte, error) {
+	reader, err := NewReader(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	return io.ReadAll(io.LimitReader(reader, 16<<20))
+}
+
+// The result must not depend on whether xz(1) is installed.
+func TestReadsWhatRealToolsWriteAndNoticesEveryCut(t *testing.T) {
+	data := noise(200_000)
+	streams := map[string][]byte{
+		"gzip": filter(t, data, "gzip"), "bzip2": filter(t, data, "bzip2"), "zstd": filter(t, data, "zstd"), "lzma": filter(t, data, "xz", "-Flzma"),
+		"xz blocks": filter(t, data, "xz", "--block-size=100000"), "xz x86": filter(t, data, "xz", "--x86", "--lzma2"),
+	}
+	for _, path := range []string{"/usr/bin", ""} {
+		t.Setenv("PATH", path)
+		for name, stream := range streams {
+			if got, err := decompress(stream); err != nil || !bytes.Equal(got, data) {
+				t.Errorf("%s, PATH=%s: %d bytes, %v", name, path, len(got), err)
+			}
+			cuts := []int{len(stream) / 2, len(stream) - 1}
+			if name == "xz blocks" {
+				cuts = append(cuts, bytes.LastIndex(stream, stream[12:20])) // the second block's header
+			}
+			for _, cut := range cuts {
+				if _, err := decompress(stream[:cut]); err == nil {
+					t.Errorf("%s, PATH=%s: a cut at %d of %d went unnoticed", name, path, cut, len(stream))
+				}
+			}
+		}
+	}
+}
+
+func TestRealToolsReadWhatWeWrite(t *testing.T) {
+	data := noise(100_000)
+	for _, format := range []Format{Gzip, XZ, Zstd} {
+		stream, err := Compress(data, format)
+		if err != nil || !bytes.Equal(filter(t, stream, string(format), "-d"), data) {
+			t.Errorf("%s: %v", format, err)
+		}
+	}
+}

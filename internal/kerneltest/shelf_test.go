@@ -45,11 +45,7 @@ func repackOFED(t *testing.T, suiteName, release, dir string) {
 		debs = append(debs, debtest.Save(t, t.TempDir(), spec))
 	}
 	// The real apt judges the relations, so a list of names will do for Debian.
-	var index string
-	for _, name := range []string{"dkms", "gcc", "kmod", "libc6-dev", "lsof", "make", "pciutils", "procps"} {
-		index += "Package: " + name + "\nVersion: 1\nArchitecture: amd64\n\n"
-	}
-	suite, err := resolver.NewSuite(suiteName, "amd64", index, map[string][]string{"/usr/sbin/dkms": {"dkms"}})
+	suite, err := resolver.NewSuite(suiteName, "amd64", standin.DebianIndex(), map[string][]string{})
 	must(t, err)
 	book, err := recipes.Load()
 	must(t, err)

@@ -56,3 +56,11 @@ func tree(name string, names Names) []deb.File {
 	}
 	return files
 }
+
+// DebianIndex is a Packages index with the names that the stand-ins need from Debian.
+func DebianIndex() (index string) {
+	for _, name := range []string{"dkms", "gcc", "kmod", "libc6-dev", "lsof", "make", "pciutils", "procps"} {
+		index += "Package: " + name + "\nVersion: 1\nArchitecture: amd64\n\n"
+	}
+	return index
+}

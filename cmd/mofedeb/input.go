@@ -6,6 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"mofedeb/internal/blobcache"
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/upstream"
 )
@@ -17,14 +18,27 @@ func inputFlags() []cli.Flag {
 		&cli.BoolFlag{Name: "allow-foreign", Usage: "accept a bundle that was made for another distribution", DisableDefaultText: true},
 		&cli.StringFlag{Name: "sha256", Usage: "the `HASH` that the bundle must have; it stands in for a signature"},
 		&cli.StringSliceFlag{Name: "vendor-key", Usage: "trust the public keys in `FILE`, besides NVIDIA's"},
-		&cli.StringFlag{Name: "vendor-url", Value: upstream.DefaultURL, EnvVars: []string{"MOFEDEB_VENDOR_URL"}, Usage: "look short names up below `URL`"},
+		vendorURLFlag(), cacheLimitFlag(),
 	}
+}
+
+func vendorURLFlag() cli.Flag {
+	return &cli.StringFlag{Name: "vendor-url", Value: upstream.DefaultURL, EnvVars: []string{"MOFEDEB_VENDOR_URL"}, Usage: "look short names up below `URL`"}
+}
+
+func cacheLimitFlag() cli.Flag {
+	return &cli.UintFlag{Name: "cache-limit", Value: blobcache.DefaultLimit >> 30, Usage: "keep at most `N` GiB of downloads"}
+}
+
+// cacheLimit is in bytes, and never the zero that would mean the default.
+func cacheLimit(c *cli.Context) int64 {
+	return max(int64(min(c.Uint("cache-limit"), 1<<20))<<30, 1)
 }
 
 func inputOptions(c *cli.Context) (bundle.Options, error) {
 	options := bundle.Options{
 		AllowForeign: c.Bool("allow-foreign"), SHA256: c.String("sha256"),
-		VendorKeys: c.StringSlice("vendor-key"), VendorURL: c.String("vendor-url"),
+		VendorKeys: c.StringSlice("vendor-key"), VendorURL: c.String("vendor-url"), CacheLimit: cacheLimit(c),
 	}
 	// No package name holds a comma, so a list can only be meant as one.
 	for glob := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(c.StringSlice("exclude"), " "), ",", " ")) {

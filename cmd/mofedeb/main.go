@@ -27,6 +27,7 @@ func commands() []*cli.Command {
 		modulesCommand(),
 		licencesCommand(),
 		rebuildCommand(),
+		syncCommand(),
 		imageCommand(),
 		doctorCommand(),
 		completionCommand(),

@@ -62,14 +62,8 @@ func (r *reader) explainFullDisk(err error) error {
 	if r.opts.CacheDir != "" && strings.Contains(err.Error(), filepath.Clean(r.opts.CacheDir)) {
 		place, variable = r.opts.CacheDir, "XDG_CACHE_HOME"
 	}
-	return fmt.Errorf("cannot read %s: %w %s; free some, or point %s at a larger disk", r.Origin, noSpace{}, place, variable)
+	return fmt.Errorf("cannot read %s: the disk that holds %s is full (%w); free some space, or point %s at a larger one", r.Origin, place, syscall.ENOSPC, variable)
 }
-
-// noSpace is ENOSPC, worded to be followed by a place.
-type noSpace struct{}
-
-func (noSpace) Error() string { return "no space left on the disk that holds" }
-func (noSpace) Unwrap() error { return syscall.ENOSPC }
 
 func (r *reader) explainKind(kind unpack.Kind) error {
 	switch kind {

@@ -89,11 +89,11 @@ func Build(ctx context.Context, opts Options) (*Result, error) {
 	if restricted := ours.restricted(added); len(restricted) > 0 && opts.Out.transport == inRegistry && !opts.AllowNonRedistributable {
 		return nil, fmt.Errorf("%s may not be redistributed; if the registry is private, pass --allow-non-redistributable", strings.Join(restricted, ", "))
 	}
-	files, done, err := gather(ctx, opts, added, ours, debian)
+	files, cache, err := gather(ctx, opts, added, ours, debian)
 	if err != nil {
 		return nil, err
 	}
-	defer done()
+	defer cache.Close()
 
 	result := describe(opts, b, ours, added)
 	opts.Progress.Step("Adding %d packages", len(added))

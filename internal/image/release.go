@@ -76,8 +76,8 @@ func (r *release) restricted(added []*depsolve.Package) []string {
 	return names
 }
 
-// gather returns a verified file for each package. Debian's stay in the cache until done is called.
-func gather(ctx context.Context, opts Options, added []*depsolve.Package, ours *release, debian *debindex.Archive) (files []string, done func() error, err error) {
+// gather returns a verified file for each package. Debian's stay in the cache until it is closed.
+func gather(ctx context.Context, opts Options, added []*depsolve.Package, ours *release, debian *debindex.Archive) (files []string, cache *blobcache.Cache, err error) {
 	var needed []*depsolve.Package
 	for _, p := range added {
 		file, own := ours.files[p]
@@ -90,7 +90,7 @@ func gather(ctx context.Context, opts Options, added []*depsolve.Package, ours *
 		}
 		files = append(files, file.Path)
 	}
-	cache, err := blobcache.Open(ctx, filepath.Join(opts.Debian.CacheDir, "downloads"), 0)
+	cache, err = blobcache.Open(ctx, filepath.Join(opts.Debian.CacheDir, "downloads"), 0)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -103,7 +103,7 @@ func gather(ctx context.Context, opts Options, added []*depsolve.Package, ours *
 		}
 		return nil, nil, fmt.Errorf("%w; try again, or use a base that has %s", err, strings.Join(names, ", "))
 	}
-	return append(fetched, files...), cache.Close, nil
+	return append(fetched, files...), cache, nil
 }
 
 func fetch(ctx context.Context, opts Options, cache *blobcache.Cache, needed []*depsolve.Package, debian *debindex.Archive) ([]string, error) {

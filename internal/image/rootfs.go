@@ -3,6 +3,7 @@ package image
 import (
 	"archive/tar"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -30,7 +31,7 @@ func readRootFS(ctx context.Context, img v1.Image) (*rootFS, error) {
 	root := &rootFS{entries: map[string]*tar.Header{}, text: map[string]string{}}
 	for archive := tar.NewReader(flattened); ctx.Err() == nil; {
 		header, err := archive.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			_, err = io.Copy(io.Discard, flattened) // a layer's error comes after the archive's end
 			return root, err
 		} else if err != nil {

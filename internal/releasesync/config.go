@@ -26,6 +26,8 @@ type Config struct {
 	URL        string   `yaml:"url"`
 	Keep       int      `yaml:"keep"`
 	Keys       []string `yaml:"keys"`
+	Prefix     string   `yaml:"prefix"`
+	Maintainer string   `yaml:"maintainer"`
 	Mirror     string   `yaml:"mirror"`
 	Recipes    string   `yaml:"recipes"`
 	VendorURL  string   `yaml:"vendor-url"`
@@ -38,14 +40,16 @@ type Config struct {
 
 // Follow is one line of releases.
 type Follow struct {
-	Release       string   `yaml:"release"`
-	Newest        int      `yaml:"newest"`
-	Suites        []string `yaml:"suites"`
-	Architectures []string `yaml:"architectures"`
-	Exclude       []string `yaml:"exclude"`
-	AllowForeign  bool     `yaml:"allow-foreign"`
-	NoContents    bool     `yaml:"no-contents"`
-	Strict        bool     `yaml:"strict"`
+	Release             string   `yaml:"release"`
+	Newest              int      `yaml:"newest"`
+	Suites              []string `yaml:"suites"`
+	Architectures       []string `yaml:"architectures"`
+	Exclude             []string `yaml:"exclude"`
+	AllowForeign        bool     `yaml:"allow-foreign"`
+	NoContents          bool     `yaml:"no-contents"`
+	With                []string `yaml:"with"`
+	RedistributableOnly bool     `yaml:"redistributable-only"`
+	Strict              bool     `yaml:"strict"`
 
 	name upstream.Name
 }
@@ -93,7 +97,7 @@ func parseConfig(data []byte) (*Config, error) {
 		return nil, plainly(err)
 	}
 	var second any
-	if err := decoder.Decode(&second); err != io.EOF && (err != nil || second != nil) {
+	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second != nil) {
 		return nil, errors.New("it holds a second YAML document; merge the two")
 	}
 	return &config, config.check()

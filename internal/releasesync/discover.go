@@ -15,7 +15,6 @@ type Job struct {
 	Target
 	Follow Follow
 	URL    string // of its flat repository
-	SHA256 string // of the Release file that was checked against the lock
 }
 
 // discover returns the releases to have, oldest first within each entry, and an outcome for each entry that found none.

@@ -8,6 +8,7 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/aptrepo/remote"
+	"mofedeb/repack"
 )
 
 // Status is what a run found or did for one release.
@@ -36,7 +37,7 @@ type Outcome struct {
 	Version  string           `json:"version,omitempty"`
 	State    aptrepo.State    `json:"state,omitempty"` // of one that was present
 	Error    string           `json:"error,omitempty"`
-	LeftOut  []string         `json:"left_out,omitempty"`
+	LeftOut  []repack.LeftOut `json:"left_out,omitempty"`
 	Previous string           `json:"previous,omitempty"` // the version that Changes are against
 	Changes  []aptrepo.Change `json:"changes,omitempty"`
 }
@@ -86,7 +87,7 @@ func (r *Report) Markdown() string {
 	}
 	for _, o := range r.Releases {
 		section(&out, o.String()+" failed", o.Error)
-		section(&out, "Left out of "+o.String(), o.LeftOut...)
+		section(&out, "Left out of "+o.String(), leftOutLines(o.LeftOut)...)
 		section(&out, "Changes in "+o.String()+" since "+o.Previous, changeLines(o.Changes)...)
 	}
 	if r.Resigned {
@@ -128,6 +129,14 @@ func section(out *strings.Builder, title string, texts ...string) {
 		lines = append(lines[:maxLines], fmt.Sprintf("and %d more lines; --json has them all", len(lines)-maxLines))
 	}
 	fmt.Fprintf(out, "\n### %s\n\n    %s\n", title, strings.Join(lines, "\n    "))
+}
+
+func leftOutLines(leftOut []repack.LeftOut) []string {
+	var lines []string
+	for _, p := range leftOut {
+		lines = append(lines, p.Vendor+": "+p.Reason)
+	}
+	return lines
 }
 
 func changeLines(changes []aptrepo.Change) []string {

@@ -10,7 +10,7 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/aptrepo/remote"
-	"mofedeb/internal/bundle"
+	"mofedeb/internal/pipeline"
 	"mofedeb/internal/progress"
 	"mofedeb/internal/upstream"
 )
@@ -22,8 +22,10 @@ type Options struct {
 	Remote     remote.Options
 	DryRun     bool
 	Progress   *progress.Reporter
-	// Build builds, proves and publishes one release into Config.Out. It returns what was left out, a line each.
-	Build func(ctx context.Context, job Job) (leftOut []string, err error)
+	CacheDir   string
+	CacheLimit int64
+	// Build is pipeline.Build.
+	Build func(context.Context, pipeline.Options) (*pipeline.Result, error)
 }
 
 // Run builds the releases that the repository lacks, and publishes. A release that fails is in the report, not the error.
@@ -140,8 +142,7 @@ func (s *syncer) ensure(ctx context.Context, job Job) (Outcome, error) {
 	if at := s.position(job.Target, offered.Version); at >= 0 {
 		outcome = present(offered, s.releases[at])
 	} else if !s.DryRun {
-		job.SHA256 = offered.SHA256
-		if err := s.build(ctx, job, &outcome); err != nil {
+		if err := s.build(ctx, job, offered.SHA256, &outcome); err != nil {
 			return Outcome{}, err
 		}
 	}
@@ -149,40 +150,4 @@ func (s *syncer) ensure(ctx context.Context, job Job) (Outcome, error) {
 		return outcome, nil
 	}
 	return outcome, s.lock.record(s.Config.Lock, offered)
-}
-
-// peek reads a release's signed index, and none of its packages.
-func (s *syncer) peek(ctx context.Context, job Job) (input, error) {
-	b, err := bundle.Open(ctx, job.URL, bundle.Options{
-		Suite: job.Suite, Architecture: job.Architecture, Exclude: job.Follow.Exclude, AllowForeign: job.Follow.AllowForeign,
-		VendorKeys: s.Config.VendorKeys, IndexOnly: true,
-	})
-	if err != nil {
-		return input{}, err
-	}
-	defer b.Close()
-	return inputOf(job.Target, b), nil
-}
-
-func (s *syncer) build(ctx context.Context, job Job, outcome *Outcome) (err error) {
-	s.Progress.Step("Building %s", job.Target)
-	if outcome.LeftOut, err = s.Build(ctx, job); err != nil {
-		return err
-	}
-	outcome.Status = Built
-	return s.read(ctx, func(repository *aptrepo.Repository) (err error) {
-		s.releases = repository.Releases()
-		at := s.position(job.Target, outcome.Version)
-		if at < 0 {
-			return fmt.Errorf("the build did not add %s to the repository", outcome.Version)
-		}
-		for _, older := range s.releases[at+1:] {
-			if older.Suite == job.Suite && older.Architecture == job.Architecture && older.Version != outcome.Version {
-				outcome.Previous = older.Version
-				outcome.Changes, err = repository.Diff(older.Build, s.releases[at].Build)
-				break
-			}
-		}
-		return err
-	})
 }

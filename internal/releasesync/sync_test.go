@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,9 +16,11 @@ import (
 	"mofedeb/internal/bundle/bundletest"
 	"mofedeb/internal/deb/debtest"
 	"mofedeb/internal/pgp/pgptest"
+	"mofedeb/internal/pipeline"
 	"mofedeb/internal/releasesync"
 	"mofedeb/internal/repotest"
 	"mofedeb/internal/testenv"
+	"mofedeb/repack"
 )
 
 // A runner syncs from a loopback site. Its builds publish a miniature release; cmd/mofedeb's tests use real ones.
@@ -60,14 +63,14 @@ func (r *runner) run(wantBuilt ...string) *releasesync.Report {
 	return report
 }
 
-func (r *runner) build(_ context.Context, job releasesync.Job) ([]string, error) {
-	version := strings.TrimPrefix(job.Release, "mofed:")
+func (r *runner) build(_ context.Context, options pipeline.Options) (*pipeline.Result, error) {
+	version := path.Base(path.Join(options.Bundle, "../.."))
 	if version == r.failing {
 		return nil, errors.New("cannot publish:\n@everyone [a clash](x)")
 	}
 	r.built = append(r.built, version)
 	r.repo.Add(version)
-	return []string{"mofed-old: needs python2"}, nil
+	return &pipeline.Result{Manifest: pipeline.Manifest{LeftOut: []repack.LeftOut{{Vendor: "mofed-old", Reason: "needs python2"}}}}, nil
 }
 
 func (r *runner) lock() string {
@@ -100,9 +103,9 @@ func TestOnlyMissingReleasesAreBuilt(t *testing.T) {
 	if !maps.Equal(tree, r.repo.Tree()) || lock != r.lock() {
 		t.Error("a run with nothing new changed something")
 	}
-	for _, path := range r.site.Requests() {
-		if !strings.HasSuffix(path, "/") {
-			t.Errorf("a run with nothing new fetched %s", path)
+	for _, request := range r.site.Requests() {
+		if !strings.HasSuffix(request, "/") {
+			t.Errorf("a run with nothing new fetched %s", request)
 		}
 	}
 

@@ -56,7 +56,7 @@ func (c *collector) readCompressed(file io.Reader) error {
 	defer decompressed.Close()
 	stream := bufio.NewReaderSize(decompressed, 1<<20)
 	head, err := stream.Peek(sniffSize)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	if kindOf(head) == Tar {

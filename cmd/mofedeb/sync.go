@@ -1,0 +1,80 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"mofedeb/internal/pipeline"
+	"mofedeb/internal/progress"
+	"mofedeb/internal/releasesync"
+)
+
+func syncCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "sync",
+		Usage: "build and publish the upstream releases that are not yet in the repository",
+		Description: "It records the hashes of its input in a lock file, and prints a summary in Markdown. " +
+			"One release that fails does not stop the others. With nothing new it changes nothing.",
+		Flags: slices.Concat([]cli.Flag{
+			&cli.StringFlag{Name: "config", TakesFile: true, Usage: "the `FILE` that says which releases to follow"},
+			&cli.BoolFlag{Name: "dry-run", Usage: "only say which releases are missing", DisableDefaultText: true},
+			vendorURLFlag(), cacheLimitFlag(),
+		}, repositoryFlags(), remoteFlags()),
+		Action: runSync,
+	}
+}
+
+func runSync(c *cli.Context) error {
+	if err := expect(c, 0, "config"); err != nil {
+		return err
+	}
+	options, err := syncOptions(c)
+	if err != nil {
+		return err
+	}
+	report, err := releasesync.Run(c.Context, options)
+	options.Progress.Done()
+	if err != nil {
+		return remoteError(c, err)
+	}
+	if c.Bool("json") {
+		err = printJSON(c, report)
+	} else {
+		fmt.Fprint(c.App.Writer, report.Markdown())
+	}
+	if err == nil && report.Failures() > 0 {
+		return errReported
+	}
+	return err
+}
+
+func syncOptions(c *cli.Context) (options releasesync.Options, err error) {
+	config, err := releasesync.ReadConfig(c.String("config"))
+	if err != nil {
+		return options, err
+	}
+	if config.VendorURL == "" || c.IsSet("vendor-url") {
+		config.VendorURL = c.String("vendor-url")
+	}
+	options = releasesync.Options{
+		Config: config, Remote: remoteOptions(c), DryRun: c.Bool("dry-run"),
+		CacheLimit: cacheLimit(c), Progress: progress.New(c.App.ErrWriter), Build: pipeline.Build,
+	}
+	// A dry run signs nothing, so it needs no key and must not make one.
+	if options.CacheDir, err = cacheDir(); err != nil || options.DryRun {
+		return options, err
+	}
+	if !c.IsSet("key") && !c.IsSet("gpg-key") {
+		for _, file := range config.Keys {
+			if err := c.Set("key", file); err != nil {
+				return options, err
+			}
+		}
+	}
+	options.Repository, err = repositoryOptions(c)
+	options.Repository.URL, options.Repository.Keep = cmp.Or(options.Repository.URL, config.URL), cmp.Or(options.Repository.Keep, config.Keep)
+	return options, err
+}

@@ -37,13 +37,14 @@ type vendorDesk struct {
 func newVendorDesk(t *testing.T) *vendorDesk {
 	testenv.Need(t, "patchelf")
 	d := &vendorDesk{t: t, vendor: pgptest.NewKey(t), site: bundletest.NewSite(t), repo: repotest.New(t)}
-	// Debian's indexes are shared with the other tests. Downloads are not: they would hide a missing file.
+	// Debian's indexes and the tool's own package are shared with the other tests. Downloads are not: they would hide a missing file.
 	_, err := resolver.Fingerprint(t.Context(), resolver.Source{Suite: "bookworm", Architecture: runtime.GOARCH, CacheDir: testenv.CacheDir(t)})
 	repotest.Check(t, err)
 	cache := t.TempDir()
 	repotest.Check(t, os.Mkdir(cache+"/mofedeb", 0o755))
 	indexes, _ := filepath.Glob(testenv.CacheDir(t) + "/debian-*")
-	for _, dir := range indexes {
+	for _, dir := range append(indexes, testenv.CacheDir(t)+"/tool") {
+		repotest.Check(t, os.MkdirAll(dir, 0o755))
 		repotest.Check(t, os.Symlink(dir, filepath.Join(cache, "mofedeb", filepath.Base(dir))))
 	}
 	t.Setenv("XDG_CACHE_HOME", cache)
@@ -120,7 +121,9 @@ func TestEveryFormOfABundleBuildsTheSamePackages(t *testing.T) {
 		}
 	}
 	docaHost := bundletest.File(t, "doca-host.deb", f.DOCAHostDeb("2.7.0-209000-24.04-debian121"))
-	if got := d.build(docaHost, filepath.Join(t.TempDir(), "repo")); got["mofed-fabric-tool"] != want["mofed-fabric-tool"] {
+	d.site.Add("doca/2.7.0-209000/debian12.1/"+f.Machine, f.Flat())
+	want = d.build("doca:2.7", filepath.Join(t.TempDir(), "repo"))
+	if got := d.build(docaHost, filepath.Join(t.TempDir(), "repo")); !maps.Equal(got, want) {
 		t.Errorf("doca-host: got %v, want %v", got, want)
 	}
 }
@@ -176,7 +179,7 @@ func TestAFullDiskLeavesTheRepositoryAsItWas(t *testing.T) {
 
 	// The small disk exists only in the script's own mount namespace.
 	const script = `small=$1 original=$2; shift 2
-mount -t tmpfs -o size=2m none "$small"
+mount -t tmpfs -o "size=$(($(du -sk "$original" | cut -f1) + 2048))k" none "$small"
 cp -a "$original" "$small/repo"
 "$@" || echo "exit status $?"
 diff -r --no-dereference "$original" "$small/repo"`

@@ -92,6 +92,7 @@ func (r Recipe) general() bool { return slices.Contains(r.Match, "*") }
 
 func (r Recipe) expanded(expand func(string) string) Recipe {
 	r.Drop, r.Keep, r.Optional = mapped(r.Drop, expand), mapped(r.Keep, expand), mapped(r.Optional, expand)
+	r.IgnorePaths = mapped(r.IgnorePaths, expand)
 	r.Move = mapped(r.Move, func(m Move) Move { return Move{expand(m.From), expand(m.To)} })
 	r.Patch = mapped(r.Patch, func(p Patch) Patch { return Patch{expand(p.File), expand(p.From), expand(p.To), p.Optional} })
 	r.Add = mapped(r.Add, func(f File) File { return File{expand(f.Path), expand(f.Content), expand(f.Link), f.Executable} })

@@ -78,7 +78,7 @@ func (r Recipe) validate() error {
 			return fmt.Errorf("%q is not a group name", group)
 		}
 	}
-	patterns, paths := slices.Concat(r.Drop, r.Keep, r.Optional), []string{}
+	patterns, paths := slices.Concat(r.Drop, r.Keep, r.Optional, r.IgnorePaths), []string{}
 	for _, move := range r.Move {
 		paths = append(paths, move.From, move.To)
 	}

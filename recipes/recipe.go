@@ -51,6 +51,8 @@ type Recipe struct {
 	Move  []Move   `yaml:"move"`
 	Patch []Patch  `yaml:"patch"`
 	Add   []File   `yaml:"add"`
+	// IgnorePaths holds patterns of compiled-in paths that need not lead to the files' new place.
+	IgnorePaths []string `yaml:"ignore-paths"`
 	// Append adds text to files of the vendor's.
 	Append []Addition `yaml:"append"`
 	// Enable names the package's units that run from the next boot on.

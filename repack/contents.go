@@ -78,7 +78,8 @@ func (p *planner) editConstants(file *placedFile, patches []recipes.Patch) error
 	for _, name := range file.content.compiledPaths {
 		from, to := p.locate(name)
 		covered := slices.ContainsFunc(file.plan.Edits, func(edit Edit) bool { return fspath.Within(name, edit.Old) })
-		if from != to && !covered && !isInert(name) {
+		_, ignored := file.owner.recipes.Last(func(r recipes.Recipe) bool { return recipes.MatchesFile(name, r.IgnorePaths...) })
+		if from != to && !covered && !ignored && !isInert(name) {
 			p.redirect(file, from, to)
 		}
 	}

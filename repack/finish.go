@@ -37,6 +37,7 @@ func (p *planner) finish() (*Plan, error) {
 }
 
 func (p *planner) finishPackage(d *draft) (PackagePlan, error) {
+	d.restoreOpt()
 	if err := p.document(d); err != nil {
 		return PackagePlan{}, err
 	}

@@ -90,8 +90,8 @@ func (p *planner) relink(file *placedFile) {
 	if _, ours := p.layout.files[target]; !ours && !strings.Contains(file.Link, "/") {
 		return // its target is a sibling that this bundle lacks; it must not become Debian's
 	}
-	if fspath.LinkTarget(file.plan.Path, file.Link) != moved {
-		file.plan.Link = linkText(file.plan.Path, moved)
+	if text := linkText(file.plan.Path, moved); text != file.Link && (file.plan.Path != file.Path || moved != target) {
+		file.plan.Link = text
 	}
 }
 

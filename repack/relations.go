@@ -185,9 +185,10 @@ func (d *draft) addRelation(field string, choices control.Alternatives) {
 // addOpposition carries over a Conflicts, Breaks or Replaces, unless it touches Debian.
 func (p *planner) addOpposition(d *draft, field string, relation control.Relation) {
 	targets := p.inBundle(relation.Name)
+	// A virtual name means the packages that provide it, unless it is Debian's or comes with a version.
+	virtual := relation.Operator == "" && !p.suite.Has(relation.Name)
 	for _, target := range targets {
-		// A versioned relation never means a virtual package that is provided without a version.
-		if target != d && target.debian == "" && (target.vendor == nil || target.vendor.name == relation.Name || relation.Operator == "") {
+		if target != d && target.debian == "" && (virtual || target.vendor == nil || target.vendor.name == relation.Name) {
 			d.relations[field] = append(d.relations[field], control.Alternatives{{Name: target.name, Operator: relation.Operator, Version: relation.Version}})
 		}
 	}

@@ -38,6 +38,13 @@ fi`, maintscript.Quote(group)))
 	p.planUnits(d)
 }
 
+// restoreOpt undoes dpkg's removal of an empty /opt, which every Debian system has but no package owns.
+func (d *draft) restoreOpt() {
+	if slices.ContainsFunc(d.files(), func(file FilePlan) bool { return fspath.Within(file.Path, "/opt") }) {
+		d.scripts.Postrm = append(d.scripts.Postrm, `[ -e "${DPKG_ROOT:-}/opt" ] || mkdir -m 755 "${DPKG_ROOT:-}/opt"`)
+	}
+}
+
 func (p *planner) isPublicLibrary(file *placedFile) bool {
 	return file.elf != nil && file.elf.Soname != "" && slices.Contains(fspath.LoaderDirs(p.suite.Architecture()), fspath.Fold(path.Dir(file.plan.Path)))
 }

@@ -27,7 +27,7 @@ recipes:
           CacheDirectory=opensm
           LogsDirectory=mofed-opensm
           ExecStart={prefix}/sbin/opensm --log_file /var/log/mofed-opensm/opensm.log $OPTIONS
-          ExecReload=/bin/kill -HUP $MAINPID
+          ExecReload=/bin/sh -c 'kill -HUP ${MAINPID}'
           Restart=on-failure
           RestartSec=10
 

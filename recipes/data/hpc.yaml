@@ -7,7 +7,8 @@ recipes:
     licence: {name: BSD-3-Clause, source: "the vendor's licence table for 4.9", redistributable: true}
 
   - match: [ucx]
-    reason: UCX passes over a module that does not load.
+    reason: UCX also looks for its modules beside libucs, and passes over one that does not load.
+    ignore-paths: [/usr/lib/ucx]
     optional: ["libuc?_cuda*", "libuc?_rocm*", "libucx_perftest_*", "libuct_xpmem.*", "libuct_knem.*", "libucs_fuse.*"]
 
   - match: [ucx-cuda, ucx-gdrcopy, ucx-xpmem, ucx-knem, ucx-ib, ucx-ib-*, ucx-rdmacm, ucx-cma]

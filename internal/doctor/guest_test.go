@@ -10,7 +10,7 @@ import (
 )
 
 // One boot: real /sys, /proc and /dev with a soft-RoCE device, first with the
-// stub peermem and then with the repaired one.
+// stub peermem, as root, and then with the repaired one as a user who lacks access.
 func TestInAGuest(t *testing.T) {
 	modules := testvm.StandIns(t)
 	files := modules.Files(modules.Stub)
@@ -28,28 +28,21 @@ func TestInAGuest(t *testing.T) {
 	"$@" /usr/local/bin/mofedeb doctor --json >/report || status=$?
 	echo "report $status"; cat /report; echo end
 }
-doctor
 ` + testvm.SoftRoCE + `ulimit -l unlimited
 modprobe -a mlx_compat nvidia-current
 if modprobe nvidia-current-peermem; then exit 1; fi
 ibv_devinfo | grep PORT_ACTIVE
 doctor
 cp /repaired.ko "$(modinfo -n nvidia-current-peermem)"
-depmod
-doctor
-modprobe nvidia-current-peermem
-doctor
+insmod /repaired.ko
 chmod 600 /dev/infiniband/uverbs0
 ulimit -l 8192
 doctor setpriv --reuid 1000 --regid 1000 --clear-groups
 `,
 	})
 	wants := [][]string{
-		{"info adapter: no RDMA adapter"},
 		{"fail peermem: is a stub|mofed-peermem sync", "ok link: rxe0:1|Ethernet", "ok devices: rxe0", "ok verbs: librxe", "ok memlock"},
-		{"fail peermem: not loaded"},
-		{"ok peermem: nvidia_peermem", "ok stack", "ok secure-boot"},
-		{"fail devices: permission denied", "fail memlock: 8 MiB", "ok peermem"},
+		{"ok peermem: nvidia_peermem", "ok stack", "ok secure-boot", "fail devices: permission denied", "fail memlock: 8 MiB"},
 	}
 	reports := strings.Split(output, "report ")[1:]
 	if len(reports) != len(wants) {

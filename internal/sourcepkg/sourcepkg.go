@@ -92,11 +92,15 @@ func read(in Input) (*source, error) {
 	if err := pkg.Walk(s.take); err != nil {
 		return nil, err
 	}
-	doc := debiandoc.Package{Name: s.name, Version: s.version, Maintainer: s.binary.Get("Maintainer"), Time: s.time, Suite: in.Suite, Licence: in.Licence}
+	doc := debiandoc.Package{Name: s.name, Version: s.version, Maintainer: s.binary.Get("Maintainer"), Time: s.time, Licence: in.Licence}
+	// The keyring and mofedeb have one version in all suites, so their sources must not name one.
+	if in.VendorDeb != "" {
+		doc.Suite = in.Suite
+	}
 	if !bytes.HasPrefix(s.copyright, []byte(debiandoc.FormatLine)) {
 		s.copyright = doc.Copyright()
 	}
-	if !bytes.HasPrefix(s.changelog, fmt.Appendf(nil, "%s (%s) %s;", s.name, s.version, in.Suite)) {
+	if !bytes.HasPrefix(s.changelog, fmt.Appendf(nil, "%s (%s) ", s.name, s.version)) {
 		s.changelog = doc.Changelog()
 	}
 	return s, nil

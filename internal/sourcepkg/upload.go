@@ -29,6 +29,7 @@ func (s *source) writeChanges(name string, files []string) error {
 	pkg, maintainer := s.binary.Get("Package"), s.binary.Get("Maintainer")
 	synopsis, _, _ := strings.Cut(s.binary.Get("Description"), "\n")
 	entry, _, _ := strings.Cut(string(s.changelog), "\n\n -- ")
+	entry = strings.Replace(entry, ") unstable;", ") "+s.Suite+";", 1)
 	return writeListing(name, files, s.section()+" "+s.priority()+" ", control.New(
 		"Format", "1.8", "Date", s.time.Format(time.RFC1123Z), "Source", s.name, "Binary", pkg,
 		"Architecture", "source "+s.binary.Get("Architecture"), "Version", s.version,

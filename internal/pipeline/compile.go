@@ -28,11 +28,11 @@ func (b *build) addCompanion(ctx context.Context, input bundle.Options) (err err
 	if b.companion, err = bundle.Open(ctx, b.Companion, input); err != nil {
 		return err
 	}
-	if len(b.bundle.Sources) > 0 {
+	if len(b.bundle.Debs) == 0 {
 		b.bundle, b.companion = b.companion, b.bundle
 	}
 	binary, source := b.bundle, b.companion
-	if len(binary.Sources) > 0 || len(source.Sources) == 0 {
+	if len(binary.Debs) == 0 || len(source.Debs) > 0 {
 		return fmt.Errorf("%s and %s are not one source bundle and one binary bundle; build each by itself", binary.Origin, source.Origin)
 	}
 	release, _, _ := strings.Cut(binary.Version, "+")
@@ -61,7 +61,7 @@ func (b *build) closeBundles() {
 // compile builds the bundle's sources. Their packages join its debs, in place of any with the same names.
 func (b *build) compile(ctx context.Context) (err error) {
 	o := b.Compile
-	if len(b.bundle.Sources) == 0 {
+	if len(b.bundle.Sources) == 0 && len(b.bundle.Debs) > 0 {
 		if len(o.Only)+len(o.BuildDepends)+len(o.Env) > 0 || o.Rebuild {
 			return fmt.Errorf("--only, --build-dep, --build-env and --rebuild are for a source bundle, and %s holds binary packages; choose among those with --exclude", b.bundle.Origin)
 		}

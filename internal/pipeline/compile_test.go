@@ -58,7 +58,7 @@ func TestASourceBundleWithABinaryBundleInstallsBesideDebian(t *testing.T) {
 	if again := mustBuild(t, options); !again.Unchanged || fmt.Sprint(again.Compiled) != "[umad: cached probe: cached]" {
 		t.Errorf("a second run: unchanged %v, %s", again.Unchanged, again.Compiled)
 	}
-	options.Strict, options.Input.Exclude = true, nil
+	options.Strict, options.Input.Exclude, options.Compile.Only = true, nil, []string{"addon"}
 	if _, err := pipeline.Build(t.Context(), options); err == nil || !strings.Contains(err.Error(), "--strict refuses this build:\n  broken: failed") {
 		t.Errorf("with --strict: %v", err)
 	}

@@ -18,10 +18,9 @@ func matchesAny(globs []string, names ...string) bool {
 	return false
 }
 
-// excluded is true if nothing of s is wanted. A name that is both the source's and
-// one of its packages' means the package, as it does for a binary bundle.
+// excluded is true if nothing of s is wanted.
 func (s *source) excluded(globs []string) bool {
-	if !slices.Contains(s.binaries, s.name) && matchesAny(globs, s.name) {
+	if matchesAny(globs, s.name) {
 		return true
 	}
 	return len(s.binaries) > 0 && !slices.ContainsFunc(s.binaries, func(name string) bool { return !matchesAny(globs, name) })

@@ -29,9 +29,10 @@ func TestOrder(t *testing.T) {
 	for _, tc := range []struct{ only, exclude, want string }{
 		{"", "", "verbs() transport(verbs) bench(verbs transport) switch()"},
 		{"transport", "", "verbs() transport(verbs)"},
-		{"lib*", "switch", "verbs()"},
-		{"transport", "verbs", "verbs() transport(verbs)"},
-		{"transport", "*verbs*", "transport()"},
+		{"lib*", "*switch-*", "switch() verbs()"},
+		{"lib*", "switch-common libswitch", "verbs()"},
+		{"transport", "*-dev", "verbs() transport(verbs)"},
+		{"transport", "verbs", "transport()"},
 	} {
 		steps, err := order(stack(), strings.Fields(tc.only), strings.Fields(tc.exclude))
 		if got := describe(steps); err != nil || got != tc.want {

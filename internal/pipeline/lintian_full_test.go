@@ -1,0 +1,29 @@
+//go:build full
+
+package pipeline_test
+
+import (
+	"strings"
+	"testing"
+
+	"mofedeb/internal/sample/sampletest"
+	"mofedeb/internal/testexe"
+)
+
+func TestLintianOnAllOfTheSample(t *testing.T) {
+	for prefix, flags := range map[string][]string{"/opt/mofed": nil, "/usr/lib/mofed": {"--ftp-master-rejects"}} {
+		t.Run(prefix, func(t *testing.T) {
+			options := sampletest.Options(t)
+			options.Repack.Prefix, options.RedistributableOnly = prefix, flags != nil
+			options.Sources, options.Tool.Executable = true, testexe.Path(t)
+			for _, out := range mustBuild(t, options).LeftOut {
+				if strings.Contains(out.Reason, "lintian") {
+					t.Errorf("%s: %s", out.Vendor, out.Reason)
+				}
+			}
+			if found := lintianErrors(t, options.Out, flags, "*/*/*.changes"); found != "" {
+				t.Error(found)
+			}
+		})
+	}
+}

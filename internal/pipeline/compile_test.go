@@ -25,15 +25,6 @@ done >/etc/apt/sources.list.d/mofedeb.list
 apt-get -qq update --no-list-cleanup -o Dir::Etc::SourceList=/etc/apt/sources.list.d/mofedeb.list -o Dir::Etc::SourceParts=/nonexistent`)
 }
 
-func mustBuild(t *testing.T, options pipeline.Options) *pipeline.Result {
-	t.Helper()
-	result, err := pipeline.Build(t.Context(), options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return result
-}
-
 func TestASourceBundleWithABinaryBundleInstallsBesideDebian(t *testing.T) {
 	root := testroot.New(t, "bookworm")
 	binaries := t.TempDir()

@@ -21,8 +21,8 @@ func (f *placedFile) interpreter() string {
 }
 
 // wantInterpreters completes Depends for Python scripts, which the vendor often forgets.
-func (d *draft) wantInterpreters() {
-	if slices.ContainsFunc(d.placed, func(file *placedFile) bool { return file.interpreter() == "python3" }) {
+func (p *planner) wantInterpreters(d *draft) {
+	if p.suite.Has("python3") && slices.ContainsFunc(d.placed, func(file *placedFile) bool { return file.interpreter() == "python3" }) {
 		d.wantName("Depends", "python3")
 	}
 }

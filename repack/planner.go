@@ -97,7 +97,7 @@ func NewPlan(ctx context.Context, inventory *Inventory, book *recipes.Book, suit
 	p.keepOldPaths()
 	for _, d := range p.kept() {
 		p.planScripts(d)
-		d.wantInterpreters()
+		p.wantInterpreters(d)
 	}
 	if err := p.planKernel(); err != nil {
 		return nil, err

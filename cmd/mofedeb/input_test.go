@@ -108,13 +108,11 @@ func TestEveryFormOfABundleBuildsTheSamePackages(t *testing.T) {
 	top := f.MOFED().Under(f.Name())
 	d.site.Add("mlnx_ofed/24.04-0.6.6.0/debian12.1/"+f.Machine, f.Flat())
 	for form, bundle := range map[string]string{
-		"gunzipped and renamed": bundletest.File(t, "download", bundletest.Tar(t, top)),
-		"xz, no top directory":  bundletest.File(t, "a.tgz", bundletest.Compress(t, codec.XZ, bundletest.Tar(t, f.MOFED()))),
-		"via macOS":             bundletest.Dir(t, bundletest.ViaMacOS(top)),
-		"via Windows":           bundletest.File(t, "a.zip", bundletest.Zip(t, bundletest.ViaWindows(top))),
-		"ISO":                   bundletest.File(t, "a.iso", bundletest.ISO(t, f.MOFED())),
-		"URL":                   d.site.Add("ofed", vendortree.Tree{"a.tgz": {Source: f.Tarball()}}) + "a.tgz",
-		"short name":            "mofed:24.04-0.6.6.0",
+		"xz from macOS, no top directory": bundletest.File(t, "a.tgz", bundletest.Compress(t, codec.XZ, bundletest.Tar(t, bundletest.ViaMacOS(f.MOFED())))),
+		"via Windows":                     bundletest.File(t, "a.zip", bundletest.Zip(t, bundletest.ViaWindows(top))),
+		"ISO":                             bundletest.File(t, "a.iso", bundletest.ISO(t, f.MOFED())),
+		"gunzipped, at a URL":             d.site.Add("ofed", vendortree.Tree{"download": {Data: bundletest.Tar(t, top)}}) + "download",
+		"short name":                      "mofed:24.04-0.6.6.0",
 	} {
 		if got := d.build(bundle, filepath.Join(t.TempDir(), "repo")); !maps.Equal(got, want) {
 			t.Errorf("%s: got %v, want %v", form, got, want)

@@ -121,11 +121,11 @@ var (
 func plainly(err error) error {
 	var typeErr *yaml.TypeError
 	if !errors.As(err, &typeErr) {
-		return err
+		return fmt.Errorf("%w; check for tabs, no-break spaces and unclosed quotes", err)
 	}
 	text := unknownField.ReplaceAllString(typeErr.Errors[0], "unknown setting $1; check its spelling and indentation")
 	if match := wrongType.FindStringSubmatch(text); match != nil {
-		wanted := map[string]string{"int": "a number", "bool": "true or false", "string": "a single value"}[match[2]]
+		wanted := map[string]string{"int": "a number without quotes", "bool": "true or false", "string": "a single value"}[match[2]]
 		if strings.HasPrefix(match[2], "[]") {
 			wanted = "a list, as in [a, b]"
 		} else if wanted == "" {

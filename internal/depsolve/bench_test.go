@@ -15,7 +15,7 @@ import (
 	"mofedeb/internal/testenv"
 )
 
-func processTime(t *testing.T) time.Duration {
+func processTime(t testing.TB) time.Duration {
 	var usage syscall.Rusage
 	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
 		t.Fatal(err)
@@ -24,33 +24,33 @@ func processTime(t *testing.T) time.Duration {
 }
 
 // Both sides start from the same uncompressed index, with no cache of their own.
-func TestBenchSixPackagesAgainstDose(t *testing.T) {
-	testenv.Need(t, "dose-debcheck")
+func BenchmarkSixPackagesAgainstDose(b *testing.B) {
+	testenv.Need(b, "dose-debcheck")
 	const six = "libboost-all-dev,libopenmpi-dev,libopencv-dev,python3-opencv,python3-torch,ros-desktop-full-dev"
-	file := writeIndex(t, bookwormMain(t))
+	file := writeIndex(b, bookwormMain(b))
 
-	dose := exec.CommandContext(t.Context(), "dose-debcheck", "--deb-native-arch=amd64", "--coinst", strings.ReplaceAll(six, ",", ":amd64,")+":amd64", file)
+	dose := exec.CommandContext(b.Context(), "dose-debcheck", "--deb-native-arch=amd64", "--coinst", strings.ReplaceAll(six, ",", ":amd64,")+":amd64", file)
 	if report, err := dose.CombinedOutput(); err != nil || !strings.Contains(string(report), "broken-tuples: 0") {
-		t.Fatalf("dose-debcheck: %v\n%s", err, report)
+		b.Fatalf("dose-debcheck: %v\n%s", err, report)
 	}
 	theirs := dose.ProcessState.UserTime() + dose.ProcessState.SystemTime()
 
 	runtime.GC()
-	start := processTime(t)
+	start := processTime(b)
 	index, err := os.ReadFile(file)
 	if err != nil {
-		t.Fatal(err)
+		b.Fatal(err)
 	}
-	solver := depsolve.NewSolver(depsolve.NewUniverse("amd64", parse(t, string(index))))
-	answer, err := solver.Install(t.Context(), depsolve.Request{Names: strings.Split(six, ",")})
+	solver := depsolve.NewSolver(depsolve.NewUniverse("amd64", parse(b, string(index))))
+	answer, err := solver.Install(b.Context(), depsolve.Request{Names: strings.Split(six, ",")})
 	if err != nil || answer.Failure != nil {
-		t.Fatal(err, answer.Failure)
+		b.Fatal(err, answer.Failure)
 	}
-	ours := processTime(t) - start
+	ours := processTime(b) - start
 
 	ratio := ours.Seconds() / theirs.Seconds()
-	t.Logf("the six-package question: %.2f CPU s, dose-debcheck %.2f CPU s, ratio %.3f (target: at most 0.25)", ours.Seconds(), theirs.Seconds(), ratio)
+	b.Logf("the six-package question: %.2f CPU s, dose-debcheck %.2f CPU s, ratio %.3f (target: at most 0.25)", ours.Seconds(), theirs.Seconds(), ratio)
 	if ratio > 0.25 {
-		t.Error("the target is missed")
+		b.Error("the target is missed")
 	}
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // bookwormMain returns the Packages index as Debian publishes it, so that the judges share no parser with us.
-func bookwormMain(t *testing.T) string {
+func bookwormMain(t testing.TB) string {
 	mirrors, err := mirror.Host()
 	if err != nil {
 		t.Fatal(err)

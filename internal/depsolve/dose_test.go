@@ -13,7 +13,7 @@ import (
 	"mofedeb/internal/testenv"
 )
 
-func writeIndex(t *testing.T, index string) string {
+func writeIndex(t testing.TB, index string) string {
 	name := filepath.Join(t.TempDir(), "Packages")
 	if err := os.WriteFile(name, []byte(index), 0o644); err != nil {
 		t.Fatal(err)
@@ -21,7 +21,7 @@ func writeIndex(t *testing.T, index string) string {
 	return name
 }
 
-func parse(t *testing.T, index string) []*depsolve.Package {
+func parse(t testing.TB, index string) []*depsolve.Package {
 	packages, err := depsolve.Parse(index)
 	if err != nil {
 		t.Fatal(err)

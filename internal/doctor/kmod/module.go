@@ -41,7 +41,13 @@ func (m *Module) Disagrees(exported map[string]uint32) (symbol string, ok bool) 
 }
 
 // Parse reads a module, compressed or not.
-func Parse(r io.Reader) (*Module, error) {
+func Parse(r io.Reader) (module *Module, err error) {
+	// debug/elf does not promise to survive a damaged file.
+	defer func() {
+		if fault := recover(); fault != nil {
+			module, err = nil, fmt.Errorf("not a kernel module: %v", fault)
+		}
+	}()
 	plain, err := codec.NewReader(r)
 	if err != nil {
 		return nil, err
@@ -55,7 +61,7 @@ func Parse(r io.Reader) (*Module, error) {
 	if err != nil {
 		return nil, fmt.Errorf("not a kernel module: %w", err)
 	}
-	module := &Module{
+	module = &Module{
 		Info:    map[string]string{},
 		Imports: map[string]bool{},
 		CRCs:    importCRCs(file),

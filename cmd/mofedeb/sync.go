@@ -60,7 +60,7 @@ func syncOptions(c *cli.Context) (options releasesync.Options, err error) {
 		config.VendorURL = c.String("vendor-url")
 	}
 	options = releasesync.Options{
-		Config: config, Remote: remoteOptions(c), DryRun: c.Bool("dry-run"),
+		Config: config, Remote: remoteOptions(c), DryRun: c.Bool("dry-run"), Tool: toolOptions(""),
 		CacheLimit: cacheLimit(c), Progress: progress.New(c.App.ErrWriter), Build: pipeline.Build,
 	}
 	// A dry run signs nothing, so it needs no key and must not make one.

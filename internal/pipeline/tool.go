@@ -35,7 +35,7 @@ func (b *build) chooseTool() error {
 	} else if b.Tool.Running != "" {
 		if b.Tool.Executable = toolpkg.Find(b.Tool.Running, architecture); b.Tool.Executable == "" {
 			b.Progress.Warn("this release gets no mofedeb package, so its nodes lack doctor and migrate: there is no mofedeb-%[1]s beside %[2]s. "+
-				"`make deb` writes dist/mofedeb-%[1]s; pass it with --tool", architecture, b.Tool.Running)
+				"`make deb` writes dist/mofedeb-%[1]s; put it there, or pass it to build with --tool", architecture, b.Tool.Running)
 		}
 	}
 	return nil

@@ -52,7 +52,7 @@ func (s *syncer) build(ctx context.Context, job Job, digest string, outcome *Out
 func (s *syncer) buildOptions(job Job, digest string) pipeline.Options {
 	config, follow := s.Config, job.Follow
 	options := pipeline.Options{
-		Bundle: job.URL, Out: config.Out, Repository: s.Repository, Progress: s.Progress,
+		Bundle: job.URL, Out: config.Out, Repository: s.Repository, Progress: s.Progress, Tool: s.Tool,
 		Debian: resolver.Source{
 			Suite: job.Suite, Architecture: job.Architecture, Mirror: config.Mirror, CacheDir: s.CacheDir, NoContents: follow.NoContents,
 			Notify: func(line string) { s.Progress.Note("%s", line) },

@@ -24,6 +24,7 @@ type Options struct {
 	Progress   *progress.Reporter
 	CacheDir   string
 	CacheLimit int64
+	Tool       pipeline.Tool
 	// Build is pipeline.Build.
 	Build func(context.Context, pipeline.Options) (*pipeline.Result, error)
 }

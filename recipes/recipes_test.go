@@ -3,6 +3,7 @@ package recipes
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -54,6 +55,22 @@ recipes:
 	}
 	if plain, _ := Load(); plain.Fingerprint() == book.Fingerprint() {
 		t.Error("the fingerprint ignores a directory's recipes")
+	}
+}
+
+func TestTheManualHasEveryKeyAndAWorkingExample(t *testing.T) {
+	manual, err := os.ReadFile("../docs/recipes.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[Recipe]()) {
+		if key := field.Tag.Get("yaml"); !strings.Contains(string(manual), "| `"+key+"` |") {
+			t.Errorf("docs/recipes.md lacks %s", key)
+		}
+	}
+	book, err := loadText(t, strings.TrimPrefix(strings.Split(string(manual), "```")[1], "yaml"))
+	if err != nil || !book.For("fabric-agent", "/p", "t").External("libsitemetrics.so.1") {
+		t.Errorf("the example does not work: %v", err)
 	}
 }
 

@@ -166,7 +166,8 @@ func TestUnusableKeysAreRefused(t *testing.T) {
 		_, err := load(secret, "")
 		repotest.WantError(t, err, want)
 	}
-	for _, pasted := range []string{soon, strings.ReplaceAll(soon, "\n", "\r\n"), "\ufeff" + soon, "\n  " + strings.ReplaceAll(soon, "\n", "\n  ")} {
+	for _, pasted := range []string{soon, strings.ReplaceAll(soon, "\n", "\r\n"), "\ufeff" + soon, strings.ReplaceAll(soon, " ", "\u00a0"),
+		"\n  " + strings.ReplaceAll(soon, "\n", "\n  ")} {
 		if notes, err := load(pasted, ""); err != nil || len(notes) != 1 || !strings.Contains(notes[0], "expires on") {
 			t.Errorf("a key with 30 days left gave %q, %v", notes, err)
 		}

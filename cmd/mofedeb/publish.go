@@ -14,7 +14,7 @@ const locationUsage = "DIR s3://BUCKET[/PREFIX]|oci://HOST/NAME[:TAG]"
 func remoteFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "endpoint", Usage: "the `URL` of an S3 service other than AWS (default: $AWS_ENDPOINT_URL_S3 or $AWS_ENDPOINT_URL)"},
-		&cli.BoolFlag{Name: "plain-http", Usage: "allow a registry without TLS"},
+		&cli.BoolFlag{Name: "plain-http", Usage: "allow a registry without TLS", DisableDefaultText: true},
 		jsonFlag(),
 	}
 }
@@ -39,7 +39,7 @@ func publishCommand() *cli.Command {
 		Description: "Only changed files are sent, and the indexes last. Credentials come from the AWS_* variables or files, or from docker login.\n" +
 			"mofedeb repo pull is the way back.",
 		Flags: append(remoteFlags(),
-			&cli.BoolFlag{Name: "allow-non-redistributable", Usage: "also send packages whose licence forbids passing them on; for a private location"}),
+			&cli.BoolFlag{Name: "allow-non-redistributable", Usage: "also send packages whose licence forbids passing them on; for a private location", DisableDefaultText: true}),
 		Action: func(c *cli.Context) error {
 			if err := expect(c, 2); err != nil {
 				return err
@@ -65,7 +65,7 @@ func repoPullCommand() *cli.Command {
 		Usage:     "fetch a published repository from S3 or an OCI registry, to carry on with it",
 		ArgsUsage: locationUsage,
 		Flags: append(remoteFlags(), trustFlag(),
-			&cli.BoolFlag{Name: "if-exists", Usage: "succeed, and do nothing, if nothing was published there yet"}),
+			&cli.BoolFlag{Name: "if-exists", Usage: "succeed, and do nothing, if nothing was published there yet", DisableDefaultText: true}),
 		Action: func(c *cli.Context) (err error) {
 			if err := expect(c, 2); err != nil {
 				return err

@@ -63,7 +63,7 @@ func repoListCommand() *cli.Command {
 		Name:      "list",
 		Usage:     "list the releases, or the packages of one",
 		ArgsUsage: "DIR [RELEASE]",
-		Flags:     append(selectionFlags(), &cli.BoolFlag{Name: "all", Usage: "list pruned releases too"}, jsonFlag(), unusedKeyFlag()),
+		Flags:     append(selectionFlags(), &cli.BoolFlag{Name: "all", Usage: "list pruned releases too", DisableDefaultText: true}, jsonFlag(), unusedKeyFlag()),
 		Action: func(c *cli.Context) error {
 			if c.NArg() < 1 || c.NArg() > 2 {
 				return repoUsage(c)

@@ -30,7 +30,7 @@ func withRepository(c *cli.Context, do func(*aptrepo.Repository) error) error {
 }
 
 func dryRunFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "dry-run", Usage: "say what would be done, and change nothing"}
+	return &cli.BoolFlag{Name: "dry-run", Usage: "say what would be done, and change nothing", DisableDefaultText: true}
 }
 
 func printBuilds(c *cli.Context, verb string, builds []aptrepo.Build) {
@@ -130,7 +130,7 @@ func repoResignCommand() *cli.Command {
 		Usage:     "write and sign the indexes again, with new keys or settings",
 		ArgsUsage: "DIR",
 		Flags: append(repositoryFlags(),
-			&cli.BoolFlag{Name: "replace-keys", Usage: "go on without the current key; every node then needs the new keyring by hand"}),
+			&cli.BoolFlag{Name: "replace-keys", Usage: "go on without the current key; every node then needs the new keyring by hand", DisableDefaultText: true}),
 		Action: func(c *cli.Context) error {
 			if err := expect(c, 1); err != nil {
 				return err

@@ -127,10 +127,10 @@ func signWith(secret *packet.PrivateKey) signFunc {
 func readEntities(data []byte) (openpgp.EntityList, error) {
 	const marker = "-----BEGIN PGP "
 	binary := data
-	if start := bytes.Index(data, []byte(marker)); start >= 0 && data[0]&0xc0 != 0x80 && data[0]&0xf0 != 0xc0 {
+	if !bytes.Contains(data, []byte{0}) && bytes.Contains(data, []byte("-----BEGIN")) {
 		binary = nil
-		for _, text := range bytes.Split(data[start:], []byte(marker))[1:] {
-			block, err := armor.Decode(bytes.NewReader(append([]byte(marker), unindent(text)...)))
+		for _, text := range bytes.Split(tidyPasted(data), []byte(marker))[1:] {
+			block, err := armor.Decode(bytes.NewReader(append([]byte(marker), text...)))
 			var body []byte
 			if err == nil {
 				body, err = io.ReadAll(block.Body)
@@ -151,8 +151,9 @@ func readEntities(data []byte) (openpgp.EntityList, error) {
 	return entities, nil
 }
 
-// unindent undoes what pasting a key into a YAML file or a web form does to it.
-func unindent(text []byte) []byte {
+// tidyPasted undoes what pasting a key into a YAML file or a web form does to it.
+func tidyPasted(text []byte) []byte {
+	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(text)))
 	var out []byte
 	for line := range bytes.Lines(text) {
 		out = append(append(out, bytes.TrimSpace(line)...), '\n')

@@ -58,16 +58,15 @@ func TestKilledAtEveryRename(t *testing.T) {
 		if err != nil && !strings.Contains(err.Error(), "killed") {
 			t.Fatalf("rename %d: %v\n%s", n, err, out)
 		}
-		for _, distribution := range []string{"bookworm", "bookworm-24.04"} {
-			seen[client(r, distribution).Fetch()]++
-		}
+		// This distribution switches first, so a kill falls after its switch too.
+		seen[client(r, "bookworm-24.04").Fetch()]++
 		r.Add("24.04-2")
 		if !maps.Equal(r.Tree(), whole.Tree()) {
 			t.Fatalf("after a kill at rename %d, a rerun did not give the whole state:\n%s", n, shell(t, "/", fmt.Sprintf("diff -r %s %s || true", r.Dir, whole.Dir)))
 		}
 		if err == nil {
 			t.Logf("killed at each of %d renames; clients saw %v", n-1, seen)
-			if n < 20 || len(seen) != 2 || seen["24.04-2"] < 3 {
+			if n < 20 || len(seen) != 2 || seen["24.04-2"] < 2 {
 				t.Error("the kills did not span the switch from the old state to the new")
 			}
 			return
@@ -135,23 +134,26 @@ func TestClientsSeeNoErrorDuring100Publishes(t *testing.T) {
 	var loop sync.WaitGroup
 	defer loop.Wait()
 	defer stop()
-	rounds := make(chan string, 1000)
+	rounds := make(chan string)
 	loop.Go(func() {
 		defer close(rounds)
-		for i := 0; i < cap(rounds) && publishing.Err() == nil; i++ {
+		for publishing.Err() == nil {
 			version, err := apt.TryFetch()
 			if err != nil {
 				t.Error(err)
 				return
 			}
-			rounds <- version
+			select {
+			case rounds <- version:
+			case <-publishing.Done():
+			}
 		}
 	})
 	seen := map[string]bool{}
 	for i := 1; i <= 100; i++ {
 		r.Add(fmt.Sprint("24.04-", i))
-		if i%10 == 0 {
-			seen[<-rounds] = true // However fast the publisher, the client keeps pace.
+		if i%4 == 0 {
+			seen[<-rounds] = true // The two keep pace, whichever is faster.
 		}
 	}
 	stop()

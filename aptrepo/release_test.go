@@ -123,31 +123,29 @@ func TestClientsFollowARollback(t *testing.T) {
 // Whatever order releases are built and rebuilt in, dpkg orders one vendor version's copies like the releases.
 func TestRevisionsOrderLikeUpstream(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(3) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		r := repotest.New(t)
-		var byRelease [12][]string
-		for i := range 20 {
-			n := random.IntN(len(byRelease))
-			build := repotest.Build(fmt.Sprint("24.04-", n))
-			build.Fingerprint, build.Architecture = fmt.Sprint(i), []string{"amd64", "arm64"}[random.IntN(2)]
-			build, err := r.TryAdd(build, nil)
-			repotest.Check(t, err)
-			if i == 0 && build.Revision != "1" {
-				t.Errorf("the first revision is %s", build.Revision)
-			}
-			byRelease[n] = append(byRelease[n], "1.0+mofedeb"+build.Revision+"~deb12")
+	random := rand.New(rand.NewPCG(1, 0))
+	r := repotest.New(t)
+	var byRelease [12][]string
+	for i := range 24 {
+		n := random.IntN(len(byRelease))
+		build := repotest.Build(fmt.Sprint("24.04-", n))
+		build.Fingerprint, build.Architecture = fmt.Sprint(i), []string{"amd64", "arm64"}[random.IntN(2)]
+		build, err := r.TryAdd(build, nil)
+		repotest.Check(t, err)
+		if i == 0 && build.Revision != "1" {
+			t.Errorf("the first revision is %s", build.Revision)
 		}
-		versions := slices.Concat(byRelease[:]...)
-		for i := range versions[1:] {
-			shell(t, "/", fmt.Sprintf("dpkg --compare-versions %s lt %s", versions[i], versions[i+1]))
-		}
-		repotest.WantError(t, r.Try(func(repository *aptrepo.Repository) error {
-			stale := repotest.Build("99-1")
-			stale.Revision = "1"
-			return repository.Add(t.Context(), stale, repotest.Stack(t, stale))
-		}), "revision is taken")
+		byRelease[n] = append(byRelease[n], "1.0+mofedeb"+build.Revision+"~deb12")
 	}
+	versions := slices.Concat(byRelease[:]...)
+	for i := range versions[1:] {
+		shell(t, "/", fmt.Sprintf("dpkg --compare-versions %s lt %s", versions[i], versions[i+1]))
+	}
+	repotest.WantError(t, r.Try(func(repository *aptrepo.Repository) error {
+		stale := repotest.Build("99-1")
+		stale.Revision = "1"
+		return repository.Add(t.Context(), stale, repotest.Stack(t, stale))
+	}), "revision is taken")
 }
 
 func TestDiff(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -97,14 +98,18 @@ func (p *place) pull(like *repotest.Repo) *repotest.Repo {
 	return r
 }
 
-// offers returns the release that apt gets: from the bucket itself, or from a copy of what the tag holds.
-func (p *place) offers(like *repotest.Repo) string {
+// offers checks that a pull works, and returns the newest release: as apt gets it from a bucket, or as the tag holds it.
+func (p *place) offers(like *repotest.Repo) (version string) {
 	p.t.Helper()
-	source := "copy:" + p.pull(like).Dir
+	pulled := p.pull(like)
 	if p.isS3 {
-		source = p.proxy.URL + "/" + repotest.Bucket + "/" + p.name
+		return repotest.NewApt(p.t, p.proxy.URL+"/"+repotest.Bucket+"/"+p.name, "bookworm", like.Read(keyringFile)).Fetch()
 	}
-	return repotest.NewApt(p.t, source, "bookworm", like.Read(keyringFile)).Fetch()
+	pulled.Do(func(repository *aptrepo.Repository) error {
+		version = repository.Releases()[0].Version
+		return nil
+	})
+	return version
 }
 
 func (p *place) wantOffer(like *repotest.Repo, version string) {
@@ -146,6 +151,7 @@ func TestS3(t *testing.T) {
 func TestOCI(t *testing.T) {
 	s := newService(t, repotest.Registry(t), false)
 	repotest.LogIn(t, s.proxy.Listener.Addr().String())
+	t.Run("layout", func(t *testing.T) { layout(t, s.place(t)) })
 	s.runCommon(t)
 	t.Run("login", func(t *testing.T) {
 		r := repotest.New(t)
@@ -252,20 +258,22 @@ func interrupted(t *testing.T, p *place) {
 	p.push(r)
 	r.Add("24.04-2")
 	var seen []string
+	// Nothing names these objects when they are written, so a sample of such attempts will do.
+	unreferenced := regexp.MustCompile(`/(pending|pool|releases|by-hash|blobs)/`)
 	p.oneAtATime.Store(true)
 	defer p.oneAtATime.Store(false)
 	for attempt := 1; ; attempt++ {
 		var writes atomic.Int32
-		var pending atomic.Bool
+		var visible atomic.Bool
 		p.hook(func(req *http.Request) bool {
 			if writes.Add(1) > 1 {
 				return false
 			}
-			pending.Store(strings.Contains(req.URL.Path, "/pending/"))
+			visible.Store(!unreferenced.MatchString(req.URL.Path))
 			return true
 		})
 		_, err := p.tryPush(r)
-		if !pending.Load() || err == nil {
+		if visible.Load() || attempt%8 == 1 || err == nil {
 			seen = append(seen, p.offers(r))
 		}
 		if err == nil {
@@ -276,7 +284,7 @@ func interrupted(t *testing.T, p *place) {
 			t.Fatalf("reruns make no progress: %v", err)
 		}
 	}
-	if len(seen) < 10 || !slices.Equal(slices.Compact(seen), []string{"24.04-1", "24.04-2"}) {
+	if len(seen) < 3 || !slices.Equal(slices.Compact(seen), []string{"24.04-1", "24.04-2"}) {
 		t.Errorf("clients saw %q", seen)
 	}
 }

@@ -53,6 +53,7 @@ func (p Package) Scripts() maintscript.Set {
 		// The trap also covers a build that DKMS rejects after the headers were copied.
 		scripts.Postinst = slices.Insert(scripts.Postinst, 0,
 			functions("headers")+when(building, prune, "trap '"+prune+"' EXIT"))
+		scripts.Postinst = append(scripts.Postinst, lastWarning(p.Name))
 		scripts.Prerm = append(scripts.Prerm, functions("headers")+when(removing, prune))
 		scripts.Postrm = append(scripts.Postrm, unguard(p.Name))
 	}
@@ -62,6 +63,11 @@ func (p Package) Scripts() maintscript.Set {
 func guard(pkg, module string) string {
 	return functions("old-adapters", "headers", "guard") +
 		when("install | upgrade", call("warn_of_old_adapters", pkg), call("guard_gpu_driver", pkg), call("prune_headers", module))
+}
+
+// lastWarning repeats that of preinst, which comes in time to stop a long compile but then scrolls away.
+func lastWarning(pkg string) string {
+	return functions("old-adapters") + when("configure", call("warn_of_old_adapters", pkg))
 }
 
 func unguard(pkg string) string {

@@ -59,7 +59,7 @@ func PrebuiltScripts(pkg, module, kernel, notice string) maintscript.Set {
 		Preinst: []string{guard(pkg, module)},
 		Postinst: []string{functions("sync-peermem") + when("configure | abort-remove",
 			"update-alternatives --quiet --install /usr/src/ofa_kernel/default ofa_kernel_headers "+headers+" 17",
-			call("sync_peermem", kernel), say(notice))},
+			call("sync_peermem", kernel), say(notice)), lastWarning(pkg)},
 		Prerm:  []string{when("remove", "update-alternatives --quiet --remove ofa_kernel_headers "+headers)},
 		Postrm: []string{unguard(pkg)},
 	})

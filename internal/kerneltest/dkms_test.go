@@ -74,17 +74,20 @@ func oldAdapter(n *node) {
 	if out := n.Run("dpkg --unpack " + ofed); strings.Contains(out, "WARNING") {
 		n.t.Errorf("a ConnectX-7 got a warning:\n%s", out)
 	}
-	n.Run("echo 0x15b3 >/sys/bus/pci/devices/0000:02:00.0/vendor")
-	n.want(n.Run("dpkg --unpack "+ofed), "0000:02:00.0 is a ConnectX-3", "Debian's own driver is the right one")
+	n.Run("echo 0x15b3 >/sys/bus/pci/devices/0000:02:00.0/vendor; touch /etc/dkms/no-autoinstall")
+	for _, step := range []string{"dpkg --unpack " + ofed, "dpkg --configure -a"} {
+		n.want(n.Run(step), "0000:02:00.0 is a ConnectX-3", "Debian's own driver is the right one")
+	}
 }
 
-// The vendor's package leaves its header directories behind, whole or not.
+// The vendor's package leaves its header directories behind, whole or not. DOCA's are links.
 func vendorLeftovers(n *node) {
 	n.Run(`cd /usr/src; mkdir -p ofa_kernel/x86_64/` + n.kernel + `/include ofa_kernel/x86_64/5.10.0-1-amd64
+		mkdir -p ofa_kernel-dkms/x86_64/6.0.0-1-amd64; ln -s /usr/src/ofa_kernel-dkms/x86_64/6.0.0-1-amd64 ofa_kernel/x86_64
 		echo old >ofa_kernel/x86_64/5.10.0-1-amd64/Module.symvers
 		update-alternatives --install /usr/src/ofa_kernel/default ofa_kernel_headers /usr/src/ofa_kernel/x86_64/5.10.0-1-amd64 17
 		dpkg --unpack ` + ofed)
-	if left := n.Run("ls /usr/src/ofa_kernel/x86_64; readlink -f /usr/src/ofa_kernel/default"); left != "/usr/src/ofa_kernel/none\n" {
+	if left := n.Run("find /usr/src/ofa_kernel*/x86_64 -mindepth 1; readlink -f /usr/src/ofa_kernel/default"); left != "/usr/src/ofa_kernel/none\n" {
 		n.t.Errorf("left in /usr/src/ofa_kernel: %q", left)
 	}
 }

@@ -197,6 +197,8 @@ func ofedFailed(n *node) {
 	n.want(string(n.ReadFile(log)), "the stand-in driver does not support this kernel")
 	n.Run("test ! -e /usr/src/ofa_kernel/x86_64/" + n.kernel + "; dpkg -i " + gpu)
 	n.wantGPUDriver(n.kernel)
+	// Also what a build leaves if it is killed while it signs.
+	n.Run("mkdir -p /var/lib/dkms/mlnx-ofed-kernel/24.04/" + n.kernel + "/x86_64/log")
 	n.Run("rm /etc/standin/break-ofed-*; dpkg --configure -a; test ! -e " + log)
 	n.wantGood(n.kernel)
 }

@@ -40,6 +40,8 @@ build_for_kernel() {
 	log=/var/log/$package/$module-$kernel.log status=0
 	mkdir -p "${log%/*}"
 	rm -f "/var/lib/dkms/$module/$version/build/make.log"
+	# DKMS refuses to build over what an interrupted build left.
+	dkms status -m "$module" -v "$version" -k "$kernel" | grep -q ': built' || rm -rf "/var/lib/dkms/$module/$version/$kernel"
 	echo "$package: building $module $version for $kernel. Follow it in /var/lib/dkms/$module/$version/build/make.log"
 	dkms build -m "$module" -v "$version" -k "$kernel" >"$log" 2>&1 || status=$?
 	if [ $status = 77 ]; then

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"mofedeb/internal/codec"
 	"mofedeb/internal/control"
 	"mofedeb/internal/deb"
 	"mofedeb/internal/fspath"
@@ -58,7 +59,9 @@ func (p *planner) finishPackage(d *draft) (PackagePlan, error) {
 	if d.vendor != nil {
 		plan.Vendor = &Vendor{d.vendor.name, d.vendor.version, d.vendor.scripts}
 		dropped := slices.ContainsFunc(d.changes, func(c Change) bool { return c.Kind == DroppedFile })
-		plan.CopyPayload = !dropped && !slices.ContainsFunc(files, FilePlan.Changed)
+		// Whoever asks for xz cannot use zstd.
+		usable := !d.vendor.zstd || p.Compression == string(codec.Zstd)
+		plan.CopyPayload = usable && !dropped && !slices.ContainsFunc(files, FilePlan.Changed)
 		d.noteFieldChanges(fields)
 	}
 	for _, member := range slices.Sorted(maps.Keys(d.lost)) {

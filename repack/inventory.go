@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -42,6 +43,7 @@ type vendorPackage struct {
 	control       control.Paragraph
 	scripts       map[string]string // SHA-256 by member name
 	files         []*vendorFile
+	zstd          bool // its payload is compressed with zstd
 	spool         string
 	size          int64 // of the spool
 	newest        time.Time
@@ -168,6 +170,7 @@ func scanPackage(ctx context.Context, path, spoolPath string) (*vendorPackage, e
 		name: archive.Control.Get("Package"), version: archive.Control.Get("Version"),
 		path: path, control: archive.Control, scripts: map[string]string{}, spool: spoolPath,
 	}
+	vendor.zstd = strings.HasSuffix(archive.Payload().Name, ".zst")
 	for name, content := range archive.Members {
 		if deb.IsScript(name) {
 			vendor.scripts[name] = fmt.Sprintf("%x", sha256.Sum256(content))

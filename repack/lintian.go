@@ -1,10 +1,12 @@
 package repack
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
 	"mofedeb/internal/codec"
+	"mofedeb/internal/control"
 	"mofedeb/internal/deb"
 	"mofedeb/internal/fspath"
 	"mofedeb/recipes"
@@ -35,9 +37,34 @@ func inheritedFaults() []override {
 		{"shared-library-is-executable", "File modes are the vendor's.", func(file *placedFile) bool {
 			return isELF(file) && file.content.elf.Soname != "" && file.content.Mode&0o111 != 0
 		}},
+		{"library-not-linked-against-libc", "The vendor linked this library without libc.", func(file *placedFile) bool {
+			return isELF(file) && file.content.elf.Soname != "" && !slices.Contains(file.content.elf.Needed, "libc.so.6")
+		}},
+		{"script-uses-unversioned-python-in-shebang", "The script may be Python 2, so its first line is left alone.", func(file *placedFile) bool {
+			return file.interpreter() == "python"
+		}},
+		{"missing-systemd-service-for-init.d-rcS-script", "The init script is the vendor's, and is never enabled.", named("/etc/init.d")},
+		{"udev-rule-in-etc", "The rule is a conffile, where the vendor put it.", named("/etc/udev/rules.d")},
 		{"non-empty-dependency_libs-in-la-file", "Programs that link the vendor's static libraries need this list.", named("*.la")},
 		{"FSSTND-dir-in-usr", "Open MPI has its paths compiled in, and must stay where the vendor put it.", named("/usr/mpi")},
 	}
+}
+
+func descriptionFaults(description string) (tags string) {
+	synopsis, rest, _ := strings.Cut(description, "\n")
+	letters := func(text string) string {
+		return regexp.MustCompile(`[^a-z0-9]`).ReplaceAllString(strings.ToLower(text), "")
+	}
+	if first, _, _ := strings.Cut(rest, "\n"); letters(first) == letters(synopsis) {
+		tags += " description-synopsis-is-duplicated"
+	}
+	if len(strings.Fields(synopsis)) == 1 {
+		tags += " description-too-short"
+	}
+	if regexp.MustCompile(`(?m)^ \. *\S`).MatchString(rest) {
+		tags += " description-contains-invalid-control-statement"
+	}
+	return tags
 }
 
 // explainToLintian gives a package its overrides, each with its reason.
@@ -66,6 +93,12 @@ func (p *planner) explainToLintian(d *draft) {
 			if slices.ContainsFunc(d.placed, fault.applies) {
 				add(fault.tags, fault.reason)
 			}
+		}
+		if tags := descriptionFaults(d.description); tags != "" {
+			add(tags, "The description is the vendor's.")
+		}
+		if slices.ContainsFunc(d.relations["Depends"], func(choices control.Alternatives) bool { return choices[0].Name == "lsb-base" }) {
+			add("depends-on-obsolete-package", "The dependency is the vendor's, and Debian still provides it.")
 		}
 	}
 	if text.Len() > 0 {

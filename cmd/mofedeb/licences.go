@@ -39,20 +39,16 @@ func runLicences(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	data, err := repository.Manifest(releases[0].Build)
-	if err != nil {
-		return err
-	}
-	manifest, err := pipeline.ParseManifest(data)
+	entries, err := pipeline.LicenceReport(repository, releases[0])
 	if err != nil {
 		return err
 	}
 	if c.Bool("json") {
-		return printJSON(c, map[string]any{"release": releases[0], "packages": manifest.Licences()})
+		return printJSON(c, map[string]any{"release": releases[0], "packages": entries})
 	}
 	table := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "PACKAGE\tREDISTRIBUTABLE\tLICENCE\tACCORDING TO")
-	for _, entry := range manifest.Licences() {
+	for _, entry := range entries {
 		verdict := "no"
 		if entry.Licence.Redistributable {
 			verdict = "yes"

@@ -1,9 +1,11 @@
 package pipeline
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 
+	"mofedeb/aptrepo"
 	"mofedeb/recipes"
 )
 
@@ -13,6 +15,30 @@ type LicenceEntry struct {
 	Vendor    string          `json:"vendor,omitempty"`  // empty if it was generated
 	Published bool            `json:"published"`
 	Licence   recipes.Licence `json:"licence"`
+}
+
+// LicenceReport is Licences of a published build, with the packages that only the repository knows.
+func LicenceReport(repository *aptrepo.Repository, release aptrepo.Release) ([]LicenceEntry, error) {
+	data, err := repository.Manifest(release.Build)
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := ParseManifest(data)
+	if err != nil {
+		return nil, err
+	}
+	entries := manifest.Licences()
+	own := []string{"mofed-archive-keyring"}
+	// A pruned release no longer says whether it had the tool.
+	packages, _ := repository.Packages(release.Build)
+	if slices.ContainsFunc(packages, func(p aptrepo.Package) bool { return bytes.HasPrefix(p.Control, []byte("Package: mofedeb\n")) }) {
+		own = append(own, "mofedeb")
+	}
+	for i, name := range own {
+		licence := recipes.Licence{Name: "Apache-2.0", Source: "part of mofedeb", Redistributable: true}
+		entries = slices.Insert(entries, i, LicenceEntry{Package: name, Published: true, Licence: licence})
+	}
+	return entries, nil
 }
 
 // Licences lists the packages of a build, and then the vendor's that it left out.

@@ -219,6 +219,10 @@ func TestExtendAndReadBack(t *testing.T) {
 	build := r.Add("24.04-1")
 	modules := repotest.Deb(t, "mofed-kernel-modules-6.1", "1", "amd64", "", "lib/modules/x.ko", "")
 	r.Do(func(repository *aptrepo.Repository) error {
+		scratch, err := repository.TempDir()
+		repotest.Check(t, err)
+		shell(t, scratch, "install -m 644 "+modules.Path+" modules.deb")
+		modules.Path = scratch + "/modules.deb"
 		for range 2 {
 			repotest.Check(t, repository.Extend(t.Context(), build, []aptrepo.Package{modules}, nil))
 		}

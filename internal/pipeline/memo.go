@@ -33,10 +33,19 @@ func (b *build) inputs() any {
 	return []any{buildinfo.Version, b.patchelf, hashes, b.Sources, b.Tool.Executable != ""}
 }
 
+// programStamp changes with the running program, whose rules may have changed under the same version.
+func programStamp() string {
+	info, err := os.Stat("/proc/self/exe")
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+}
+
 func (b *build) memoPath(debian string) string {
 	options := b.Repack
 	options.Revision = ""
-	key := digest(b.inputs(), options, b.book.Fingerprint(), b.release.Suite, b.release.Architecture, debian, b.Debian.NoContents, b.With, b.Strict,
+	key := digest(programStamp(), b.inputs(), options, b.book.Fingerprint(), b.release.Suite, b.release.Architecture, debian, b.Debian.NoContents, b.With, b.Strict,
 		b.RedistributableOnly, b.forArchive() && lintian.Available())
 	return filepath.Join(b.Debian.CacheDir, "plans", key)
 }

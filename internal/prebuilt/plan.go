@@ -90,7 +90,9 @@ func makePlan(packages []aptrepo.Package, kernel string, with []string, signer s
 	if len(earlier) == 0 {
 		return p, nil
 	}
-	last := slices.MaxFunc(earlier, func(a, b source) int { return control.CompareVersions(a.fields.Get("Version"), b.fields.Get("Version")) })
+	last := slices.MaxFunc(earlier, func(a, b source) int {
+		return control.CompareVersions(a.fields.Get("Version"), b.fields.Get("Version"))
+	})
 	if last.fields.Get(builtFrom) == p.inputs {
 		p.version, p.present = last.fields.Get("Version"), true
 		return p, nil

@@ -21,7 +21,7 @@ type Apt struct {
 func NewApt(t testing.TB, url, distribution, keyring string) *Apt {
 	t.Helper()
 	testenv.Need(t, "apt-get", "gpgv")
-	dir := t.TempDir()
+	dir := memoryDir(t)
 	for _, sub := range []string{"etc/apt/apt.conf.d", "etc/apt/preferences.d", "var/lib/apt/lists/partial", "var/cache/apt/archives/partial"} {
 		Check(t, os.MkdirAll(filepath.Join(dir, sub), 0o755))
 	}

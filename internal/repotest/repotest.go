@@ -35,6 +35,16 @@ func WantError(t testing.TB, err error, words ...string) {
 	}
 }
 
+// memoryDir is t.TempDir, but in memory where that is possible: hundreds of publishes would mostly wait for fsync.
+func memoryDir(t testing.TB) string {
+	dir, err := os.MkdirTemp("/dev/shm", "mofedeb-test-")
+	if err != nil {
+		return t.TempDir()
+	}
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	return dir
+}
+
 // KeyFile writes a new secret key.
 func KeyFile(t testing.TB) string {
 	t.Helper()
@@ -56,7 +66,7 @@ type Repo struct {
 // New returns a repository with a key of its own, in a directory that does not exist yet.
 func New(t testing.TB) *Repo {
 	t.Helper()
-	r := &Repo{T: t, Dir: filepath.Join(t.TempDir(), "repo"), KeyFile: KeyFile(t), Options: aptrepo.Options{Create: true, Time: Epoch()}}
+	r := &Repo{T: t, Dir: filepath.Join(memoryDir(t), "repo"), KeyFile: KeyFile(t), Options: aptrepo.Options{Create: true, Time: Epoch()}}
 	r.UseKeys(r.KeyFile)
 	return r
 }
@@ -64,7 +74,7 @@ func New(t testing.TB) *Repo {
 // Elsewhere returns a repository with the same keys and options, in a directory that does not exist yet.
 func (r *Repo) Elsewhere() *Repo {
 	other := *r
-	other.Dir = filepath.Join(r.T.TempDir(), "repo")
+	other.Dir = filepath.Join(memoryDir(r.T), "repo")
 	return &other
 }
 

@@ -23,7 +23,7 @@ const Bucket = "apt"
 func S3(t *testing.T) string {
 	t.Helper()
 	testenv.Need(t, "weed")
-	dir := t.TempDir()
+	dir := memoryDir(t)
 	Check(t, os.WriteFile(dir+"/s3.json", []byte(`{"identities": [
 {"name": "anonymous", "actions": ["Read"]},
 {"name": "test", "credentials": [{"accessKey": "test", "secretKey": "test-secret"}], "actions": ["Admin", "Read", "Write", "List"]}]}`), 0o600))
@@ -53,7 +53,7 @@ func S3(t *testing.T) string {
 func Registry(t *testing.T) string {
 	t.Helper()
 	testenv.Need(t, "docker-registry")
-	dir := t.TempDir()
+	dir := memoryDir(t)
 	address := fmt.Sprint("127.0.0.1:", freePorts(t, 1)[0])
 	hash, err := bcrypt.GenerateFromPassword([]byte("test-secret"), bcrypt.MinCost)
 	Check(t, err)

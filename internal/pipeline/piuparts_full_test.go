@@ -1,0 +1,46 @@
+//go:build full
+
+package pipeline_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"mofedeb/internal/chroot"
+	"mofedeb/internal/repotest"
+	"mofedeb/internal/sample/sampletest"
+	"mofedeb/internal/testenv"
+	"mofedeb/internal/testroot"
+)
+
+// piuparts installs and purges the second revision, then upgrades the first to it and purges that.
+func TestPiupartsIsClean(t *testing.T) {
+	testenv.Need(t, "piuparts")
+	dir := t.TempDir()
+	base, err := os.Create(filepath.Join(dir, "base.tar"))
+	repotest.Check(t, err)
+	defer base.Close()
+	// piuparts would count what Debian's own packages leave behind, so they are there from the start.
+	root := testroot.New(t, "bookworm", "dkms", "rdma-core", "pciutils", "python3", "initramfs-tools")
+	repotest.Check(t, root.Exec(chroot.Command{Args: strings.Fields("tar -C / --one-file-system -c ."), Stdout: base}))
+
+	options := sampletest.Options(t)
+	mustBuild(t, options)
+	old := filepath.Join(dir, "old")
+	testenv.Run(t, "cp", "-a", options.Out, old)
+	options.Repack.Maintainer = "Another Maintainer <another@example.org>"
+	mustBuild(t, options)
+	debs, _ := filepath.Glob(filepath.Join(options.Out, "pool/*/*/*mofedeb2*.deb"))
+	if len(debs) == 0 {
+		t.Fatal("there is no second revision")
+	}
+	log := testenv.Run(t, "unshare", slices.Concat([]string{
+		"--mount", "--pid", "--fork", "--mount-proc", "piuparts", "--log-level", "info", "--tmpdir", dir, "--basetgz", base.Name(),
+		"--distribution", "bookworm", "--keep-sources-list", "--no-eatmydata", "--no-adequate",
+		"--bindmount", old, "--extra-repo", "deb [trusted=yes] file:" + old + " bookworm non-free",
+	}, debs)...)
+	testenv.Contains(t, log, "PASS: Installation and purging test", "PASS: Installation, upgrade and purging tests")
+}

@@ -160,7 +160,7 @@ func (o outcome) wantFields(namesAndValues ...string) {
 	o.Helper()
 	short := strings.NewReplacer(" (= 1.0-1"+o.suffix()+")", "=V", " (= 24.04-1"+o.suffix()+")", "=V")
 	for pair := range slices.Chunk(namesAndValues, 2) {
-		o.equal(o.PackagePlan.Name+" "+pair[0], short.Replace(o.fields.Get(pair[0])), pair[1])
+		o.equal(o.Name+" "+pair[0], short.Replace(o.fields.Get(pair[0])), pair[1])
 	}
 }
 
@@ -176,7 +176,7 @@ func (o outcome) wantTree(want ...string) {
 		}
 	}
 	slices.Sort(got)
-	o.equal(o.PackagePlan.Name, "\n"+strings.Join(got, "\n"), "\n"+strings.Join(slices.Sorted(slices.Values(mapped(want, withTriplet))), "\n"))
+	o.equal(o.Name, "\n"+strings.Join(got, "\n"), "\n"+strings.Join(slices.Sorted(slices.Values(mapped(want, withTriplet))), "\n"))
 }
 
 func (o outcome) content(name string) string { return string(o.files[name].Data) }

@@ -89,7 +89,7 @@ func TestCancellingEndsACommand(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer root.Remove()
+	defer func() { _ = root.Remove() }()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	output, stdout := io.Pipe()

@@ -76,7 +76,8 @@ func only(words ...string) func(string) string {
 func asIfBuiltForPlainLibDir(triplet string) func([]deb.File) ([]deb.File, error) {
 	return func(files []deb.File) ([]deb.File, error) {
 		modules := "/usr/lib/" + triplet + "/ucx\x00"
-		shorter := "/usr/lib/ucx" + strings.Repeat("\x00", len(triplet)+2)
+		// The linker lets the string "ucx" share this one's tail, so that stays.
+		shorter := "/usr/lib/ucx" + strings.Repeat("\x00", len(triplet)-2) + "ucx\x00"
 		for i, file := range files {
 			files[i].Link = plainLibDir(triplet)(file.Link)
 			if bytes.IndexByte(file.Data, 0) >= 0 {

@@ -13,6 +13,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// format is the version of the recipe file format.
+const format = 1
+
 type document struct {
 	Format  int      `yaml:"format"`
 	Recipes []Recipe `yaml:"recipes"`
@@ -31,10 +34,10 @@ func parse(data []byte) ([]Recipe, error) {
 		return nil, tidy(err)
 	}
 	switch {
-	case header.Format > Format:
-		return nil, fmt.Errorf("has format %d, but this mofedeb reads only format %d; upgrade mofedeb", header.Format, Format)
-	case header.Format != Format:
-		return nil, fmt.Errorf("lacks the line \"format: %d\"", Format)
+	case header.Format > format:
+		return nil, fmt.Errorf("has format %d, but this mofedeb reads only format %d; upgrade mofedeb", header.Format, format)
+	case header.Format != format:
+		return nil, fmt.Errorf("lacks the line \"format: %d\"", format)
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)

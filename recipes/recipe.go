@@ -2,9 +2,6 @@
 // exceptions to the general rules of a repack, each with its reason.
 package recipes
 
-// Format is the version of the recipe file format.
-const Format = 1
-
 // Kind says what part a package plays.
 type Kind string
 

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -27,14 +28,19 @@ func TestEveryKnownPackageHasARecipe(t *testing.T) {
 	}
 	for line := range strings.Lines(string(names)) {
 		for _, name := range strings.Fields(strings.Split(line, "#")[0]) {
-			if !book.For(name, "/opt/mofed", "t").Named() {
+			if !named(book.For(name, "/opt/mofed", "t")) {
 				t.Errorf("no recipe names %s", name)
 			}
 		}
 	}
-	if unknown := book.For("next-years-tool", "/opt/mofed", "t"); unknown.Named() || unknown.Licence().Redistributable {
+	if unknown := book.For("next-years-tool", "/opt/mofed", "t"); named(unknown) || unknown.Licence().Redistributable {
 		t.Errorf("an unknown package has %+v", unknown)
 	}
+}
+
+// named reports whether a recipe other than those that match "*" knows the package.
+func named(set Set) bool {
+	return slices.ContainsFunc(set, func(r Recipe) bool { return !r.general() })
 }
 
 func TestLaterRecipesAddOrOverride(t *testing.T) {

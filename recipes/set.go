@@ -19,11 +19,6 @@ func (s Set) Last(has func(Recipe) bool) (Recipe, bool) {
 	return Recipe{}, false
 }
 
-// Named reports whether a recipe other than those that match "*" knows the package.
-func (s Set) Named() bool {
-	return slices.ContainsFunc(s, func(r Recipe) bool { return !r.general() })
-}
-
 // Licence returns the package's licence. An unknown one is not redistributable.
 func (s Set) Licence() Licence {
 	if recipe, found := s.Last(func(r Recipe) bool { return r.Licence != nil }); found {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"mofedeb/internal/maintscript"
 	"mofedeb/internal/repostore"
 )
 
@@ -66,7 +67,7 @@ func shellQuote(word string) string {
 	if !strings.ContainsFunc(word, func(r rune) bool { return unsafeInURL(r) || r == '[' }) {
 		return word
 	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return maintscript.Quote(word)
 }
 
 func sourcesStanza(base, distribution string) string {

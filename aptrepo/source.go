@@ -1,11 +1,8 @@
 package aptrepo
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -14,6 +11,7 @@ import (
 	"strings"
 
 	"mofedeb/internal/control"
+	"mofedeb/internal/filehash"
 	"mofedeb/internal/repostore"
 	"mofedeb/internal/signing"
 )
@@ -116,12 +114,10 @@ func sourcesEntry(dsc control.Paragraph, dir string, files []repostore.File) str
 }
 
 func describeFile(name string) (repostore.File, error) {
-	in, err := os.Open(name)
+	info, err := os.Stat(name)
 	if err != nil {
 		return repostore.File{}, err
 	}
-	defer in.Close()
-	digest := sha256.New()
-	size, err := io.Copy(digest, in)
-	return repostore.File{Path: name, Size: size, SHA256: hex.EncodeToString(digest.Sum(nil))}, err
+	sum, err := filehash.SHA256(name)
+	return repostore.File{Path: name, Size: info.Size(), SHA256: sum}, err
 }

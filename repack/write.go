@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"mofedeb/internal/codec"
 	"mofedeb/internal/control"
@@ -95,17 +94,12 @@ func (inv *Inventory) writePackage(ctx context.Context, plan PackagePlan, vendor
 		members[name] = []byte(script)
 	}
 	files.ledger.Complete(&fields, members)
-	written := Written{Path: filepath.Join(dir, fileName(fields)), Package: resolver.Package{
+	written := Written{Path: filepath.Join(dir, fields.DebName()), Package: resolver.Package{
 		Control: fields.String(), Files: files.described, External: plan.External,
 		Kernel: plan.Kind == recipes.Kernel, UserSpace: isUserSpace(plan.Kind),
 	}}
 	err = written.store(func(w io.Writer) error { return deb.Assemble(w, fields, members, payload, plan.Time) })
 	return written, err
-}
-
-func fileName(fields control.Paragraph) string {
-	version := fields.Get("Version")
-	return fields.Get("Package") + "_" + version[strings.Index(version, ":")+1:] + "_" + fields.Get("Architecture") + ".deb"
 }
 
 func (w *Written) store(fill func(io.Writer) error) error {

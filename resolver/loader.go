@@ -10,6 +10,7 @@ import (
 
 	"mofedeb/internal/depsolve"
 	"mofedeb/internal/fspath"
+	"mofedeb/internal/glob"
 )
 
 // maxLinks is the kernel's limit of symbolic links in one path.
@@ -133,7 +134,7 @@ func (p *prover) checkLibraries(ctx context.Context) error {
 						p.note("%s of %s runs on Debian's %s, though the package brings its own", file.Path, m.name(), needed)
 					}
 				}
-				if !found && !m.declaresExternal(needed) {
+				if !found && !glob.Any(m.External, needed) {
 					unresolved[needed] = append(unresolved[needed], file.Path)
 				}
 			}
@@ -150,13 +151,6 @@ func (p *prover) checkLibraries(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (m *member) declaresExternal(soname string) bool {
-	return slices.ContainsFunc(m.External, func(glob string) bool {
-		matched, _ := path.Match(glob, soname)
-		return matched
-	})
 }
 
 // whyNot explains an unresolved library. It is empty if only Contents could tell.

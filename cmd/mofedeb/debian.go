@@ -1,8 +1,6 @@
 package main
 
 import (
-	"strings"
-
 	"github.com/urfave/cli/v2"
 
 	"mofedeb/internal/progress"
@@ -39,5 +37,5 @@ func withPackages(c *cli.Context) []string {
 	if !c.IsSet("with") {
 		return nil
 	}
-	return append([]string{}, strings.Fields(strings.ReplaceAll(strings.Join(c.StringSlice("with"), " "), ",", " "))...)
+	return append([]string{}, packageNames(c, "with")...)
 }

@@ -41,7 +41,7 @@ func runImage(c *cli.Context) (err error) {
 	}
 	reporter := progress.New(c.App.ErrWriter)
 	opts := image.Options{
-		Repository: c.Args().First(), Release: c.String("release"), Packages: c.StringSlice("package"), Architecture: c.String("arch"),
+		Repository: c.Args().First(), Release: c.String("release"), Packages: packageNames(c, "package"), Architecture: c.String("arch"),
 		SetPath: c.Bool("set-path"), AllowNonRedistributable: c.Bool("allow-non-redistributable"), Progress: reporter,
 		Debian: debindex.Options{Mirror: c.String("mirror"), Keyring: c.String("debian-keyring"), Notify: func(line string) { reporter.Note("%s", line) }},
 	}

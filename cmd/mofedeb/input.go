@@ -1,13 +1,13 @@
 package main
 
 import (
-	"path"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"mofedeb/internal/blobcache"
 	"mofedeb/internal/bundle"
+	"mofedeb/internal/glob"
 	"mofedeb/internal/upstream"
 )
 
@@ -27,7 +27,7 @@ func vendorURLFlag() cli.Flag {
 }
 
 func cacheLimitFlag() cli.Flag {
-	return &cli.UintFlag{Name: "cache-limit", Value: blobcache.DefaultLimit >> 30, Usage: "keep at most `N` GiB of downloads"}
+	return &cli.UintFlag{Name: "cache-limit", Value: blobcache.DefaultLimit >> 30, Usage: "keep at most `N` GiB of downloads, and as much of compiled sources"}
 }
 
 // cacheLimit is in bytes, and never the zero that would mean the default.
@@ -35,17 +35,24 @@ func cacheLimit(c *cli.Context) int64 {
 	return max(int64(min(c.Uint("cache-limit"), 1<<20))<<30, 1)
 }
 
-func inputOptions(c *cli.Context) (bundle.Options, error) {
-	options := bundle.Options{
+func inputOptions(c *cli.Context) (options bundle.Options, err error) {
+	options = bundle.Options{
 		AllowForeign: c.Bool("allow-foreign"), SHA256: c.String("sha256"),
 		VendorKeys: c.StringSlice("vendor-key"), VendorURL: c.String("vendor-url"), CacheLimit: cacheLimit(c),
 	}
-	// No package name holds a comma, so a list can only be meant as one.
-	for glob := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(c.StringSlice("exclude"), " "), ",", " ")) {
-		if _, err := path.Match(glob, ""); err != nil {
-			return options, usagef(c, "--exclude: %q is not a valid glob", glob)
-		}
-		options.Exclude = append(options.Exclude, glob)
+	options.Exclude, err = packageGlobs(c, "exclude")
+	return options, err
+}
+
+// packageNames reads a repeatable flag. No package name holds a comma or a space, so a list can only be meant as one.
+func packageNames(c *cli.Context, flag string) []string {
+	return strings.Fields(strings.ReplaceAll(strings.Join(c.StringSlice(flag), " "), ",", " "))
+}
+
+func packageGlobs(c *cli.Context, flag string) ([]string, error) {
+	patterns := packageNames(c, flag)
+	if err := glob.Check(patterns...); err != nil {
+		return nil, usagef(c, "--%s: %v", flag, err)
 	}
-	return options, nil
+	return patterns, nil
 }

@@ -24,7 +24,7 @@ func maintainerFlags() []cli.Flag {
 
 func applyMaintainerFlags(c *cli.Context, options *pipeline.Options) error {
 	options.Companion, options.Sources, options.RedistributableOnly = c.Args().Get(1), c.Bool("sources"), c.Bool("redistributable-only")
-	options.Compile = sourcebuild.Options{Only: c.StringSlice("only"), BuildDepends: c.StringSlice("build-dep"), Env: c.StringSlice("build-env"), Rebuild: c.Bool("rebuild")}
+	options.Compile = sourcebuild.Options{Only: packageNames(c, "only"), BuildDepends: c.StringSlice("build-dep"), Env: c.StringSlice("build-env"), Rebuild: c.Bool("rebuild")}
 	if err := options.Compile.Validate(); err != nil {
 		return usagef(c, "%v", err)
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"path"
 	"strings"
 	"text/tabwriter"
 
@@ -31,12 +30,11 @@ func runMigrate(c *cli.Context) error {
 	if err := expect(c, 0); err != nil {
 		return err
 	}
-	for _, glob := range c.StringSlice("exclude") {
-		if _, err := path.Match(glob, ""); err != nil {
-			return usagef(c, "--exclude %q is not a valid glob", glob)
-		}
+	exclude, err := packageGlobs(c, "exclude")
+	if err != nil {
+		return err
 	}
-	plan, err := migrate.Prepare(c.Context, migrate.Options{Exclude: c.StringSlice("exclude")})
+	plan, err := migrate.Prepare(c.Context, migrate.Options{Exclude: exclude})
 	if err != nil {
 		return err
 	}

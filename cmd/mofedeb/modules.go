@@ -64,7 +64,7 @@ func modulesOptions(c *cli.Context) (o prebuilt.Options, err error) {
 	}
 	o = prebuilt.Options{
 		Dir: c.Args().First(), Suite: c.String("suite"), Release: c.String("release"), Kernel: c.String("kernel"),
-		Headers: c.StringSlice("headers"), With: c.StringSlice("with"),
+		Headers: c.StringSlice("headers"), With: packageNames(c, "with"),
 		SignKey: c.String("sign-key"), SignCertificate: c.String("sign-cert"),
 		Time: time.Now(), Progress: progress.New(c.App.ErrWriter),
 	}

@@ -9,6 +9,7 @@ import (
 
 	"mofedeb/internal/fspath"
 	"mofedeb/internal/pipeline"
+	"mofedeb/internal/wordwrap"
 	"mofedeb/repack"
 )
 
@@ -111,15 +112,4 @@ func printGrouped(w io.Writer, title string, rows []remark) {
 	}
 }
 
-func wrap(text, margin string) string {
-	const width = 100
-	var lines []string
-	for word := range strings.FieldsSeq(text) {
-		if last := len(lines) - 1; last >= 0 && len(lines[last])+len(word) < width {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, margin+word)
-		}
-	}
-	return strings.Join(lines, "\n") + "\n"
-}
+func wrap(text, margin string) string { return wordwrap.Fill(text, margin, 100) + "\n" }

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"mofedeb/internal/download"
+	"mofedeb/internal/filehash"
 	"mofedeb/internal/filelock"
 )
 
@@ -146,24 +146,10 @@ func (c *Cache) blob(digest string) Blob {
 
 // usable checks the blob and marks it as recently used.
 func (b Blob) usable() bool {
-	if digest, err := HashFile(b.Path); err != nil || digest != b.SHA256 {
+	if digest, err := filehash.SHA256(b.Path); err != nil || digest != b.SHA256 {
 		return false
 	}
 	now := time.Now()
 	_ = os.Chtimes(b.Path, now, now) // at worst it is evicted early
 	return true
-}
-
-// HashFile returns a file's SHA256 in hex.
-func HashFile(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil)), nil
 }

@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"path"
 	"regexp"
 	"strings"
 
 	"mofedeb/internal/blobcache"
 	"mofedeb/internal/download"
+	"mofedeb/internal/filehash"
+	"mofedeb/internal/glob"
 	"mofedeb/internal/pgp"
 	"mofedeb/internal/progress"
 	"mofedeb/internal/unpack"
@@ -111,10 +112,8 @@ func (r *reader) checkOptions() (err error) {
 	if r.opts.SHA256 != "" && !sha256Pattern.MatchString(r.opts.SHA256) {
 		return errors.New("--sha256 is not 64 hexadecimal digits; give what sha256sum prints")
 	}
-	for _, glob := range r.opts.Exclude {
-		if _, err := path.Match(glob, ""); err != nil {
-			return fmt.Errorf("--exclude %q is not a valid pattern; use a package name, with * or ? if needed", glob)
-		}
+	if err := glob.Check(r.opts.Exclude...); err != nil {
+		return fmt.Errorf("--exclude: %w", err)
 	}
 	r.opts.Architecture = upstream.DebianArchitecture(r.opts.Architecture)
 	if r.trusted, err = pgp.ReadKeyring(r.opts.VendorKeys...); err != nil {
@@ -163,7 +162,7 @@ func (r *reader) openDirectory(ctx context.Context, dir string) error {
 }
 
 func (r *reader) openFile(ctx context.Context, file string) (err error) {
-	if r.SHA256, err = blobcache.HashFile(file); err != nil {
+	if r.SHA256, err = filehash.SHA256(file); err != nil {
 		return err
 	}
 	if err := r.checkSHA256(); err != nil {

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/blobcache"
 	"mofedeb/internal/control"
+	"mofedeb/internal/filehash"
+	"mofedeb/internal/glob"
 	"mofedeb/internal/upstream"
 )
 
@@ -39,9 +40,9 @@ func (r *reader) choose(all []Deb, e evidence) error {
 			return r.refuse("holds two different files for "+d.Name+" "+d.Version+" ("+path.Base(r.Debs[last].Path)+" and "+path.Base(d.Path)+")", "remove one")
 		}
 	}
-	for _, glob := range r.opts.Exclude {
-		if !slices.ContainsFunc(r.Excluded, func(name string) bool { return matches(glob, name) }) {
-			r.warn("--exclude %s matches no package", glob)
+	for _, pattern := range r.opts.Exclude {
+		if !glob.Any([]string{pattern}, r.Excluded...) {
+			r.warn("--exclude %s matches no package", pattern)
 		}
 	}
 	if len(r.Debs) == 0 {
@@ -54,23 +55,18 @@ func sameBytes(a, b Deb) bool {
 	if a.SHA256 != "" {
 		return a.SHA256 == b.SHA256
 	}
-	first, err := blobcache.HashFile(a.Path)
-	second, _ := blobcache.HashFile(b.Path)
+	first, err := filehash.SHA256(a.Path)
+	second, _ := filehash.SHA256(b.Path)
 	return err == nil && first == second
 }
 
 // excludes reports whether the user excluded a package, and records it if so.
 func (r *reader) excludes(name string) bool {
-	excluded := slices.ContainsFunc(r.opts.Exclude, func(glob string) bool { return matches(glob, name) })
+	excluded := glob.Any(r.opts.Exclude, name)
 	if at, recorded := slices.BinarySearch(r.Excluded, name); excluded && !recorded {
 		r.Excluded = slices.Insert(r.Excluded, at, name)
 	}
 	return excluded
-}
-
-func matches(glob, name string) bool {
-	matched, _ := path.Match(glob, name) // checkOptions refused bad patterns
-	return matched
 }
 
 func (r *reader) checkDistribution() error {

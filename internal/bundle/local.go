@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"mofedeb/internal/blobcache"
+	"mofedeb/internal/filehash"
 	"mofedeb/internal/unpack"
 )
 
@@ -134,7 +134,7 @@ func (f *finder) find(d Deb) (file string, present bool, err error) {
 		}
 		digest, known := f.digests.Load(candidate.Path)
 		if !known {
-			if digest, err = blobcache.HashFile(candidate.Path); err != nil {
+			if digest, err = filehash.SHA256(candidate.Path); err != nil {
 				return "", true, err
 			}
 			f.digests.Store(candidate.Path, digest)

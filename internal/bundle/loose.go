@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/blobcache"
 	"mofedeb/internal/control"
 	"mofedeb/internal/deb"
+	"mofedeb/internal/filehash"
 	"mofedeb/internal/unpack"
 )
 
@@ -43,7 +43,7 @@ func (r *reader) readLoose(ctx context.Context, l *layout, e evidence) error {
 		return err
 	}
 	return r.eachDeb(ctx, "Reading", runtime.GOMAXPROCS(0), func(_ context.Context, d *Deb) (err error) {
-		d.SHA256, err = blobcache.HashFile(d.Path)
+		d.SHA256, err = filehash.SHA256(d.Path)
 		return err
 	})
 }
@@ -78,7 +78,7 @@ func (r *reader) digestOfContents() (string, error) {
 		fmt.Fprintf(&list, "%s  %s\n", d.SHA256, d.Name)
 	}
 	for _, source := range r.Sources {
-		digest, err := blobcache.HashFile(source)
+		digest, err := filehash.SHA256(source)
 		if err != nil {
 			return "", err
 		}

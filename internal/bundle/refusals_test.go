@@ -95,7 +95,7 @@ func TestBadFiles(t *testing.T) {
 	wantRefusal(t, power.Tarball(), bundle.Options{}, "ppc64el architecture, which is not supported")
 	wantRefusal(t, t.TempDir()+"/absent", bundle.Options{}, "does not exist")
 	wantRefusal(t, f.Tarball(), bundle.Options{SHA256: digest(nil)}, "correct --sha256")
-	wantRefusal(t, f.Tarball(), bundle.Options{Exclude: []string{"["}}, "not a valid pattern")
+	wantRefusal(t, f.Tarball(), bundle.Options{Exclude: []string{"["}}, "not a valid glob")
 	wantRefusal(t, f.Tarball(), bundle.Options{Exclude: []string{"*"}}, "no packages left")
 	wantWarning(t, open(t, ubuntu.Tarball(), bundle.Options{Suite: "bookworm", AllowForeign: true}), "made for ubuntu22.04")
 }

@@ -50,3 +50,11 @@ func CompareVersions(a, b string) int {
 	}
 	return version.Compare(first, second)
 }
+
+// WithoutEpoch returns a version as file names spell it.
+func WithoutEpoch(version string) string { return version[strings.Index(version, ":")+1:] }
+
+// DebName is the conventional file name of the package that p describes.
+func (p Paragraph) DebName() string {
+	return p.Get("Package") + "_" + WithoutEpoch(p.Get("Version")) + "_" + p.Get("Architecture") + ".deb"
+}

@@ -2,16 +2,16 @@
 package debiandoc
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"fmt"
 	"regexp"
 	"strings"
 	"time"
 
+	"mofedeb/internal/codec"
 	"mofedeb/internal/control"
 	"mofedeb/internal/deb"
+	"mofedeb/internal/wordwrap"
 )
 
 // Package holds the facts that the two files state.
@@ -90,25 +90,10 @@ func commonLicences(name string) string {
 	return text
 }
 
-func wrap(text string) string {
-	const width = 70
-	var lines []string
-	for word := range strings.FieldsSeq(text) {
-		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= width {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return strings.Join(lines, "\n")
-}
+func wrap(text string) string { return wordwrap.Fill(text, "", 70) }
 
 // Compress gzips a document as Debian's policy wants: at the best level, with no time stamp.
 func Compress(text []byte) []byte {
-	// Neither a valid level nor a buffer can fail.
-	var out bytes.Buffer
-	w, _ := gzip.NewWriterLevel(&out, gzip.BestCompression)
-	_, _ = w.Write(text)
-	_ = w.Close()
-	return out.Bytes()
+	compressed, _ := codec.Compress(text, codec.Gzip) // a write to memory cannot fail
+	return compressed
 }

@@ -15,6 +15,9 @@ import (
 // cacheFormat is part of the cache's path. Raise it when a converted form changes.
 const cacheFormat = "v1"
 
+// cacheLimit holds about ten suites.
+const cacheLimit = 1 << 30
+
 const checksumSize = 4
 
 var errDamaged = errors.New("the cached file is damaged")

@@ -21,9 +21,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"mofedeb/internal/cachedir"
 	"mofedeb/internal/depsolve"
 	"mofedeb/internal/download"
-	"mofedeb/internal/filelock"
 	"mofedeb/internal/linetable"
 	"mofedeb/internal/mirror"
 	"mofedeb/internal/pgp"
@@ -94,6 +94,7 @@ func Load(ctx context.Context, options Options) (*Archive, error) {
 		return nil, err
 	}
 	defer lock.Close()
+	defer cachedir.Trim(filepath.Dir(l.dir), cacheLimit)
 	archive, err := l.load(ctx)
 	if mismatch, ok := errors.AsType[*mismatchError](err); ok && mismatch.index.release.cached {
 		// The mirror may have been updated since the Release file was cached.
@@ -138,7 +139,7 @@ func newLoader(ctx context.Context, options Options) (*loader, *os.File, error) 
 }
 
 func (l *loader) lock(ctx context.Context) (*os.File, error) {
-	return filelock.Exclusive(ctx, filepath.Join(l.dir, "lock"))
+	return cachedir.Lock(ctx, l.dir)
 }
 
 func (l *loader) list(ctx context.Context) (Listing, []*release, error) {

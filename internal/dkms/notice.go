@@ -3,6 +3,8 @@ package dkms
 import (
 	"fmt"
 	"strings"
+
+	"mofedeb/internal/wordwrap"
 )
 
 // NoticeStart opens the text of Notice, in a description and on the screen.
@@ -24,14 +26,8 @@ func Notice(losses []Loss) string {
 		if loss.Replacement != "" {
 			remedy = "install " + loss.Replacement
 		}
-		line := " *"
-		for word := range strings.FieldsSeq(fmt.Sprintf("%s (%s): %s", loss.Feature, strings.Join(loss.Modules, ", "), remedy)) {
-			if len(line)+len(word) > 76 {
-				text, line = text+"\n"+line, "  "
-			}
-			line += " " + word
-		}
-		text += "\n" + line
+		item := wordwrap.Fill(fmt.Sprintf("%s (%s): %s", loss.Feature, strings.Join(loss.Modules, ", "), remedy), "   ", 77)
+		text += "\n *" + item[len(" *"):]
 	}
 	return text
 }

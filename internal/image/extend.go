@@ -23,12 +23,11 @@ import (
 
 const (
 	releaseLabel = "mofedeb.release"
-	vendorPath   = "/opt/mofed/bin:/opt/mofed/sbin"
 	defaultPath  = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 )
 
 // extend returns the base with the packages in files installed, and notes in result those left unconfigured.
-func (b *base) extend(ctx context.Context, opts Options, files []string, added []*depsolve.Package, result *Result, workDir string) (v1.Image, error) {
+func (b *base) extend(ctx context.Context, opts Options, prefix string, files []string, added []*depsolve.Package, result *Result, workDir string) (v1.Image, error) {
 	original, err := b.image.ConfigFile()
 	if err != nil {
 		return nil, err
@@ -44,7 +43,7 @@ func (b *base) extend(ctx context.Context, opts Options, files []string, added [
 	maps.Copy(config.Config.Labels, original.Config.Labels)
 	config.Config.Labels[releaseLabel] = result.Release
 	if opts.SetPath {
-		config.Config.Env = withVendorPath(config.Config.Env)
+		config.Config.Env = withVendorPath(config.Config.Env, prefix)
 	}
 	configured, err := mutate.ConfigFile(b.image, config)
 	if err != nil {
@@ -99,7 +98,8 @@ func (b *base) writeLayer(ctx context.Context, opts Options, w io.Writer, files 
 	return pending, compressed.Close()
 }
 
-func withVendorPath(env []string) []string {
+func withVendorPath(env []string, prefix string) []string {
+	vendorPath := prefix + "/bin:" + prefix + "/sbin"
 	at := slices.IndexFunc(env, func(variable string) bool { return strings.HasPrefix(variable, "PATH=") })
 	if at < 0 {
 		return append(env, "PATH="+vendorPath+":"+defaultPath)

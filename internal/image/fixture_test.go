@@ -47,6 +47,7 @@ func newWorld(t *testing.T) *world {
 				repotest.Deb(t, "mofed-tool", ours, "amd64", "libnl, libtiny", "opt/mofed/bin/tool", version),
 				repotest.Deb(t, "mofed-secret", ours, "amd64", "", "opt/mellanox/secret", version),
 				repotest.Deb(t, "mofed-hostile", ours, "amd64", "libhostile", "opt/mofed/bin/hostile", version),
+				repotest.Deb(t, "mofed-env", ours, "all", "", "usr/lib/mofed/env.sh", version),
 			}
 			content.Packages[2].Redistributable = false
 		})

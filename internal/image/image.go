@@ -97,7 +97,7 @@ func Build(ctx context.Context, opts Options) (*Result, error) {
 
 	result := describe(opts, b, ours, added)
 	opts.Progress.Step("Adding %d packages", len(added))
-	img, err := b.extend(ctx, opts, files, added, result, workDir)
+	img, err := b.extend(ctx, opts, ours.prefix(), files, added, result, workDir)
 	if err != nil {
 		return nil, err
 	}

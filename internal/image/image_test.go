@@ -49,7 +49,7 @@ func TestTheLayerIsWhatDpkgWouldHaveUnpacked(t *testing.T) {
 	if info, _ := os.Stat(root + "/usr/lib"); info.Mode().Perm() != fs.FileMode(0o751) {
 		t.Errorf("/usr/lib became %s", info.Mode())
 	}
-	if !strings.HasPrefix(config.Config.Env[0], "PATH=/opt/mofed/bin:") || config.Config.Labels["mofedeb.release"] != "24.10-1" || config.Architecture != "amd64" {
+	if !strings.HasPrefix(config.Config.Env[0], "PATH=/usr/lib/mofed/bin:") || config.Config.Labels["mofedeb.release"] != "24.10-1" || config.Architecture != "amd64" {
 		t.Errorf("the configuration is %+v", config)
 	}
 

@@ -3,6 +3,7 @@ package image
 import (
 	"context"
 	"fmt"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +16,8 @@ import (
 	"mofedeb/internal/debindex"
 	"mofedeb/internal/depsolve"
 	"mofedeb/internal/download"
+	"mofedeb/internal/filehash"
+	"mofedeb/repack"
 )
 
 // A release is the build of ours that goes into the image.
@@ -66,6 +69,16 @@ func (r *release) wanted(asked []string) ([]string, error) {
 	return nil, fmt.Errorf("%s has no user-space metapackage; name the packages with --package", r.build)
 }
 
+// prefix is where the release's programs are, which is where its env.sh is.
+func (r *release) prefix() string {
+	for _, file := range r.files[named(r.packages, "mofed-env")].Files {
+		if path.Base(file) == "env.sh" {
+			return path.Dir(path.Join("/", file))
+		}
+	}
+	return repack.DefaultPrefix
+}
+
 func (r *release) restricted(added []*depsolve.Package) []string {
 	var names []string
 	for _, p := range added {
@@ -85,7 +98,7 @@ func gather(ctx context.Context, opts Options, added []*depsolve.Package, ours *
 			needed = append(needed, p)
 			continue
 		}
-		if digest, err := blobcache.HashFile(file.Path); err != nil || digest != file.SHA256 {
+		if digest, err := filehash.SHA256(file.Path); err != nil || digest != file.SHA256 {
 			return nil, nil, fmt.Errorf("%s is missing or damaged; run mofedeb repo verify", file.Path)
 		}
 		files = append(files, file.Path)

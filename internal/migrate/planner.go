@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 
 	"mofedeb/internal/depsolve"
+	"mofedeb/internal/glob"
 )
 
 // A planner finds the state that the node should reach. It starts from what
@@ -95,7 +95,7 @@ func (p *planner) grant(ctx context.Context, request depsolve.Request) (*depsolv
 
 // wish adds a package if it fits. One that is only a dependency is left for apt to bring, and to mark as such.
 func (p *planner) wish(ctx context.Context, name, reason string, dependency bool) error {
-	if slices.ContainsFunc(p.options.Exclude, func(glob string) bool { matched, _ := path.Match(glob, name); return matched }) {
+	if glob.Any(p.options.Exclude, name) {
 		return nil
 	}
 	implied := p.state[name] != nil

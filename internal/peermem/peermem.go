@@ -3,11 +3,10 @@
 package peermem
 
 import (
-	"bytes"
-	"compress/gzip"
 	_ "embed"
 
 	"mofedeb/internal/deb"
+	"mofedeb/internal/debiandoc"
 	"mofedeb/internal/maintscript"
 )
 
@@ -47,17 +46,8 @@ func Files() []deb.File {
 	return []deb.File{
 		{Path: "/usr/lib/systemd/system/" + Unit, Data: unit},
 		{Path: "/usr/sbin/" + Name, Mode: 0o755, Data: program},
-		{Path: "/usr/share/man/man8/" + Name + ".8.gz", Data: compress(manual)},
+		{Path: "/usr/share/man/man8/" + Name + ".8.gz", Data: debiandoc.Compress(manual)},
 	}
-}
-
-func compress(text []byte) []byte {
-	var out bytes.Buffer
-	// Neither a valid level nor a write to memory fails.
-	w, _ := gzip.NewWriterLevel(&out, gzip.BestCompression)
-	_, _ = w.Write(text)
-	_ = w.Close()
-	return out.Bytes()
 }
 
 // Scripts returns the maintainer scripts. GPU drivers, OFED and kernel headers all arrive in /usr/src.

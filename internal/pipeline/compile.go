@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/blobcache"
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/chroot"
 	"mofedeb/internal/deb"
+	"mofedeb/internal/filehash"
 	"mofedeb/internal/mirror"
 	"mofedeb/internal/sourcebuild"
 )
@@ -72,7 +72,7 @@ func (b *build) compile(ctx context.Context) (err error) {
 		return errors.New("a source bundle needs a cache directory")
 	}
 	o.Tarballs, o.Suite, o.Arch, o.Exclude = b.bundle.Sources, b.Debian.Suite, b.Debian.Architecture, b.Input.Exclude
-	o.CacheDir, o.Progress = filepath.Join(cache, "builds"), b.Progress
+	o.CacheDir, o.CacheLimit, o.Progress = filepath.Join(cache, "builds"), b.Input.CacheLimit, b.Progress
 	o.Store = func() (*chroot.Store, error) {
 		mirrors, err := mirror.Choose(b.Debian.Mirror)
 		if err != nil {
@@ -121,7 +121,7 @@ func describeDeb(path string) (bundle.Deb, error) {
 	if err != nil {
 		return bundle.Deb{}, err
 	}
-	sum, err := blobcache.HashFile(path)
+	sum, err := filehash.SHA256(path)
 	return bundle.Deb{
 		Name: pkg.Control.Get("Package"), Version: pkg.Control.Get("Version"), Architecture: pkg.Control.Get("Architecture"),
 		Path: path, SHA256: sum, Size: info.Size(),

@@ -7,19 +7,24 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
+	"mofedeb/internal/cachedir"
 	"mofedeb/internal/chroot"
-	"mofedeb/internal/filelock"
+	"mofedeb/internal/filehash"
 )
 
 // cacheFormat changes when a build would no longer give what the cache holds.
 const cacheFormat = 1
+
+const sumsName = "SHA256SUMS"
 
 type builder struct {
 	Options
 	store   *chroot.Store
 	done    map[*source]Result
 	counter string
+	used    []string // cache entries
 }
 
 func (b *builder) notify(format string, args ...any) {
@@ -45,20 +50,20 @@ func (b *builder) run(ctx context.Context, st step) (Result, error) {
 	if err != nil {
 		return result, err
 	}
-	lock, err := filelock.Exclusive(ctx, filepath.Join(dir, "lock"))
+	lock, err := cachedir.Lock(ctx, dir)
 	if err != nil {
 		return result, err
 	}
 	defer lock.Close()
 
+	b.used = append(b.used, dir)
 	result.Log = filepath.Join(dir, "build.log")
 	finished := filepath.Join(dir, "debs")
-	if result.Debs = debsIn(finished); len(result.Debs) > 0 && !b.Rebuild {
+	if !b.Rebuild && intact(finished) {
 		b.notify("%s is already built", st.name)
-		result.Status = Cached
+		result.Status, result.Debs = Cached, debsIn(finished)
 		return result, nil
 	}
-	result.Debs = nil
 	partial := finished + ".partial"
 	if err := errors.Join(os.RemoveAll(partial), os.Mkdir(partial, 0o755)); err != nil {
 		return result, err
@@ -72,34 +77,47 @@ func (b *builder) run(ctx context.Context, st step) (Result, error) {
 	} else if err != nil {
 		return result, errors.Join(ctx.Err(), err)
 	}
-	if err := errors.Join(os.RemoveAll(finished), os.Rename(partial, finished)); err != nil {
+	if err := errors.Join(seal(partial), os.RemoveAll(finished), os.Rename(partial, finished)); err != nil {
 		return result, err
 	}
 	result.Status, result.Debs = Built, debsIn(finished)
 	return result, nil
 }
 
-// entry makes the cache directory for everything that decides a build's result,
+// entry names the cache directory for everything that decides a build's result,
 // except the day's state of Debian, which the .buildinfo file records.
 func (b *builder) entry(s *source, earlier []string) (string, error) {
 	key := sha256.New()
 	fmt.Fprintf(key, "%d %s %s %s %q %q", cacheFormat, b.Suite, b.Arch, s.sha256, s.extra, s.env)
-	for _, deb := range earlier {
-		file, err := os.Open(deb)
+	sums, err := checksums(earlier)
+	fmt.Fprint(key, sums)
+	return filepath.Join(b.CacheDir, fmt.Sprintf("%s_%s_%x", s.name, b.Suite, key.Sum(nil)[:8])), err
+}
+
+// checksums lists files as sha256sum would in their directory.
+func checksums(files []string) (string, error) {
+	var list strings.Builder
+	for _, file := range files {
+		sum, err := filehash.SHA256(file)
 		if err != nil {
 			return "", err
 		}
-		sum, err := digest(file)
-		if err := errors.Join(err, file.Close()); err != nil {
-			return "", err
-		}
-		fmt.Fprint(key, sum)
+		fmt.Fprintf(&list, "%s  %s\n", sum, filepath.Base(file))
 	}
-	dir, err := filepath.Abs(filepath.Join(b.CacheDir, fmt.Sprintf("%s_%s_%x", s.name, b.Suite, key.Sum(nil)[:8])))
-	if err != nil {
-		return "", err
-	}
-	return dir, os.MkdirAll(dir, 0o755)
+	return list.String(), nil
+}
+
+// seal records a finished build's debs, for intact.
+func seal(dir string) error {
+	sums, err := checksums(debsIn(dir))
+	return errors.Join(err, os.WriteFile(filepath.Join(dir, sumsName), []byte(sums), 0o644))
+}
+
+// intact reports whether dir still holds the very debs that were built into it.
+func intact(dir string) bool {
+	recorded, _ := os.ReadFile(filepath.Join(dir, sumsName))
+	sums, err := checksums(debsIn(dir))
+	return err == nil && sums != "" && sums == string(recorded)
 }
 
 func debsIn(dir string) []string {

@@ -5,25 +5,16 @@ import (
 	"path"
 	"slices"
 	"strings"
-)
 
-func matchesAny(globs []string, names ...string) bool {
-	for _, glob := range globs {
-		for _, name := range names {
-			if ok, _ := path.Match(glob, name); ok {
-				return true
-			}
-		}
-	}
-	return false
-}
+	"mofedeb/internal/glob"
+)
 
 // excluded is true if nothing of s is wanted.
 func (s *source) excluded(globs []string) bool {
-	if matchesAny(globs, s.name) {
+	if glob.Any(globs, s.name) {
 		return true
 	}
-	return len(s.binaries) > 0 && !slices.ContainsFunc(s.binaries, func(name string) bool { return !matchesAny(globs, name) })
+	return len(s.binaries) > 0 && !slices.ContainsFunc(s.binaries, func(name string) bool { return !glob.Any(globs, name) })
 }
 
 func (s *source) supplies(other *source) bool {
@@ -62,7 +53,7 @@ func order(all []*source, only, exclude []string) ([]step, error) {
 }
 
 func (s *source) named(globs ...string) bool {
-	return matchesAny(globs, s.name) || matchesAny(globs, s.binaries...)
+	return glob.Any(globs, s.name) || glob.Any(globs, s.binaries...)
 }
 
 type walk struct {

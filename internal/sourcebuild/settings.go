@@ -2,10 +2,11 @@ package sourcebuild
 
 import (
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"mofedeb/internal/glob"
 )
 
 // splitSetting parses "[SOURCE:]VALUE", where SOURCE is a glob.
@@ -20,10 +21,8 @@ func splitSetting(setting string) (glob, value string) {
 
 // Validate finds the mistakes in the options that need no bundle to show.
 func (o Options) Validate() error {
-	for _, glob := range slices.Concat(o.Only, o.Exclude) {
-		if _, err := path.Match(glob, ""); err != nil {
-			return fmt.Errorf("%q is not a valid glob", glob)
-		}
+	if err := glob.Check(slices.Concat(o.Only, o.Exclude)...); err != nil {
+		return err
 	}
 	for _, setting := range o.BuildDepends {
 		if _, value := splitSetting(setting); len(mentioned(value)) == 0 {

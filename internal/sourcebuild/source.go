@@ -2,7 +2,6 @@ package sourcebuild
 
 import (
 	"archive/tar"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 
 	"mofedeb/internal/codec"
 	"mofedeb/internal/control"
+	"mofedeb/internal/filehash"
 )
 
 const maxControlSize = 1 << 20
@@ -47,17 +47,14 @@ func readSource(tarball string) *source {
 }
 
 func (s *source) readControl() (text []byte, err error) {
+	if s.sha256, err = filehash.SHA256(s.tarball); err != nil {
+		return nil, err
+	}
 	file, err := os.Open(s.tarball)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	if s.sha256, err = digest(file); err != nil {
-		return nil, err
-	}
-	if _, err := file.Seek(0, io.SeekStart); err != nil {
-		return nil, err
-	}
 	plain, err := codec.NewReader(file)
 	if err != nil {
 		return nil, err
@@ -108,10 +105,4 @@ func mentioned(relations string) []string {
 		names = append(names, match[1])
 	}
 	return names
-}
-
-func digest(r io.Reader) (string, error) {
-	hash := sha256.New()
-	_, err := io.Copy(hash, r)
-	return fmt.Sprintf("%x", hash.Sum(nil)), err
 }

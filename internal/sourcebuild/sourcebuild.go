@@ -9,7 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"mofedeb/internal/cachedir"
 	"mofedeb/internal/chroot"
+	"mofedeb/internal/glob"
 	"mofedeb/internal/progress"
 )
 
@@ -31,6 +33,8 @@ type Options struct {
 
 	// CacheDir keeps finished builds and all logs.
 	CacheDir string
+	// CacheLimit is in bytes; zero means none. The entries of this run always stay.
+	CacheLimit int64
 	// Store opens the roots. It is not called if every build is cached.
 	Store    func() (*chroot.Store, error)
 	Progress *progress.Reporter
@@ -89,6 +93,9 @@ func Build(ctx context.Context, o Options) ([]Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.CacheDir, err = filepath.Abs(o.CacheDir); err != nil {
+		return nil, err
+	}
 	b := builder{Options: o, done: map[*source]Result{}}
 	var results []Result
 	for i, st := range steps {
@@ -100,13 +107,16 @@ func Build(ctx context.Context, o Options) ([]Result, error) {
 		b.done[st.source] = result
 		result.Debs = nil
 		for _, deb := range b.done[st.source].Debs {
-			if name, _, _ := strings.Cut(filepath.Base(deb), "_"); matchesAny(o.Exclude, name) {
+			if name, _, _ := strings.Cut(filepath.Base(deb), "_"); glob.Any(o.Exclude, name) {
 				result.Excluded = append(result.Excluded, name)
 			} else {
 				result.Debs = append(result.Debs, deb)
 			}
 		}
 		results = append(results, result)
+	}
+	if o.CacheLimit > 0 {
+		cachedir.Trim(o.CacheDir, o.CacheLimit, b.used...)
 	}
 	return results, nil
 }

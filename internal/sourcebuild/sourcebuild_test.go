@@ -51,6 +51,17 @@ func TestBuild(t *testing.T) {
 		t.Fatalf("with the missing dependency named: %+v", results)
 	}
 
+	if err := os.Truncate(results["probe"].Debs[0], 100); err != nil {
+		t.Fatal(err)
+	}
+	o.CacheLimit = 1
+	if _, summary = build(t, o); summary != "umad cached 2, probe built 1" {
+		t.Fatalf("with a damaged deb in the cache: %s", summary)
+	}
+	if entries, _ := os.ReadDir(o.CacheDir); len(entries) != 2 {
+		t.Errorf("past its limit, the cache should hold only this run's two builds, not %v", entries)
+	}
+
 	o.Exclude = []string{"*-dev"}
 	o.Store = func() (*chroot.Store, error) { return nil, errors.New("a root was asked for") }
 	if _, summary = build(t, o); summary != "umad cached 1, probe cached 1" {

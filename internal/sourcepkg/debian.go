@@ -104,7 +104,7 @@ func (s *source) debianFiles() ([]file, error) {
 		{name: "debian/control", data: []byte(s.control())},
 		{name: "debian/copyright", data: s.copyright},
 		{name: instructionsFile, data: append(instructions, '\n')},
-		{name: "debian/rules", executable: true, data: fmt.Appendf(nil, rulesTemplate, idle, working, s.debName(), s.section(), s.priority())},
+		{name: "debian/rules", executable: true, data: fmt.Appendf(nil, rulesTemplate, idle, working, s.binary.DebName(), s.section(), s.priority())},
 		{name: "debian/source/format", data: []byte(s.format() + "\n")},
 	}
 	if !debiandoc.IsNative(s.version) && s.Watch.Listing != "" {

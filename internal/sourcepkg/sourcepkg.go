@@ -83,7 +83,7 @@ func read(in Input) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.rules = Instructions{Format: format, Output: s.debName(), SHA256: sums.sha256, Plan: in.Plan}
+	s.rules = Instructions{Format: format, Output: s.binary.DebName(), SHA256: sums.sha256, Plan: in.Plan}
 	if in.VendorDeb != "" {
 		s.rules.VendorDeb = "vendor.deb"
 	} else {
@@ -145,23 +145,12 @@ func creationTime(path string) (time.Time, error) {
 	return time.Unix(seconds, 0).UTC(), err
 }
 
-func withoutEpoch(version string) string {
-	if _, rest, found := strings.Cut(version, ":"); found {
-		return rest
-	}
-	return version
-}
-
-func (s *source) debName() string {
-	return fmt.Sprintf("%s_%s_%s.deb", s.binary.Get("Package"), withoutEpoch(s.binary.Get("Version")), s.binary.Get("Architecture"))
-}
-
 func (s *source) write(dir string) (Output, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return Output{}, err
 	}
-	stem := filepath.Join(dir, s.name+"_"+withoutEpoch(s.version))
-	out := Output{DSC: stem + ".dsc", Changes: stem + "_" + s.binary.Get("Architecture") + ".changes", Deb: filepath.Join(dir, s.debName())}
+	stem := filepath.Join(dir, s.name+"_"+control.WithoutEpoch(s.version))
+	out := Output{DSC: stem + ".dsc", Changes: stem + "_" + s.binary.Get("Architecture") + ".changes", Deb: filepath.Join(dir, s.binary.DebName())}
 	tarballs, err := s.writeTarballs(dir)
 	if err != nil {
 		return out, err

@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"mofedeb/internal/atomicfile"
+	"mofedeb/internal/control"
 	"mofedeb/internal/debiandoc"
 )
 
@@ -36,7 +37,7 @@ func (s *source) writeTarballs(dir string) ([]string, error) {
 	if s.VendorDeb != "" {
 		upstream, modified = []file{{name: s.rules.VendorDeb, from: s.VendorDeb}}, s.time
 	}
-	version := withoutEpoch(s.version)
+	version := control.WithoutEpoch(s.version)
 	stem := filepath.Join(dir, s.name+"_")
 	if debiandoc.IsNative(version) {
 		whole := stem + version + ".tar.gz"

@@ -127,9 +127,7 @@ func digest(fields control.Paragraph, files []deb.File) string {
 }
 
 // FileName is the package's conventional file name.
-func (p *Package) FileName() string {
-	return "mofedeb_" + p.Version + "_" + p.Architecture + ".deb"
-}
+func (p *Package) FileName() string { return p.spec.Control.DebName() }
 
 // Files yields each path that it ships, with the libraries which that file needs.
 func (p *Package) Files() iter.Seq2[string, []string] {

@@ -2,15 +2,13 @@
 package sampletest
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"testing"
 	"time"
 
 	"mofedeb/aptrepo"
+	"mofedeb/internal/filehash"
 	"mofedeb/internal/filelock"
 	"mofedeb/internal/pipeline"
 	"mofedeb/internal/repotest"
@@ -76,13 +74,9 @@ func once(t testing.TB, name string, fill func(dir string) error) string {
 
 // programHash covers the day too, since Debian's packages change.
 func programHash(t testing.TB) string {
-	program, err := os.Open("/proc/self/exe")
+	sum, err := filehash.SHA256("/proc/self/exe")
 	repotest.Check(t, err)
-	defer program.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, program)
-	repotest.Check(t, err)
-	return fmt.Sprintf("%.8x-%s", hash.Sum(nil), time.Now().UTC().Format("20060102"))
+	return sum[:16] + time.Now().UTC().Format("-20060102")
 }
 
 func removeOld(parent string) {

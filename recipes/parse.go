@@ -23,6 +23,7 @@ type document struct {
 
 var (
 	unknownField = regexp.MustCompile(`field (\S+) not found in type \S+`)
+	wrongType    = regexp.MustCompile("cannot unmarshal !!\\w+ (`.*` )?into \\S+")
 	placeholder  = regexp.MustCompile(`\{[a-z]+\}`)
 	plainName    = regexp.MustCompile(`^[a-z][a-z0-9+.-]*$`)
 )
@@ -57,9 +58,14 @@ func parse(data []byte) ([]Recipe, error) {
 	return file.Recipes, nil
 }
 
+// tidy rewords the YAML library's errors, which speak of Go's types.
 func tidy(err error) error {
+	if _, wellFormed := errors.AsType[*yaml.TypeError](err); !wellFormed {
+		return fmt.Errorf("%w; check for tabs, no-break spaces and unclosed quotes", err)
+	}
 	message := unknownField.ReplaceAllString(err.Error(), `unknown key "$1"`)
-	message = strings.TrimPrefix(strings.TrimPrefix(message, "yaml: "), "unmarshal errors:")
+	message = wrongType.ReplaceAllString(message, "the value ${1}is of the wrong kind, or should not be in quotes")
+	message = strings.TrimPrefix(message, "yaml: unmarshal errors:")
 	return fmt.Errorf("%s; the keys are listed in docs/recipes.md", strings.Join(strings.Fields(message), " "))
 }
 

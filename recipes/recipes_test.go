@@ -86,6 +86,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		"recipes: []":                               `lacks the line "format: 1"`,
 		"format: 2\nnovelty: 1":                     "upgrade mofedeb",
 		"format: 1\nrecipes: [{match: [a]}]":        "recipe 1 (a): reason is missing",
+		"format: '1'":                               "line 1: the value `1` is of the wrong kind",
+		"format: 1\nrecipes:\n\t- {}":               "check for tabs",
 		head + "exteral: [x]}":                      `line 3: unknown key "exteral"`,
 		head + "kind: driver}":                      `kind "driver"`,
 		head + "drop: [usr/bin/a]}":                 "must be an absolute path",

@@ -2,6 +2,7 @@ package repack
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"mofedeb/internal/codec"
 	"mofedeb/internal/elfinfo"
 )
 
@@ -112,9 +114,35 @@ func PatchelfVersion(ctx context.Context) (string, error) {
 	return strings.TrimSpace(strings.TrimPrefix(string(output), "patchelf")), nil
 }
 
-// setRunPath has patchelf rewrite a file, and checks that it changed that and nothing else of note.
-func setRunPath(ctx context.Context, name string, before elfinfo.Facts, runPath []string) (*elfinfo.Facts, error) {
-	if output, err := exec.CommandContext(ctx, "patchelf", "--set-rpath", strings.Join(runPath, ":"), name).CombinedOutput(); err != nil {
+// rewriteELF writes the file that the plan makes of a vendor's to name, and returns its facts.
+func rewriteELF(ctx context.Context, content spooled, name string, facts elfinfo.Facts, plan FilePlan) (*elfinfo.Facts, error) {
+	if content.alone() && len(plan.Edits) == 0 && len(plan.RunPath) > 0 {
+		return setRunPath(ctx, content.file, name, facts, plan.RunPath)
+	}
+	copied, err := os.Create(name + ".copy")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(copied.Name())
+	err = content.read(func(r *io.SectionReader) error {
+		_, err := io.Copy(copied, r)
+		return err
+	})
+	if err = cmp.Or(err, replaceConstants(copied, facts.Constants, plan.Edits), copied.Close()); err != nil {
+		return nil, err
+	}
+	if len(plan.RunPath) == 0 {
+		return &facts, os.Rename(copied.Name(), name)
+	}
+	return setRunPath(ctx, copied.Name(), name, facts, plan.RunPath)
+}
+
+// setRunPath has patchelf copy a file with another RUNPATH, and checks that it changed nothing else of note.
+// In place, patchelf would truncate the file first, which makes ext4 write it to disk at once.
+func setRunPath(ctx context.Context, original, name string, before elfinfo.Facts, runPath []string) (*elfinfo.Facts, error) {
+	patchelf := exec.CommandContext(ctx, "patchelf", "--set-rpath", strings.Join(runPath, ":"), "--output", name, original)
+	patchelf.Env = append(os.Environ(), codec.HugePages)
+	if output, err := patchelf.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("patchelf: %w: %s", err, bytes.TrimSpace(output))
 	}
 	file, err := os.Open(name)

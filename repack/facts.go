@@ -35,33 +35,35 @@ func scanError(file, name string, err error) error {
 }
 
 // readFacts learns from the spool all that planning needs of the files' contents.
-func (v *vendorPackage) readFacts(spool io.ReaderAt) error {
-	head := make([]byte, len(elfinfo.Magic))
+func (v *vendorPackage) readFacts() error {
 	keptText := 0
 	for _, file := range v.files {
-		if file.Kind != deb.Regular || file.Size < int64(len(head)) || isInert(file.folded) {
+		if file.Kind != deb.Regular || file.Size < int64(len(elfinfo.Magic)) || isInert(file.folded) {
 			continue
 		}
-		content := io.NewSectionReader(spool, file.offset, file.Size)
-		if _, err := content.ReadAt(head, 0); err != nil {
+		if err := file.spooled.read(file.readFacts); err != nil {
 			return err
 		}
-		var err error
-		switch {
-		case string(head) == elfinfo.Magic:
-			err = file.readELF(content)
-		case file.Size <= maxTextFile && (string(head[:2]) == "#!" || isEditable(file.folded)):
-			err = file.readLines(content)
-			for _, line := range file.lines {
-				keptText += len(line)
-			}
-		}
-		if err != nil {
-			return err
+		for _, line := range file.lines {
+			keptText += len(line)
 		}
 		if keptText > maxKeptText {
 			return fmt.Errorf("%s holds more than the limit of %d MiB of scripts; pass --exclude %s", v.name, maxKeptText>>20, v.name)
 		}
+	}
+	return nil
+}
+
+func (f *vendorFile) readFacts(content *io.SectionReader) error {
+	head := make([]byte, len(elfinfo.Magic))
+	_, err := content.ReadAt(head, 0)
+	switch {
+	case err != nil:
+		return err
+	case string(head) == elfinfo.Magic:
+		return f.readELF(content)
+	case f.Size <= maxTextFile && (string(head[:2]) == "#!" || isEditable(f.folded)):
+		return f.readLines(content)
 	}
 	return nil
 }

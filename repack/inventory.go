@@ -5,7 +5,6 @@
 package repack
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -43,9 +42,8 @@ type vendorPackage struct {
 	control       control.Paragraph
 	scripts       map[string]string // SHA-256 by member name
 	files         []*vendorFile
-	zstd          bool // its payload is compressed with zstd
-	spool         string
-	size          int64 // of the spool
+	zstd          bool  // its payload is compressed with zstd
+	size          int64 // of all its files
 	newest        time.Time
 }
 
@@ -55,7 +53,7 @@ type vendorFile struct {
 	folded string
 	// content is the file whose bytes this one has: itself, or a hard link's target.
 	content  *vendorFile
-	offset   int64 // in the spool
+	spooled  spooled
 	conffile bool
 	elf      *elfinfo.Facts
 	// compiledPaths are the absolute paths among an ELF file's constants.
@@ -142,8 +140,8 @@ func largestFirst(ctx context.Context, count int, size func(int) int64, progress
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(sizes[b], sizes[a]) })
 	group, ctx := errgroup.WithContext(ctx)
-	// Each job holds a compressor's window, so memory bounds their number on a large machine.
-	group.SetLimit(min(runtime.GOMAXPROCS(0)+1, 12))
+	// Jobs also wait, for xz and the disk. Each holds a compressor's window, so memory bounds their number.
+	group.SetLimit(min(2*runtime.GOMAXPROCS(0), 12))
 	var done atomic.Int64
 	for _, i := range order {
 		group.Go(func() error {
@@ -168,7 +166,7 @@ func scanPackage(ctx context.Context, path, spoolPath string) (*vendorPackage, e
 	defer archive.Close()
 	vendor := &vendorPackage{
 		name: archive.Control.Get("Package"), version: archive.Control.Get("Version"),
-		path: path, control: archive.Control, scripts: map[string]string{}, spool: spoolPath,
+		path: path, control: archive.Control, scripts: map[string]string{},
 	}
 	vendor.zstd = strings.HasSuffix(archive.Payload().Name, ".zst")
 	for name, content := range archive.Members {
@@ -176,29 +174,27 @@ func scanPackage(ctx context.Context, path, spoolPath string) (*vendorPackage, e
 			vendor.scripts[name] = fmt.Sprintf("%x", sha256.Sum256(content))
 		}
 	}
-	spool, err := os.Create(spoolPath)
+	spool, err := newSpooler(spoolPath)
 	if err != nil {
 		return nil, err
 	}
-	defer spool.Close()
-	if err := vendor.spoolPayload(ctx, archive, spool); err != nil {
+	if err := cmp.Or(vendor.spoolPayload(ctx, archive, spool), spool.close()); err != nil {
 		return nil, scanError(filepath.Base(path), vendor.name, err)
 	}
-	return vendor, vendor.readFacts(spool)
+	return vendor, vendor.readFacts()
 }
 
-func (v *vendorPackage) spoolPayload(ctx context.Context, archive *deb.Package, spool io.Writer) error {
+func (v *vendorPackage) spoolPayload(ctx context.Context, archive *deb.Package, spool *spooler) error {
 	conffiles := archive.Conffiles()
 	byPath := map[string]*vendorFile{}
-	buffered := bufio.NewWriterSize(struct{ io.Writer }{spool}, 512<<10)
-	err := archive.Walk(func(entry deb.Entry, content io.Reader) error {
+	return archive.Walk(func(entry deb.Entry, content io.Reader) (err error) {
 		if earlier := byPath[entry.Path]; earlier != nil {
 			if earlier.Kind == deb.Directory && entry.Kind == deb.Directory {
 				return nil
 			}
 			return fmt.Errorf("it holds %s twice", entry.Path)
 		}
-		file := &vendorFile{Entry: entry, folded: fspath.Fold(entry.Path), offset: v.size, conffile: slices.Contains(conffiles, entry.Path)}
+		file := &vendorFile{Entry: entry, folded: fspath.Fold(entry.Path), conffile: slices.Contains(conffiles, entry.Path)}
 		file.content = file
 		if entry.Kind == deb.HardLink {
 			target := byPath[entry.Link]
@@ -213,21 +209,7 @@ func (v *vendorPackage) spoolPayload(ctx context.Context, archive *deb.Package, 
 		if entry.ModTime.After(v.newest) {
 			v.newest = entry.ModTime
 		}
-		_, err := buffered.ReadFrom(cancellable{ctx, content})
+		file.spooled, err = spool.add(cancellable{ctx, content}, entry.Size)
 		return err
 	})
-	return cmp.Or(err, buffered.Flush())
-}
-
-// cancellable stops a long copy when its context ends.
-type cancellable struct {
-	ctx context.Context
-	io.Reader
-}
-
-func (c cancellable) Read(p []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return c.Reader.Read(p)
 }

@@ -24,7 +24,6 @@ import (
 // payloadBuilder streams one package's files from the spool into its data.tar.
 type payloadBuilder struct {
 	archive *deb.PayloadWriter
-	spool   *os.File
 	scratch string // a file in which programs are edited
 	time    time.Time
 	// first holds the first copy of each content, so that hard links stay hard links.
@@ -41,17 +40,12 @@ type writtenFile struct {
 }
 
 func writePayload(ctx context.Context, plan PackagePlan, vendor *vendorPackage, w io.Writer, format codec.Format, scratchDir string) (*payloadBuilder, error) {
-	spool, err := os.Open(vendor.spool)
-	if err != nil {
-		return nil, err
-	}
-	defer spool.Close()
 	buffered := bufio.NewWriterSize(w, 256<<10)
 	archive, err := deb.NewPayloadWriter(buffered, format, plan.Time)
 	if err != nil {
 		return nil, err
 	}
-	b := &payloadBuilder{archive: archive, spool: spool, scratch: filepath.Join(scratchDir, "file"), time: plan.Time, first: map[string]writtenFile{}}
+	b := &payloadBuilder{archive: archive, scratch: filepath.Join(scratchDir, "file"), time: plan.Time, first: map[string]writtenFile{}}
 	sources := map[string]*vendorFile{}
 	for _, file := range vendor.files {
 		sources[file.Path] = file
@@ -89,60 +83,38 @@ func (b *payloadBuilder) add(ctx context.Context, plan FilePlan, source *vendorF
 		first.entry.Path, first.entry.Link, first.entry.Kind, first.entry.Size = plan.Path, first.entry.Path, deb.HardLink, 0
 		return first, b.archive.Add(first.entry, nil)
 	}
-	file, err := b.addRegular(ctx, file, plan, io.NewSectionReader(b.spool, source.offset, source.Size))
+	file, err := b.addRegular(ctx, file, plan, source.spooled)
 	if !plan.Conffile {
 		b.first[identity] = file
 	}
 	return file, err
 }
 
-func (b *payloadBuilder) addRegular(ctx context.Context, file writtenFile, plan FilePlan, content *io.SectionReader) (writtenFile, error) {
-	switch {
-	case !plan.rewritten():
-		return b.write(ctx, file, content)
-	case file.elf == nil:
-		text, err := editText(content, plan)
+func (b *payloadBuilder) addRegular(ctx context.Context, file writtenFile, plan FilePlan, content spooled) (_ writtenFile, err error) {
+	if plan.rewritten() && file.elf != nil {
+		defer os.Remove(b.scratch)
+		if file.elf, err = rewriteELF(ctx, content, b.scratch, *file.elf, plan); err != nil {
+			return file, err
+		}
+		info, err := os.Stat(b.scratch)
 		if err != nil {
 			return file, err
 		}
-		file.entry.Size = int64(len(text))
-		return b.write(ctx, file, strings.NewReader(text))
+		content = spooled{file: b.scratch, size: info.Size()}
 	}
-	defer os.Remove(b.scratch)
-	err := b.copyAndPatch(content, file.elf.Constants, plan.Edits)
-	if err == nil && len(plan.RunPath) > 0 {
-		file.elf, err = setRunPath(ctx, b.scratch, *file.elf, plan.RunPath)
-	}
-	if err != nil {
-		return file, err
-	}
-	edited, err := os.Open(b.scratch)
-	if err != nil {
-		return file, err
-	}
-	defer edited.Close()
-	info, err := edited.Stat()
-	if err != nil {
-		return file, err
-	}
-	file.entry.Size = info.Size()
-	return b.write(ctx, file, edited)
-}
-
-func (b *payloadBuilder) copyAndPatch(content *io.SectionReader, constants []elfinfo.Range, edits []Edit) error {
-	copied, err := os.Create(b.scratch)
-	if err != nil {
+	err = content.read(func(r *io.SectionReader) (err error) {
+		if plan.rewritten() && file.elf == nil {
+			text, err := editText(r, plan)
+			if err != nil {
+				return err
+			}
+			r = io.NewSectionReader(strings.NewReader(text), 0, int64(len(text)))
+		}
+		file.entry.Size = r.Size()
+		file, err = b.write(ctx, file, r)
 		return err
-	}
-	// From a file's own position the kernel copies by itself.
-	_, offset, size := content.Outer()
-	if _, err = b.spool.Seek(offset, io.SeekStart); err == nil {
-		_, err = io.CopyN(copied, b.spool, size)
-	}
-	if err == nil {
-		err = replaceConstants(copied, constants, edits)
-	}
-	return errors.Join(err, copied.Close())
+	})
+	return file, err
 }
 
 func (b *payloadBuilder) write(ctx context.Context, file writtenFile, content io.Reader) (writtenFile, error) {

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"mofedeb/internal/codec"
 	"mofedeb/internal/control"
 	"mofedeb/internal/deb"
@@ -32,7 +34,7 @@ type Written struct {
 func (inv *Inventory) Write(ctx context.Context, plans []PackagePlan, dir string, progress Progress) ([]Written, error) {
 	vendors := make([]*vendorPackage, len(plans))
 	for i, plan := range plans {
-		vendors[i] = &vendorPackage{spool: os.DevNull}
+		vendors[i] = &vendorPackage{}
 		if plan.Vendor == nil {
 			continue
 		}
@@ -113,6 +115,8 @@ func (w *Written) store(fill func(io.Writer) error) error {
 	if err := cmp.Or(fill(buffered), buffered.Flush()); err != nil {
 		return err
 	}
+	// Publishing will wait for the disk, which can start now.
+	_ = unix.SyncFileRange(int(file.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE)
 	w.SHA256 = fmt.Sprintf("%x", hash.Sum(nil))
 	w.Size, err = file.Seek(0, io.SeekCurrent)
 	return errors.Join(err, file.Chmod(0o644), file.Close())

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -36,6 +37,11 @@ func commands() []*cli.Command {
 }
 
 func main() {
+	// Most of the heap is Debian's index, which is slow to scan and never garbage.
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(400)
+		debug.SetMemoryLimit(360 << 20)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// After the first signal has started the clean-up, a second one ends the process.
 	context.AfterFunc(ctx, stop)

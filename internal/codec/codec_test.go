@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"io"
 	"math/rand/v2"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"testing"
 
 	"mofedeb/internal/testenv"
@@ -61,6 +64,42 @@ func TestReadsWhatRealToolsWriteAndNoticesEveryCut(t *testing.T) {
 					t.Errorf("%s, PATH=%s: a cut at %d of %d went unnoticed", name, path, cut, len(stream))
 				}
 			}
+		}
+	}
+}
+
+func TestASectionOfAFileIsReadAloneWhereverItLies(t *testing.T) {
+	data := noise(200_000)
+	stream := filter(t, data, "xz")
+	name := filepath.Join(t.TempDir(), "two")
+	if err := os.WriteFile(name, slices.Concat(stream, stream), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	for _, offset := range []int{0, len(stream)} {
+		reader, err := NewReader(io.NewSectionReader(file, int64(offset), int64(len(stream))))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer reader.Close()
+		if got, err := io.ReadAll(reader); err != nil || !bytes.Equal(got, data) {
+			t.Errorf("at %d: %d bytes, %v", offset, len(got), err)
+		}
+	}
+}
+
+// Reproducible output needs this, since encoders are used again.
+func TestCompressionDoesNotDependOnWhatCameBefore(t *testing.T) {
+	data := noise(1 << 20)
+	first, _ := Compress(data, Zstd)
+	for size := 1; size < 16<<20; size *= 7 {
+		_, _ = Compress(bytes.Repeat(data[5:], 16)[:size], Zstd)
+		if again, _ := Compress(data, Zstd); !bytes.Equal(again, first) {
+			t.Errorf("after %d other bytes, the same data gave another stream", size)
 		}
 	}
 }

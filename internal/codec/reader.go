@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -55,7 +56,7 @@ func Detect(head []byte) Format {
 }
 
 // NewReader decompresses r, whatever its format; plain data passes through.
-// Read it to the end to have its checksum verified, and always close it.
+// A section of a file is read from its start. Read it to the end to have its checksum verified, and always close it.
 func NewReader(r io.Reader) (io.ReadCloser, error) {
 	buffered := bufio.NewReaderSize(r, 128<<10)
 	head, _ := buffered.Peek(10)
@@ -63,7 +64,12 @@ func NewReader(r io.Reader) (io.ReadCloser, error) {
 	// xz(1) is faster and knows every filter, but not worth a process for a few bytes.
 	if _, err := buffered.Peek(32 << 10); format == XZ && err == nil {
 		if program, err := exec.LookPath("xz"); err == nil {
-			return newProgramReader(buffered, program, "--decompress", "--stdout", "--threads=1", fmt.Sprintf("--memlimit=%d", maxWindow+2<<20))
+			var input io.Reader = buffered
+			if file := reopenTail(r); file != nil {
+				defer file.Close()
+				input = file
+			}
+			return newProgramReader(input, program, "--decompress", "--stdout", "--threads=1", fmt.Sprintf("--memlimit=%d", maxWindow+2<<20))
 		}
 	}
 	reader, err := newBuiltinReader(buffered, format)
@@ -73,14 +79,30 @@ func NewReader(r io.Reader) (io.ReadCloser, error) {
 	return reader, nil
 }
 
+// idleXZReaders saves clearing a new 8 MiB dictionary for each small stream.
+var idleXZReaders sync.Pool
+
+type pooledReader struct{ *xz.Reader }
+
+func (r *pooledReader) Close() error {
+	if r.Reader != nil {
+		idleXZReaders.Put(r.Reader)
+		r.Reader = nil
+	}
+	return nil
+}
+
 func newBuiltinReader(r io.Reader, format Format) (io.ReadCloser, error) {
 	switch format {
 	case Gzip:
 		return gzip.NewReader(r)
 	case XZ:
 		// Unlike ulikunitz/xz, this reader notices a stream cut between blocks.
-		reader, err := xz.NewReader(r, maxWindow)
-		return io.NopCloser(reader), err
+		reader, _ := idleXZReaders.Get().(*xz.Reader)
+		if reader == nil {
+			reader, _ = xz.NewReader(nil, maxWindow) // with no stream there is no error
+		}
+		return &pooledReader{reader}, reader.Reset(r)
 	case Zstd:
 		reader, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -15,7 +16,7 @@ import (
 func NewWriter(w io.Writer, format Format) (io.WriteCloser, error) {
 	switch format {
 	case Zstd:
-		return zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(4<<20))
+		return newZstdWriter(w)
 	case XZ:
 		return xz.NewWriter(w)
 	case Gzip:
@@ -24,6 +25,34 @@ func NewWriter(w io.Writer, format Format) (io.WriteCloser, error) {
 		return plainWriter{w}, nil
 	}
 	return nil, fmt.Errorf("cannot write %q compression; use zstd or xz", format)
+}
+
+// idleZstdWriters saves clearing a new window for each stream.
+var idleZstdWriters sync.Pool
+
+func newZstdWriter(w io.Writer) (io.WriteCloser, error) {
+	if encoder, _ := idleZstdWriters.Get().(*zstd.Encoder); encoder != nil {
+		encoder.Reset(w)
+		return &pooledWriter{encoder}, nil
+	}
+	// The next level would save a tenth of the size, and take a third longer.
+	encoder, err := zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true),
+		zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(4<<20))
+	return &pooledWriter{encoder}, err
+}
+
+type pooledWriter struct{ encoder *zstd.Encoder }
+
+func (w *pooledWriter) Write(p []byte) (int, error) { return w.encoder.Write(p) }
+
+func (w *pooledWriter) Close() error {
+	if w.encoder == nil {
+		return nil
+	}
+	err := w.encoder.Close()
+	idleZstdWriters.Put(w.encoder)
+	w.encoder = nil
+	return err
 }
 
 type plainWriter struct{ io.Writer }

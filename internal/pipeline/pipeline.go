@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
@@ -122,7 +123,6 @@ func (b *build) run(ctx context.Context) (result *Result, err error) {
 	if err := b.scan(ctx); err != nil {
 		return nil, err
 	}
-	defer b.inventory.Close()
 	return b.repackAndPublish(ctx)
 }
 
@@ -169,6 +169,10 @@ func (b *build) repackAndPublish(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Freeing the spool takes a core for a while, and nothing reads it any more.
+	var freeing sync.WaitGroup
+	freeing.Go(func() { b.inventory.Close() })
+	defer freeing.Wait()
 	proof, err := b.prove(ctx, slices.Concat(written, b.tool))
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -24,6 +25,7 @@ func buildCommand() *cli.Command {
 			&cli.StringFlag{Name: "suite", Usage: "the Debian release to build for, by its code `NAME`, such as bookworm"},
 			&cli.StringFlag{Name: "out", Usage: "the repository's `DIR`"},
 			&cli.StringFlag{Name: "arch", Usage: "the `ARCHITECTURE` to build for", DefaultText: "the bundle's"},
+			&cli.StringFlag{Name: "release", Usage: "publish it as the upstream `VERSION`, such as 24.10-1.1.4.0", DefaultText: "the bundle's"},
 			&cli.BoolFlag{Name: "strict", Usage: "fail if a package cannot be installed, or no recipe accounts for a vendor's script", DisableDefaultText: true},
 			&cli.StringSliceFlag{Name: "recipes", Usage: "read further recipes from `DIR`"},
 			&cli.StringFlag{Name: "prefix", Value: repack.DefaultPrefix, Usage: "install the vendor's programs and libraries under `DIR`"},
@@ -59,13 +61,16 @@ func runBuild(c *cli.Context) error {
 
 func buildOptions(c *cli.Context, report *progress.Reporter) (options pipeline.Options, err error) {
 	options = pipeline.Options{
-		Bundle: c.Args().First(), Out: c.String("out"), Debian: debianSource(c, report),
+		Bundle: c.Args().First(), Out: c.String("out"), Release: c.String("release"), Debian: debianSource(c, report),
 		Repack:     repack.Options{Prefix: c.String("prefix"), Compression: c.String("compression"), Maintainer: c.String("maintainer")},
 		RecipeDirs: c.StringSlice("recipes"), With: withPackages(c), Strict: c.Bool("strict"), Progress: report,
 		Tool: toolOptions(c.String("tool")),
 	}
 	if !slices.Contains([]string{"", "zstd", "xz"}, options.Repack.Compression) {
 		return options, usagef(c, "--compression must be zstd or xz")
+	}
+	if options.Release != "" && !regexp.MustCompile(`^\d+(\.\d+)*(-\d+(\.\d+)*)?$`).MatchString(options.Release) {
+		return options, usagef(c, "--release must be a version such as 24.10-1.1.4.0")
 	}
 	if err := applyMaintainerFlags(c, &options); err != nil {
 		return options, err

@@ -18,6 +18,7 @@ func TestWrongUsageIsExitStatus2(t *testing.T) {
 		"build a.tgz --out o --suite":  "needs an argument",
 		"build a.tgz --sweet bookworm": "-sweet",
 		"build a --suite=b --out=o --compression lz4": "zstd or xz",
+		"build a --suite=b --out=o --release new":     "--release must be a version",
 		"build --exclude [ a --suite b --out o":       "not a valid glob",
 	} {
 		testenv.Contains(t, runRepo(t, 2, line), want, "--help")

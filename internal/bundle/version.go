@@ -80,9 +80,12 @@ func sourceVersion(paths, bases []string) (version, series string) {
 	return version, series
 }
 
+// LocalSeries is that of a bundle which does not say what release it is.
+const LocalSeries = "local"
+
 // unnamedRelease gives packages of no known release a version that is the same each time, and older than any real one.
 func unnamedRelease(contents []string) (version, series string) {
-	return "0-" + hexSHA256([]byte(strings.Join(contents, "\n")))[:12], "local"
+	return "0-" + hexSHA256([]byte(strings.Join(contents, "\n")))[:12], LocalSeries
 }
 
 // expandFirst fills template from the first of the texts that matches.

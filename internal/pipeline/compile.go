@@ -37,18 +37,15 @@ func (b *build) addCompanion(ctx context.Context, input bundle.Options) (err err
 	}
 	release, _, _ := strings.Cut(binary.Version, "+")
 	switch {
-	case binary.Series == localSeries:
+	case binary.Series == bundle.LocalSeries:
 		binary.Version, binary.Series = source.Version, source.Series
-	case source.Series != localSeries && source.Version != release:
+	case source.Series != bundle.LocalSeries && source.Version != release:
 		return fmt.Errorf("%s is release %s, but %s is %s; give two bundles of one release", binary.Origin, release, source.Origin, source.Version)
 	}
 	binary.Signed = binary.Signed && source.Signed
 	binary.Sources, binary.Warnings = source.Sources, append(binary.Warnings, source.Warnings...)
 	return nil
 }
-
-// localSeries is that of a bundle which does not say what release it is.
-const localSeries = "local"
 
 func (b *build) closeBundles() {
 	for _, opened := range []*bundle.Bundle{b.bundle, b.companion} {

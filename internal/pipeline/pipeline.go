@@ -29,6 +29,8 @@ type Options struct {
 	// Companion is a second bundle of the same release, so that one holds sources and the other debs.
 	Companion string
 	Out       string // the repository's directory
+	// Release, such as 24.10-1.1.4.0, takes the place of the version that the bundle gives.
+	Release string
 	// Debian names the suite. Without an architecture, the bundle's is taken.
 	Debian resolver.Source
 	// Input takes its suite, architecture, cache and progress from the other options.
@@ -115,6 +117,7 @@ func (b *build) run(ctx context.Context) (result *Result, err error) {
 	if b.workDir, err = b.repository.TempDir(); err != nil {
 		return nil, err
 	}
+	b.nameRelease()
 	if known, err := b.recall(ctx); err != nil {
 		return nil, err
 	} else if known {
@@ -139,8 +142,7 @@ func (b *build) openBundle(ctx context.Context) (err error) {
 		b.Progress.Warn("%s", warning)
 	}
 	b.Debian.Architecture = cmp.Or(b.Debian.Architecture, b.bundle.Architecture, runtime.GOARCH)
-	b.Repack.Release, b.Repack.Excluded, b.Repack.Time = b.bundle.Version, b.bundle.Excluded, b.Repository.Time
-	b.release = aptrepo.Build{Suite: b.Debian.Suite, Architecture: b.Debian.Architecture, Version: b.bundle.Version, Series: b.bundle.Series}
+	b.Repack.Excluded, b.Repack.Time = b.bundle.Excluded, b.Repository.Time
 	return nil
 }
 

@@ -89,6 +89,28 @@ func TestOnlyOtherBytesGetANewRevision(t *testing.T) {
 	}
 }
 
+func TestUnnamedReleasesAreOrderedByArrival(t *testing.T) {
+	t.Parallel()
+	options := sampletest.Options(t)
+	build := func(version string) *pipeline.Result {
+		options.Bundle = t.TempDir()
+		debtest.Write(t, options.Bundle, "Package: novel\nArchitecture: all\nVersion: "+version, debtest.Executable("/usr/bin/novel", "x"))
+		return mustBuild(t, options)
+	}
+	for _, version := range []string{"1", "2", "3", "4"} {
+		if result := build(version); result.Revision != version || !strings.HasPrefix(result.Release, "0."+version+"-") {
+			t.Errorf("directory %s became %s, revision %s", version, result.Release, result.Revision)
+		}
+	}
+	if result := build("2"); !result.Unchanged {
+		t.Errorf("an earlier directory was published again, as %s", result.Release)
+	}
+	options.Release = "24.10-1"
+	if result := build("2"); result.Release != "24.10-1" || treeOf(t, options.Out)["dists/bookworm-24.10/InRelease"] == "" {
+		t.Errorf("with a release named, it became %s", result.Release)
+	}
+}
+
 func TestARefusedBuildPublishesNothing(t *testing.T) {
 	t.Parallel()
 	options := sampletest.Options(t)

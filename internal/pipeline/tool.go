@@ -24,7 +24,7 @@ type Tool struct {
 
 // chooseTool runs once the architecture is known.
 func (b *build) chooseTool() error {
-	architecture := b.release.Architecture
+	architecture := b.Debian.Architecture
 	if b.Tool.Executable != "" {
 		if _, err := os.Stat(b.Tool.Executable); err != nil {
 			return fmt.Errorf("--tool: %w", err)

@@ -42,6 +42,7 @@ func TestDescriptionFaults(t *testing.T) {
 		"a tool\n It does a job.\n .\n And more.": "",
 		"A tool.\n a tool":                        " description-synopsis-is-duplicated",
 		"Tool":                                    " description-too-short",
+		"a tool\n One.\n  .\n Two.":               " description-contains-invalid-control-statement",
 		"a tool\n Its list:\n . one":              " description-contains-invalid-control-statement",
 	} {
 		if got := descriptionFaults(description); got != want {

@@ -61,7 +61,7 @@ func descriptionFaults(description string) (tags string) {
 	if len(strings.Fields(synopsis)) == 1 {
 		tags += " description-too-short"
 	}
-	if regexp.MustCompile(`(?m)^ \. *\S`).MatchString(rest) {
+	if regexp.MustCompile(`(?m)^ (\. *\S|[ \t]+\. *$)`).MatchString(rest) {
 		tags += " description-contains-invalid-control-statement"
 	}
 	return tags

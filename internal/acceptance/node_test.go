@@ -109,7 +109,7 @@ func stacksStayApart(t *testing.T, root *testroot.Root) {
 	}
 }
 
-const allowRoot = "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
+const allowRoot = "HOME=/root OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
 
 func debiansStillWork(t *testing.T, root *testroot.Root) {
 	t.Helper()

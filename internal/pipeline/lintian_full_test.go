@@ -16,6 +16,7 @@ func TestLintianOnAllOfTheSample(t *testing.T) {
 			options := sampletest.Options(t)
 			options.Repack.Prefix, options.RedistributableOnly = prefix, flags != nil
 			options.Sources, options.Tool.Executable = true, testexe.Path(t)
+			options.Tool.Manual.Man = ".TH MOFEDEB 1\n.SH NAME\nmofedeb \\- a stand-in for the manual, which the package's own test checks\n"
 			for _, out := range mustBuild(t, options).LeftOut {
 				if strings.Contains(out.Reason, "lintian") {
 					t.Errorf("%s: %s", out.Vendor, out.Reason)

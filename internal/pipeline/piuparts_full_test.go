@@ -20,16 +20,17 @@ import (
 func TestPiupartsIsClean(t *testing.T) {
 	testenv.Need(t, "piuparts")
 	dir := t.TempDir()
-	base, err := os.Create(filepath.Join(dir, "base.tar"))
+	base, err := os.Create(filepath.Join(dir, "base.tgz"))
 	repotest.Check(t, err)
 	defer base.Close()
 	// piuparts would count what Debian's own packages leave behind, so they are there from the start.
 	root := testroot.New(t, "bookworm", "dkms", "rdma-core", "pciutils", "python3", "initramfs-tools")
-	repotest.Check(t, root.Exec(chroot.Command{Args: strings.Fields("tar -C / --one-file-system -c ."), Stdout: base}))
+	old := filepath.Join(dir, "old")
+	root.WriteFile("/etc/apt/sources.list.d/old.list", []byte("deb [trusted=yes] file:"+old+" bookworm non-free\n"), 0o644)
+	repotest.Check(t, root.Exec(chroot.Command{Args: strings.Fields("tar -C / --one-file-system -cz ."), Stdout: base}))
 
 	options := sampletest.Options(t)
 	mustBuild(t, options)
-	old := filepath.Join(dir, "old")
 	testenv.Run(t, "cp", "-a", options.Out, old)
 	options.Repack.Maintainer = "Another Maintainer <another@example.org>"
 	mustBuild(t, options)
@@ -40,7 +41,7 @@ func TestPiupartsIsClean(t *testing.T) {
 	log := testenv.Run(t, "unshare", slices.Concat([]string{
 		"--mount", "--pid", "--fork", "--mount-proc", "piuparts", "--log-level", "info", "--tmpdir", dir, "--basetgz", base.Name(),
 		"--distribution", "bookworm", "--keep-sources-list", "--no-eatmydata", "--no-adequate",
-		"--bindmount", old, "--extra-repo", "deb [trusted=yes] file:" + old + " bookworm non-free",
+		"--bindmount", old,
 	}, debs)...)
 	testenv.Contains(t, log, "PASS: Installation and purging test", "PASS: Installation, upgrade and purging tests")
 }

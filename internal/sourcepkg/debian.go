@@ -1,14 +1,17 @@
 package sourcepkg
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"mofedeb/internal/control"
 	"mofedeb/internal/debiandoc"
+	"mofedeb/internal/elfinfo"
 )
 
 const standardsVersion = "4.6.2"
@@ -116,6 +119,10 @@ func (s *source) debianFiles() ([]file, error) {
 			names.WriteString(f.name + "\n")
 		}
 		files = append(files, file{name: "debian/source/include-binaries", data: []byte(names.String())})
+	}
+	if slices.ContainsFunc(s.tree, func(f file) bool { return bytes.HasPrefix(f.data, []byte(elfinfo.Magic)) }) {
+		override := "# The executable is published as it was built; its source is mofedeb's own repository.\n" + s.name + " source: source-is-missing\n"
+		files = append(files, file{name: "debian/source/lintian-overrides", data: []byte(override)})
 	}
 	return append(files, s.tree...), nil
 }

@@ -5,16 +5,16 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/aptrepo"
 	"mofedeb/internal/progress"
 	"mofedeb/internal/testenv"
 	"mofedeb/internal/toolpkg"
+	"mofedeb/resolver"
 )
 
 func TestToolMustFitTheArchitecture(t *testing.T) {
 	var warnings strings.Builder
 	choose := func(architecture string, tool Tool) (string, error) {
-		b := &build{Options: Options{Tool: tool, Progress: progress.New(&warnings)}, release: aptrepo.Build{Architecture: architecture}}
+		b := &build{Options: Options{Tool: tool, Progress: progress.New(&warnings), Debian: resolver.Source{Architecture: architecture}}}
 		err := b.chooseTool()
 		return b.Tool.Executable, err
 	}

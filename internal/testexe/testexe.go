@@ -15,7 +15,7 @@ func Path(t testing.TB) string {
 	t.Helper()
 	testenv.Need(t, "go")
 	file := filepath.Join(t.TempDir(), "mofedeb")
-	testenv.Run(t, "env", "CGO_ENABLED=0", "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", file, "mofedeb/cmd/mofedeb")
+	testenv.Run(t, "env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", file, "mofedeb/cmd/mofedeb")
 	return file
 }
 

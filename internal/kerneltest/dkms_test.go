@@ -93,6 +93,7 @@ func vendorLeftovers(n *node) {
 }
 
 func TestDriverPackages(t *testing.T) {
+	t.Parallel()
 	n := newNode(t, shelve(t))
 	n.then("life cycle", lifeCycle)
 	n.then("one of two kernels fails", oneOfTwoKernelsFails)
@@ -112,6 +113,7 @@ func newDKMS32Node(t *testing.T) *node {
 }
 
 func TestUnderDKMS32(t *testing.T) {
+	t.Parallel()
 	n := newDKMS32Node(t)
 	n.then("life cycle", lifeCycle)
 	n.then("driver first", func(n *node) {

@@ -216,6 +216,7 @@ func otherDriver(deb, file string) func(*node) {
 }
 
 func TestPeermem(t *testing.T) {
+	t.Parallel()
 	n := newNode(t, shelve(t))
 	n.then("driver first", driverFirst)
 	n.then("OFED first", ofedFirst)

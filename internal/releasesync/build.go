@@ -30,7 +30,7 @@ func (s *syncer) build(ctx context.Context, job Job, digest string, outcome *Out
 	if err != nil {
 		return err
 	}
-	outcome.Status, outcome.LeftOut = Built, result.LeftOut
+	outcome.Status, outcome.Version, outcome.LeftOut = Built, result.Release, result.LeftOut
 	return s.read(ctx, func(repository *aptrepo.Repository) (err error) {
 		s.releases = repository.Releases()
 		at := s.position(job.Target, outcome.Version)

@@ -146,6 +146,7 @@ func (s *syncer) ensure(ctx context.Context, job Job) (Outcome, error) {
 		if err := s.build(ctx, job, offered.SHA256, &outcome); err != nil {
 			return Outcome{}, err
 		}
+		offered.Version = outcome.Version // a build numbers an unnamed release
 	}
 	if s.DryRun {
 		return outcome, nil

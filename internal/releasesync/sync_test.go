@@ -1,6 +1,7 @@
 package releasesync_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -31,6 +32,7 @@ type runner struct {
 	repo    *repotest.Repo
 	config  *releasesync.Config
 	failing string
+	renamed string // the version that a build gives, if not upstream's
 	dryRun  bool
 	built   []string
 }
@@ -69,8 +71,9 @@ func (r *runner) build(_ context.Context, options pipeline.Options) (*pipeline.R
 		return nil, errors.New("cannot publish:\n@everyone [a clash](x)")
 	}
 	r.built = append(r.built, version)
+	version = cmp.Or(r.renamed, version)
 	r.repo.Add(version)
-	return &pipeline.Result{Manifest: pipeline.Manifest{LeftOut: []repack.LeftOut{{Vendor: "mofed-old", Reason: "needs python2"}}}}, nil
+	return &pipeline.Result{Manifest: pipeline.Manifest{Release: version, LeftOut: []repack.LeftOut{{Vendor: "mofed-old", Reason: "needs python2"}}}}, nil
 }
 
 func (r *runner) lock() string {
@@ -113,6 +116,15 @@ func TestOnlyMissingReleasesAreBuilt(t *testing.T) {
 	if r.run(); r.lock() != lock {
 		t.Errorf("a lost lock file came back as\n%s", r.lock())
 	}
+}
+
+// A build numbers a release that does not say what it is.
+func TestTheVersionThatABuildGivesIsRecorded(t *testing.T) {
+	r := newRunner(t, twoOf2410)
+	r.offer("24.10-1.1.4.0", "debian12.5", "a")
+	r.renamed = "0.1-abc"
+	testenv.Contains(t, r.run("24.10-1.1.4.0").Markdown(), "built and proved as `0.1-abc`")
+	testenv.Contains(t, r.run().Markdown(), "nothing new")
 }
 
 func TestOneFailureDoesNotStopTheOthers(t *testing.T) {

@@ -22,7 +22,7 @@ type Node struct{ dir string }
 
 // New imagines, in dir, a node of the suite on which apt has installed the packages.
 func New(ctx context.Context, dir, suite string, installed []string) (*Node, error) {
-	mirrors, err := mirror.Choose("")
+	mirrors, err := mirror.Host()
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func New(ctx context.Context, dir, suite string, installed []string) (*Node, err
 		"apt.conf": fmt.Sprintf(`Dir "%[1]s"; Dir::State::status "%[1]s/status"; APT::Install-Recommends "false"; Acquire::Languages "none"; `+
 			`APT::Sandbox::User ""; Debug::NoLocking "true";`+"\n%s", dir, proxy),
 		"status":               "",
-		"etc/apt/sources.list": fmt.Sprintf("deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s %s main\n", mirrors.Debian, suite),
+		"etc/apt/sources.list": fmt.Sprintf("deb [signed-by=%s] %s %s main\n", mirror.DebianKeyring, mirrors.Debian, suite),
 	} {
 		if err := atomicfile.Write(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
 			return nil, err

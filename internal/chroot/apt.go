@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-)
 
-const debianKeyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
+	"mofedeb/internal/mirror"
+)
 
 // bootstrapScript finishes a new base image, from inside.
 const bootstrapScript = `
@@ -62,7 +62,7 @@ func (s *Store) sourceLines(suite string) []string {
 		components = "main contrib non-free"
 	}
 	line := func(url, suite string) string {
-		return fmt.Sprintf("deb [signed-by=%s] %s %s %s", debianKeyring, url, suite, components)
+		return fmt.Sprintf("deb [signed-by=%s] %s %s %s", mirror.DebianKeyring, url, suite, components)
 	}
 	lines := []string{line(s.mirrors.Debian, suite)}
 	if s.mirrors.Security != "" && suite != "sid" && suite != "unstable" {

@@ -3,9 +3,7 @@ package debfetch
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -14,6 +12,7 @@ import (
 	"mofedeb/internal/debindex"
 	"mofedeb/internal/depsolve"
 	"mofedeb/internal/download"
+	"mofedeb/internal/filehash"
 )
 
 // Named returns the file of each package, which it keeps below options.CacheDir.
@@ -34,7 +33,7 @@ func Named(ctx context.Context, options debindex.Options, names []string) (map[s
 		path := filepath.Join(options.CacheDir, "samples", file.SHA256+".deb")
 		paths[packages[i].Name] = path
 		group.Go(func() error {
-			if data, err := os.ReadFile(path); err == nil && fmt.Sprintf("%x", sha256.Sum256(data)) == file.SHA256 {
+			if sum, err := filehash.SHA256(path); err == nil && sum == file.SHA256 {
 				return nil
 			}
 			_, err := download.File(ctx, file.URL, path, download.Options{SHA256: file.SHA256})

@@ -29,8 +29,6 @@ import (
 	"mofedeb/internal/pgp"
 )
 
-const debianKeyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
-
 // Options says which indexes are wanted, and from where. Only the first two are required.
 type Options struct {
 	Suite        string
@@ -113,7 +111,7 @@ func newLoader(ctx context.Context, options Options) (*loader, *os.File, error) 
 	if !valid.MatchString(options.Suite) || !valid.MatchString(options.Architecture) {
 		return nil, nil, fmt.Errorf("%q for %q is no Debian suite and architecture; name them as in bookworm and amd64", options.Suite, options.Architecture)
 	}
-	keyring, err := pgp.ReadKeyring(cmp.Or(options.Keyring, debianKeyring))
+	keyring, err := pgp.ReadKeyring(cmp.Or(options.Keyring, mirror.DebianKeyring))
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot read Debian's keyring: %w; install the package debian-archive-keyring, or pass --debian-keyring FILE", err)
 	}

@@ -11,6 +11,9 @@ import (
 	"strings"
 )
 
+// DebianKeyring holds the keys that sign Debian's archive.
+const DebianKeyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
+
 // Mirrors holds archive URLs without a trailing slash.
 type Mirrors struct {
 	Debian   string

@@ -134,7 +134,7 @@ func (p vendorPackage) write(originals map[string]string, architecture, dir stri
 	if spec.Files, err = p.gather(originals); err != nil {
 		return "", err
 	}
-	path := filepath.Join(dir, p.name+"_"+p.version+"_"+architecture+".deb")
+	path := filepath.Join(dir, fields.DebName())
 	return path, atomicfile.Stream(path, 0o644, func(w io.Writer) error { return deb.Build(w, spec) })
 }
 

@@ -36,11 +36,11 @@ deb: build
 
 # Writes docs/commands.md, testdata/api.txt and the package's copyright file; `make test` fails while they are stale.
 docs:
-	UPDATE=1 go test -trimpath -count 1 -run 'IsCurrent$$' ./cmd/mofedeb ./internal/toolpkg ./internal/acceptance
+	UPDATE=1 go test -trimpath -count 1 -run 'IsCurrent$$' ./cmd/mofedeb ./internal/toolpkg ./internal/testkit/acceptance
 
 demo: build
 	scripts/need-packages $(BUILD_PACKAGES) gpgv
-	go run -trimpath ./internal/demo bin/mofedeb dist
+	go run -trimpath ./internal/testkit/demo bin/mofedeb dist
 
 test-tools:
 	scripts/need-packages $(BUILD_PACKAGES) $$(cat .ci/packages)

@@ -18,8 +18,8 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/repostore"
-	"mofedeb/internal/repotest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/testenv"
 )
 
 // child returns a command that runs t's test again, where inChild is then true.

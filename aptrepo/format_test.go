@@ -8,7 +8,7 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/repostore"
-	"mofedeb/internal/repotest"
+	"mofedeb/internal/testkit/repotest"
 )
 
 // testdata/format1 is the text files of a repository that the first release wrote. Users

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/repotest"
-	"mofedeb/internal/testenv"
-	"mofedeb/internal/testroot"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/testenv"
+	"mofedeb/internal/testkit/testroot"
 )
 
 // gnupg gives the test a gpg home of its own, and returns a function that runs gpg there.

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/repotest"
-	"mofedeb/internal/testenv"
-	"mofedeb/internal/testroot"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/testenv"
+	"mofedeb/internal/testkit/testroot"
 )
 
 // A real node pastes the instructions, and lives through an upgrade, a downgrade and a key rotation.

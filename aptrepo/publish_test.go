@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/repotest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/testenv"
 )
 
 const keyringFile = "mofedeb-archive-keyring.gpg"

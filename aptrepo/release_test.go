@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/repotest"
+	"mofedeb/internal/testkit/repotest"
 )
 
 func wantStates(r *repotest.Repo, want ...string) {

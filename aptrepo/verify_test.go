@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/repotest"
+	"mofedeb/internal/testkit/repotest"
 )
 
 func TestVerifyNoticesDamageToAnyFile(t *testing.T) {

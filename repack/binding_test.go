@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"mofedeb/internal/deb"
-	"mofedeb/internal/deb/debtest"
 	"mofedeb/internal/elfinfo"
-	"mofedeb/internal/elfinfo/elftest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/elftest"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func needing(sonames string) elftest.Library { return elftest.Library{Needed: strings.Fields(sonames)} }

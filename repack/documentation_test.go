@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"mofedeb/internal/deb"
-	"mofedeb/internal/deb/debtest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/testenv"
 	"mofedeb/resolver"
 )
 

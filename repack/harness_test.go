@@ -10,11 +10,11 @@ import (
 
 	"mofedeb/internal/control"
 	"mofedeb/internal/deb"
-	"mofedeb/internal/deb/debtest"
 	"mofedeb/internal/elfinfo"
-	"mofedeb/internal/elfinfo/elftest"
 	"mofedeb/internal/fspath"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/elftest"
+	"mofedeb/internal/testkit/testenv"
 	"mofedeb/recipes"
 	"mofedeb/resolver"
 )

@@ -7,15 +7,15 @@ import (
 	"testing"
 
 	"mofedeb/internal/deb"
-	"mofedeb/internal/deb/debtest"
-	"mofedeb/internal/testenv"
-	"mofedeb/internal/testvm/standin"
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/testenv"
+	"mofedeb/internal/testkit/testvm/standin"
 	"mofedeb/recipes"
 	"mofedeb/repack"
 	"mofedeb/resolver"
 )
 
-// What these packages do on a node is tested in internal/kerneltest.
+// What these packages do on a node is tested in internal/testkit/kerneltest.
 
 func planKernelPackages(t *testing.T, specs []deb.Spec, recipeDirs ...string) (map[string]repack.PackagePlan, *repack.Plan, error) {
 	t.Helper()

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"mofedeb/internal/deb"
-	"mofedeb/internal/deb/debtest"
-	"mofedeb/internal/elfinfo/elftest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/elftest"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func plainFiles(names string) []deb.File {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/deb/debtest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func (t *trial) leftOut() string {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 	"mofedeb/resolver"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"mofedeb/internal/repotest"
+	"mofedeb/internal/testkit/repotest"
 )
 
 // layout checks what apt-transport-oci relies on: a layer of plain bytes for each file, titled with its path.

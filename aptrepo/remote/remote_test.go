@@ -19,7 +19,7 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/aptrepo/remote"
-	"mofedeb/internal/repotest"
+	"mofedeb/internal/testkit/repotest"
 )
 
 const keyringFile = "mofedeb-archive-keyring.gpg"

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/deb/debtest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func TestWrongUsageIsExitStatus2(t *testing.T) {

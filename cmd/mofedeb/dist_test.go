@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"mofedeb/internal/manual"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func TestCommandReferenceIsCurrent(t *testing.T) {

@@ -13,10 +13,10 @@ import (
 
 	"mofedeb/internal/chroot"
 	"mofedeb/internal/image"
-	"mofedeb/internal/repotest"
-	"mofedeb/internal/sample/sampletest"
-	"mofedeb/internal/testenv"
-	"mofedeb/internal/testroot"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/sampletest"
+	"mofedeb/internal/testkit/testenv"
+	"mofedeb/internal/testkit/testroot"
 )
 
 func TestTheVendorsToolsRunInAnImageMadeFromMinimalDebian(t *testing.T) {

@@ -13,16 +13,16 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/bundle/bundletest"
-	"mofedeb/internal/bundle/vendortree"
 	"mofedeb/internal/codec"
 	"mofedeb/internal/deb"
-	"mofedeb/internal/deb/debtest"
-	"mofedeb/internal/pgp/pgptest"
 	"mofedeb/internal/pipeline"
-	"mofedeb/internal/repotest"
-	"mofedeb/internal/testenv"
-	"mofedeb/internal/testexe"
+	"mofedeb/internal/testkit/bundletest"
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/pgptest"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/testenv"
+	"mofedeb/internal/testkit/testexe"
+	"mofedeb/internal/testkit/vendortree"
 	"mofedeb/resolver"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"mofedeb/internal/check"
 	"mofedeb/internal/inspect"
-	"mofedeb/internal/repotest"
-	"mofedeb/internal/sample/sampletest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/sampletest"
+	"mofedeb/internal/testkit/testenv"
 )
 
 // explain runs a command on the indexes that all tests share, and returns its standard output.

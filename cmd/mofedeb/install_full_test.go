@@ -7,8 +7,8 @@ import (
 	"runtime"
 	"testing"
 
-	"mofedeb/internal/deb/debtest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func TestToolPackageForTheOtherArchitecture(t *testing.T) {

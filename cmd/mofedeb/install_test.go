@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"mofedeb/internal/chroot"
-	"mofedeb/internal/deb/debtest"
-	"mofedeb/internal/testenv"
-	"mofedeb/internal/testroot"
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/testenv"
+	"mofedeb/internal/testkit/testroot"
 	"mofedeb/resolver"
 )
 

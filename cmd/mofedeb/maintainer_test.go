@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/sample/sampletest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/sampletest"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func TestMaintainerCommands(t *testing.T) {

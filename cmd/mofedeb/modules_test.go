@@ -4,11 +4,11 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/testenv"
-	"mofedeb/internal/testroot"
+	"mofedeb/internal/testkit/testenv"
+	"mofedeb/internal/testkit/testroot"
 )
 
-// The compile is tested in internal/kerneltest.
+// The compile is tested in internal/testkit/kerneltest.
 func TestModulesRefusesBeforeItCompiles(t *testing.T) {
 	testroot.StoreDir(t) // the command needs what test roots need
 	t.Setenv("XDG_CONFIG_HOME", t.TempDir())

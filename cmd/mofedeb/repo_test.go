@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/repotest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/testenv"
 )
 
 // runRepo runs a command line, split at spaces, and returns its output and then its errors.

@@ -8,9 +8,9 @@ import (
 	"runtime"
 	"testing"
 
-	"mofedeb/internal/bundle/bundletest"
-	"mofedeb/internal/repotest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/bundletest"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func TestSyncBuildsProvesAndThenRests(t *testing.T) {

@@ -11,10 +11,10 @@ import (
 	"testing"
 
 	"mofedeb/internal/bundle"
-	"mofedeb/internal/bundle/bundletest"
-	"mofedeb/internal/bundle/vendortree"
 	"mofedeb/internal/codec"
-	"mofedeb/internal/pgp/pgptest"
+	"mofedeb/internal/testkit/bundletest"
+	"mofedeb/internal/testkit/pgptest"
+	"mofedeb/internal/testkit/vendortree"
 )
 
 func threeDebs(t testing.TB) []string {

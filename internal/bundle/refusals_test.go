@@ -11,10 +11,10 @@ import (
 	"testing"
 
 	"mofedeb/internal/bundle"
-	"mofedeb/internal/bundle/bundletest"
-	"mofedeb/internal/bundle/vendortree"
 	"mofedeb/internal/codec"
-	"mofedeb/internal/pgp/pgptest"
+	"mofedeb/internal/testkit/bundletest"
+	"mofedeb/internal/testkit/pgptest"
+	"mofedeb/internal/testkit/vendortree"
 )
 
 // wantRefusal checks for one line with a cause and a remedy, and that nothing is left in the work directory.

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"mofedeb/internal/bundle"
-	"mofedeb/internal/bundle/bundletest"
-	"mofedeb/internal/bundle/vendortree"
-	"mofedeb/internal/pgp/pgptest"
+	"mofedeb/internal/testkit/bundletest"
+	"mofedeb/internal/testkit/pgptest"
+	"mofedeb/internal/testkit/vendortree"
 )
 
 func debRequests(site *bundletest.Site) int {

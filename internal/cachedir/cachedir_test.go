@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"mofedeb/internal/cachedir"
-	"mofedeb/internal/repotest"
+	"mofedeb/internal/testkit/repotest"
 )
 
 func TestTrimRemovesTheOldestThatNobodyNeeds(t *testing.T) {

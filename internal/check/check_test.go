@@ -8,8 +8,8 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/check"
-	"mofedeb/internal/repotest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/testenv"
 	"mofedeb/resolver"
 )
 

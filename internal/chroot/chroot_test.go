@@ -15,8 +15,8 @@ import (
 
 	"mofedeb/internal/chroot"
 	"mofedeb/internal/mirror"
-	"mofedeb/internal/testenv"
-	"mofedeb/internal/testroot"
+	"mofedeb/internal/testkit/testenv"
+	"mofedeb/internal/testkit/testroot"
 )
 
 func TestScriptPassesShellcheck(t *testing.T) {

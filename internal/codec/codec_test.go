@@ -10,7 +10,7 @@ import (
 	"slices"
 	"testing"
 
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func noise(size int) []byte {

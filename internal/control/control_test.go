@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func TestEditingKeepsOtherFieldsBytes(t *testing.T) {

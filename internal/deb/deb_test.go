@@ -12,8 +12,8 @@ import (
 
 	"mofedeb/internal/codec"
 	"mofedeb/internal/deb"
-	"mofedeb/internal/deb/debtest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func TestDpkgInstallsWhatWeWrite(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"mofedeb/internal/control"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func TestDpkgReadsTheChangelog(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"mofedeb/internal/linetable"
-	"mofedeb/internal/pgp/pgptest"
+	"mofedeb/internal/testkit/pgptest"
 )
 
 const (

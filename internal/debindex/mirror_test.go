@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"mofedeb/internal/pgp/pgptest"
+	"mofedeb/internal/testkit/pgptest"
 )
 
 // A testMirror is a signed archive on the loopback interface.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"mofedeb/internal/depsolve"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func processTime(t testing.TB) time.Duration {

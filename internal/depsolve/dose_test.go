@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"mofedeb/internal/depsolve"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func writeIndex(t testing.TB, index string) string {

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"mofedeb/internal/depsolve"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 )
 
 // seededSets returns sets of names. Every second one is built around a real

@@ -5,10 +5,10 @@ import (
 
 	"mofedeb/internal/deb"
 	"mofedeb/internal/maintscript"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 )
 
-// What the scripts do is tested in internal/kerneltest.
+// What the scripts do is tested in internal/testkit/kerneltest.
 
 func TestScriptsPassShellcheck(t *testing.T) {
 	core := Package{Name: "a-dkms", Modules: []Module{{"a", "1"}}, Core: true, Notice: "It's\nhere."}

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/testexe"
-	"mofedeb/internal/testvm"
+	"mofedeb/internal/testkit/testexe"
+	"mofedeb/internal/testkit/testvm"
 )
 
 // One boot: real /sys, /proc and /dev with a soft-RoCE device, first with the

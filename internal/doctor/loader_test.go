@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 )
 
 // These tests use Debian's real libraries, and let the real loader judge.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/sample/sampletest"
-	"mofedeb/internal/testexe"
-	"mofedeb/internal/testroot"
+	"mofedeb/internal/testkit/sampletest"
+	"mofedeb/internal/testkit/testexe"
+	"mofedeb/internal/testkit/testroot"
 )
 
 // Repacking patches the paths in libibverbs, and doctor has to read them back.

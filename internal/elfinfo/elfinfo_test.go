@@ -8,8 +8,8 @@ import (
 	"runtime"
 	"testing"
 
-	"mofedeb/internal/elfinfo/elftest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/elftest"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func library(t testing.TB) []byte {

@@ -13,16 +13,16 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/bundle/bundletest"
-	"mofedeb/internal/bundle/vendortree"
 	"mofedeb/internal/codec"
 	"mofedeb/internal/deb"
-	"mofedeb/internal/deb/debtest"
 	"mofedeb/internal/debindex"
 	"mofedeb/internal/image"
-	"mofedeb/internal/pgp/pgptest"
-	"mofedeb/internal/repotest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/bundletest"
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/pgptest"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/testenv"
+	"mofedeb/internal/testkit/vendortree"
 )
 
 // A world is a miniature Debian, a base made from an older state of it by dpkg, and a repository with two releases.

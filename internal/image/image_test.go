@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/bundle/bundletest"
-	"mofedeb/internal/bundle/vendortree"
 	"mofedeb/internal/image"
-	"mofedeb/internal/repotest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/bundletest"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/testenv"
+	"mofedeb/internal/testkit/vendortree"
 )
 
 func wantFiles(t *testing.T, root string, want map[string]string) {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/bundle/bundletest"
-	"mofedeb/internal/bundle/vendortree"
 	"mofedeb/internal/iso"
+	"mofedeb/internal/testkit/bundletest"
+	"mofedeb/internal/testkit/vendortree"
 )
 
 func TestReadsWhatXorrisoWrote(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 
 	"mofedeb/internal/codec"
 	"mofedeb/internal/deb"
-	"mofedeb/internal/deb/debtest"
 	"mofedeb/internal/debiandoc"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func TestRejects(t *testing.T) {

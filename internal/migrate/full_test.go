@@ -5,7 +5,7 @@ package migrate_test
 import (
 	"testing"
 
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 )
 
 // The installer purges with apt and installs with dpkg, so apt's history knows only of the losses.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 )
 
 // records reads one package a line: "name version; Field: value; ...".

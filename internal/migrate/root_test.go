@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/sample/sampletest"
-	"mofedeb/internal/testenv"
-	"mofedeb/internal/testexe"
-	"mofedeb/internal/testroot"
+	"mofedeb/internal/testkit/sampletest"
+	"mofedeb/internal/testkit/testenv"
+	"mofedeb/internal/testkit/testexe"
+	"mofedeb/internal/testkit/testroot"
 )
 
 const (

@@ -5,10 +5,10 @@ import (
 	"os/exec"
 	"testing"
 
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 )
 
-// What the scripts do is tested in internal/kerneltest.
+// What the scripts do is tested in internal/testkit/kerneltest.
 
 func TestScriptsPassShellcheck(t *testing.T) {
 	members := Scripts().Members()

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"mofedeb/internal/pgp"
-	"mofedeb/internal/pgp/pgptest"
+	"mofedeb/internal/testkit/pgptest"
 )
 
 const text = "Origin: Test\n- a line that needs escaping\n"

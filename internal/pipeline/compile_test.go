@@ -6,13 +6,13 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/deb/debtest"
 	"mofedeb/internal/pipeline"
-	"mofedeb/internal/sample/sampletest"
 	"mofedeb/internal/sourcebuild"
-	"mofedeb/internal/sourcebuild/sourcetest"
-	"mofedeb/internal/testenv"
-	"mofedeb/internal/testroot"
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/sampletest"
+	"mofedeb/internal/testkit/sourcetest"
+	"mofedeb/internal/testkit/testenv"
+	"mofedeb/internal/testkit/testroot"
 )
 
 // subscribe makes the repository in dir known to a root's apt, with its source packages.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/sample/sampletest"
-	"mofedeb/internal/testexe"
+	"mofedeb/internal/testkit/sampletest"
+	"mofedeb/internal/testkit/testexe"
 )
 
 func TestLintianOnAllOfTheSample(t *testing.T) {

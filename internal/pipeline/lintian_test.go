@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/deb/debtest"
 	"mofedeb/internal/pipeline"
-	"mofedeb/internal/sample/sampletest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/sampletest"
+	"mofedeb/internal/testkit/testenv"
 )
 
 // lintianErrors runs lintian on the pool's files that match the patterns.

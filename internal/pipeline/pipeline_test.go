@@ -9,11 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"mofedeb/internal/deb/debtest"
 	"mofedeb/internal/pipeline"
 	"mofedeb/internal/progress"
-	"mofedeb/internal/repotest"
-	"mofedeb/internal/sample/sampletest"
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/sampletest"
 )
 
 func mustBuild(t *testing.T, options pipeline.Options) *pipeline.Result {

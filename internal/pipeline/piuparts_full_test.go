@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"mofedeb/internal/chroot"
-	"mofedeb/internal/repotest"
-	"mofedeb/internal/sample/sampletest"
-	"mofedeb/internal/testenv"
-	"mofedeb/internal/testroot"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/sampletest"
+	"mofedeb/internal/testkit/testenv"
+	"mofedeb/internal/testkit/testroot"
 )
 
 // piuparts installs and purges the second revision, then upgrades the first to it and purges that.

@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"mofedeb/internal/pipeline"
-	"mofedeb/internal/sample/sampletest"
-	"mofedeb/internal/testenv"
-	"mofedeb/internal/testexe"
-	"mofedeb/internal/testroot"
+	"mofedeb/internal/testkit/sampletest"
+	"mofedeb/internal/testkit/testenv"
+	"mofedeb/internal/testkit/testexe"
+	"mofedeb/internal/testkit/testroot"
 )
 
 func TestSourcePackagesGiveThePublishedDebs(t *testing.T) {

@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"mofedeb/internal/pipeline"
-	"mofedeb/internal/repotest"
-	"mofedeb/internal/sample"
-	"mofedeb/internal/sample/sampletest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/sample"
+	"mofedeb/internal/testkit/sampletest"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func TestEverySuiteAndArchitecture(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"mofedeb/internal/progress"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 	"mofedeb/internal/toolpkg"
 	"mofedeb/resolver"
 )

@@ -8,10 +8,10 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/dkms"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 )
 
-// The compile itself is tested in internal/kerneltest.
+// The compile itself is tested in internal/testkit/kerneltest.
 
 const kernel = "6.1.0-9-amd64"
 

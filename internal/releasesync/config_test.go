@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/bundle/bundletest"
-	"mofedeb/internal/repotest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/bundletest"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/testenv"
 )
 
 const minimal = "format: 1\nout: repo\nfollow:\n  - release: doca:3.2\n    suites: [trixie]\n"

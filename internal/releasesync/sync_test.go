@@ -14,13 +14,13 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/aptrepo/remote"
-	"mofedeb/internal/bundle/bundletest"
-	"mofedeb/internal/deb/debtest"
-	"mofedeb/internal/pgp/pgptest"
 	"mofedeb/internal/pipeline"
 	"mofedeb/internal/releasesync"
-	"mofedeb/internal/repotest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/bundletest"
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/pgptest"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/testenv"
 	"mofedeb/repack"
 )
 

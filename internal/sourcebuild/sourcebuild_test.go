@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"mofedeb/internal/chroot"
-	"mofedeb/internal/sourcebuild/sourcetest"
-	"mofedeb/internal/testroot"
+	"mofedeb/internal/testkit/sourcetest"
+	"mofedeb/internal/testkit/testroot"
 )
 
 func build(t *testing.T, o Options) (map[string]Result, string) {

@@ -14,8 +14,8 @@ import (
 
 	"mofedeb/internal/codec"
 	"mofedeb/internal/deb"
-	"mofedeb/internal/deb/debtest"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func generated(t *testing.T, version string, compression codec.Format) string {

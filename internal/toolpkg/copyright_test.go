@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 
 	"mofedeb/internal/control"
 	"mofedeb/internal/elfinfo"
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func must(t *testing.T, err error) {

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"testing"
 
-	"mofedeb/internal/bundle/bundletest"
-	"mofedeb/internal/bundle/vendortree"
+	"mofedeb/internal/testkit/bundletest"
+	"mofedeb/internal/testkit/vendortree"
 	"mofedeb/internal/unpack"
 )
 

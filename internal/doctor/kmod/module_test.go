@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func assemble(t testing.TB) []byte {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/testenv"
+	"mofedeb/internal/testkit/testenv"
 )
 
 func run(t *testing.T, env []string, args ...string) string {

@@ -1,0 +1,127 @@
+package kerneltest
+
+import (
+	"strings"
+	"testing"
+
+	"mofedeb/internal/testkit/testroot"
+)
+
+// lifeCycle installs, upgrades and purges the driver on a kernel that has an ib_core of its own.
+func lifeCycle(n *node) {
+	clean := n.snapshot()
+
+	out := n.install(ofed, iser)
+	n.want(out, "rpcrdma", "nvme-rdma", "ConnectX-3", "mofed-iser-dkms")
+	n.want(n.Run("modinfo -k "+n.kernel+" -n ib_core"), "/updates/dkms/")
+	n.wantFit(n.kernel, "ib_iser")
+	n.want(n.Run("cat /etc/security/limits.d/*"), "* soft memlock unlimited", "* hard memlock unlimited")
+	n.want(n.Run("cat /etc/infiniband/openib.conf"), "MLX5_LOAD=yes")
+	n.Run("test -e /etc/systemd/system/sysinit.target.wants/openibd.service; rm /etc/systemd/system/sysinit.target.wants/openibd.service")
+	if edited := n.Run("dpkg --verify mofed-kernel-utils mofed-kernel-dkms"); edited != "" {
+		n.t.Errorf("the install edited its own files:\n%s", edited)
+	}
+
+	n.install(nextOFED, nextISER)
+	n.Run("test ! -L /etc/systemd/system/sysinit.target.wants/openibd.service; test ! -e /openibd-was-run") // disabled stays disabled
+	n.want(n.Run("modinfo -k "+n.kernel+" -F version ib_core"), "24.10")
+	n.wantFit(n.kernel, "ib_iser")
+
+	if out := n.Run("apt-get -qy purge 'mofed-*'"); strings.Contains(out, "dpkg: warning") {
+		n.t.Errorf("the purge was not clean:\n%s", out)
+	}
+	n.wantSnapshot(clean)
+	n.want(n.Run("modinfo -k "+n.kernel+" -n ib_core"), n.inTreeCore())
+}
+
+func oneOfTwoKernelsFails(n *node) {
+	n.Run(addKernel)
+	second := n.secondKernel()
+	// The first kernel in the alphabet fails, and the other is still built.
+	n.Run("touch /etc/standin/break-ofed-" + n.kernel)
+	n.want(n.fail("apt-get -qy install "+ofed+" "+iser), "FAILED for "+n.kernel)
+	n.want(n.Run("cat /var/log/mofed-kernel-dkms/*"), "does not support this kernel")
+	n.module(second, "ib_core")
+	if headers := n.Run("ls /usr/src/ofa_kernel/x86_64"); headers != second+"\n" {
+		n.t.Errorf("header directories: %q", headers)
+	}
+
+	n.WriteFile("/etc/dkms/mlnx-ofed-kernel.conf", []byte("BUILD_EXCLUSIVE_KERNEL=cloud\n"), 0o644)
+	out := n.Run("dpkg --configure -a")
+	n.want(out, "skipping "+n.kernel+", which a BUILD_EXCLUSIVE", "skipping "+n.kernel+", which has no mlnx-ofed-kernel")
+	if strings.Contains(out, "building mlnx-ofed-kernel 24.04 for "+second) {
+		n.t.Errorf("the good kernel was compiled twice:\n%s", out)
+	}
+	n.wantFit(second, "ib_iser")
+}
+
+func nothingToBuild(n *node) {
+	n.Run("touch /etc/dkms/no-autoinstall")
+	n.want(n.install(ofed), "no-autoinstall exists")
+	n.want(n.Run("dkms status"), "mlnx-ofed-kernel/24.04: added")
+
+	n.Run("rm /etc/dkms/no-autoinstall /lib/modules/*/build")
+	n.want(n.Run("dpkg -i "+ofed), "no kernel has its headers")
+	n.Run("dpkg -r mofed-kernel-dkms; test ! -e /usr/src/ofa_kernel; test ! -e /var/lib/dkms/mlnx-ofed-kernel")
+}
+
+func oldAdapter(n *node) {
+	n.Bind(n.t.TempDir(), "/sys/bus/pci/devices")
+	n.Run(`cd /sys/bus/pci/devices
+		card() { mkdir "$1"; echo "$2" >"$1/vendor"; echo "$3" >"$1/device"; }
+		card 0000:01:00.0 0x15b3 0x1021
+		card 0000:02:00.0 0x8086 0x1003`)
+	if out := n.Run("dpkg --unpack " + ofed); strings.Contains(out, "WARNING") {
+		n.t.Errorf("a ConnectX-7 got a warning:\n%s", out)
+	}
+	n.Run("echo 0x15b3 >/sys/bus/pci/devices/0000:02:00.0/vendor; touch /etc/dkms/no-autoinstall")
+	for _, step := range []string{"dpkg --unpack " + ofed, "dpkg --configure -a"} {
+		n.want(n.Run(step), "0000:02:00.0 is a ConnectX-3", "Debian's own driver is the right one")
+	}
+}
+
+// The vendor's package leaves its header directories behind, whole or not. DOCA's are links.
+func vendorLeftovers(n *node) {
+	n.Run(`cd /usr/src; mkdir -p ofa_kernel/x86_64/` + n.kernel + `/include ofa_kernel/x86_64/5.10.0-1-amd64
+		mkdir -p ofa_kernel-dkms/x86_64/6.0.0-1-amd64; ln -s /usr/src/ofa_kernel-dkms/x86_64/6.0.0-1-amd64 ofa_kernel/x86_64
+		echo old >ofa_kernel/x86_64/5.10.0-1-amd64/Module.symvers
+		update-alternatives --install /usr/src/ofa_kernel/default ofa_kernel_headers /usr/src/ofa_kernel/x86_64/5.10.0-1-amd64 17
+		dpkg --unpack ` + ofed)
+	if left := n.Run("find /usr/src/ofa_kernel*/x86_64 -mindepth 1; readlink -f /usr/src/ofa_kernel/default"); left != "/usr/src/ofa_kernel/none\n" {
+		n.t.Errorf("left in /usr/src/ofa_kernel: %q", left)
+	}
+}
+
+func TestDriverPackages(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, shelve(t))
+	n.then("life cycle", lifeCycle)
+	n.then("one of two kernels fails", oneOfTwoKernelsFails)
+	n.then("nothing to build", nothingToBuild)
+	n.then("old adapter", oldAdapter)
+	n.then("vendor's leftovers", vendorLeftovers)
+}
+
+// newDKMS32Node is a bookworm node with the dkms of trixie.
+func newDKMS32Node(t *testing.T) *node {
+	trixie := testroot.New(t, "trixie")
+	trixie.Run("cd /tmp; apt-get -qq download dkms; mv dkms_*.deb dkms.deb")
+	n := newNode(t, shelve(t))
+	n.WriteFile("/tmp/dkms.deb", trixie.ReadFile("/tmp/dkms.deb"), 0o644)
+	n.want(n.Run("dpkg -i /tmp/dkms.deb; dkms --version"), "dkms-3.2")
+	return n
+}
+
+func TestUnderDKMS32(t *testing.T) {
+	t.Parallel()
+	n := newDKMS32Node(t)
+	n.then("life cycle", lifeCycle)
+	n.then("driver first", func(n *node) {
+		n.install(gpu)
+		n.wantStub()
+		n.install(ofed, iser, peermem)
+		crc := n.wantGood(n.kernel)
+		ofedFailsOnNewKernel(n, crc)
+		n.wantFit(n.secondKernel(), "ib_iser")
+	})
+}

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"mofedeb/internal/pgp/signing"
 	"mofedeb/internal/repostore"
-	"mofedeb/internal/signing"
 )
 
 const component = "non-free"

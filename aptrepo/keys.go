@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"mofedeb/internal/signing"
+	"mofedeb/internal/pgp/signing"
 )
 
 const expiryNotice = 60 * 24 * time.Hour

@@ -17,8 +17,8 @@ import (
 	"strings"
 	"time"
 
+	"mofedeb/internal/pgp/signing"
 	"mofedeb/internal/repostore"
-	"mofedeb/internal/signing"
 )
 
 const defaultKeep = 3

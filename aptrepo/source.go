@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"mofedeb/internal/control"
-	"mofedeb/internal/filehash"
+	"mofedeb/internal/disk/filehash"
+	"mofedeb/internal/pgp/signing"
 	"mofedeb/internal/repostore"
-	"mofedeb/internal/signing"
 )
 
 // Source is a source package to publish.

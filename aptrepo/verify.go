@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"mofedeb/internal/pgp/signing"
 	"mofedeb/internal/repostore"
-	"mofedeb/internal/signing"
 )
 
 // VerifyOptions adjust Verify.

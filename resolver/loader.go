@@ -10,7 +10,7 @@ import (
 
 	"mofedeb/internal/depsolve"
 	"mofedeb/internal/fspath"
-	"mofedeb/internal/glob"
+	"mofedeb/internal/text/glob"
 )
 
 // maxLinks is the kernel's limit of symbolic links in one path.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"mofedeb/internal/pgp/signing"
 	"mofedeb/internal/repostore"
-	"mofedeb/internal/signing"
 )
 
 // errRaced says that another publisher changed the service since its catalog was read.

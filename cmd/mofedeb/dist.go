@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/atomicfile"
+	"mofedeb/internal/disk/atomicfile"
 	"mofedeb/internal/manual"
 	"mofedeb/internal/pipeline"
 	"mofedeb/internal/toolpkg"

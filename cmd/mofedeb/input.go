@@ -5,9 +5,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/blobcache"
 	"mofedeb/internal/bundle"
-	"mofedeb/internal/glob"
+	"mofedeb/internal/fetch/blobcache"
+	"mofedeb/internal/text/glob"
 	"mofedeb/internal/upstream"
 )
 

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/signing"
+	"mofedeb/internal/pgp/signing"
 )
 
 // Secrets have no flags, because any user can read a command line.

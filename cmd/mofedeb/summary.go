@@ -9,7 +9,7 @@ import (
 
 	"mofedeb/internal/fspath"
 	"mofedeb/internal/pipeline"
-	"mofedeb/internal/wordwrap"
+	"mofedeb/internal/text/wordwrap"
 	"mofedeb/repack"
 )
 

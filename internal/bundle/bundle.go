@@ -10,12 +10,12 @@ import (
 	"regexp"
 	"strings"
 
-	"mofedeb/internal/blobcache"
-	"mofedeb/internal/download"
-	"mofedeb/internal/filehash"
-	"mofedeb/internal/glob"
+	"mofedeb/internal/disk/filehash"
+	"mofedeb/internal/fetch/blobcache"
+	"mofedeb/internal/fetch/download"
 	"mofedeb/internal/pgp"
 	"mofedeb/internal/progress"
+	"mofedeb/internal/text/glob"
 	"mofedeb/internal/unpack"
 	"mofedeb/internal/upstream"
 )

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"mofedeb/internal/control"
-	"mofedeb/internal/filehash"
-	"mofedeb/internal/glob"
+	"mofedeb/internal/disk/filehash"
+	"mofedeb/internal/text/glob"
 	"mofedeb/internal/upstream"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"mofedeb/internal/filehash"
+	"mofedeb/internal/disk/filehash"
 	"mofedeb/internal/unpack"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"mofedeb/internal/control"
 	"mofedeb/internal/deb"
-	"mofedeb/internal/filehash"
+	"mofedeb/internal/disk/filehash"
 	"mofedeb/internal/unpack"
 )
 

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/blobcache"
-	"mofedeb/internal/download"
+	"mofedeb/internal/fetch/blobcache"
+	"mofedeb/internal/fetch/download"
 	"mofedeb/internal/unpack"
 	"mofedeb/internal/upstream"
 )

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"mofedeb/internal/filelock"
+	"mofedeb/internal/disk/filelock"
 )
 
 // leaseFile is locked while its root is in use.

@@ -18,7 +18,7 @@ import (
 	"strings"
 	"time"
 
-	"mofedeb/internal/filelock"
+	"mofedeb/internal/disk/filelock"
 	"mofedeb/internal/mirror"
 )
 

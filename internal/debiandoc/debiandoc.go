@@ -11,7 +11,7 @@ import (
 	"mofedeb/internal/codec"
 	"mofedeb/internal/control"
 	"mofedeb/internal/deb"
-	"mofedeb/internal/wordwrap"
+	"mofedeb/internal/text/wordwrap"
 )
 
 // Package holds the facts that the two files state.

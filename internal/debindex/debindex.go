@@ -21,9 +21,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"mofedeb/internal/cachedir"
 	"mofedeb/internal/depsolve"
-	"mofedeb/internal/download"
+	"mofedeb/internal/disk/cachedir"
+	"mofedeb/internal/fetch/download"
 	"mofedeb/internal/linetable"
 	"mofedeb/internal/mirror"
 	"mofedeb/internal/pgp"

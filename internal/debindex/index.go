@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"mofedeb/internal/codec"
-	"mofedeb/internal/download"
+	"mofedeb/internal/fetch/download"
 	"mofedeb/internal/linetable"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"mofedeb/internal/download"
+	"mofedeb/internal/fetch/download"
 	"mofedeb/internal/pgp"
 )
 

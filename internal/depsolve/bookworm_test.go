@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"mofedeb/internal/codec"
-	"mofedeb/internal/download"
+	"mofedeb/internal/fetch/download"
 	"mofedeb/internal/mirror"
 )
 

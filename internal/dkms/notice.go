@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"mofedeb/internal/wordwrap"
+	"mofedeb/internal/text/wordwrap"
 )
 
 // NoticeStart opens the text of Notice, in a description and on the screen.

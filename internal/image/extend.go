@@ -16,9 +16,9 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/klauspost/compress/gzip"
 
-	"mofedeb/internal/atomicfile"
 	"mofedeb/internal/control"
 	"mofedeb/internal/depsolve"
+	"mofedeb/internal/disk/atomicfile"
 )
 
 const (

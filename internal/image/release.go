@@ -12,11 +12,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/blobcache"
 	"mofedeb/internal/debindex"
 	"mofedeb/internal/depsolve"
-	"mofedeb/internal/download"
-	"mofedeb/internal/filehash"
+	"mofedeb/internal/disk/filehash"
+	"mofedeb/internal/fetch/blobcache"
+	"mofedeb/internal/fetch/download"
 	"mofedeb/repack"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"mofedeb/internal/depsolve"
-	"mofedeb/internal/glob"
+	"mofedeb/internal/text/glob"
 )
 
 // A planner finds the state that the node should reach. It starts from what

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"mofedeb/internal/control"
-	"mofedeb/internal/download"
+	"mofedeb/internal/fetch/download"
 )
 
 // writeSteps compares the planned state with the present one, and words the difference for apt.

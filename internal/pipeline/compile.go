@@ -13,7 +13,7 @@ import (
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/chroot"
 	"mofedeb/internal/deb"
-	"mofedeb/internal/filehash"
+	"mofedeb/internal/disk/filehash"
 	"mofedeb/internal/mirror"
 	"mofedeb/internal/sourcebuild"
 )

@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"mofedeb/internal/atomicfile"
 	"mofedeb/internal/buildinfo"
+	"mofedeb/internal/disk/atomicfile"
 	"mofedeb/internal/lintian"
 	"mofedeb/resolver"
 )

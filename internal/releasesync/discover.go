@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"mofedeb/internal/download"
+	"mofedeb/internal/fetch/download"
 	"mofedeb/internal/upstream"
 )
 

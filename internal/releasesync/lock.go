@@ -10,8 +10,8 @@ import (
 	"os"
 	"slices"
 
-	"mofedeb/internal/atomicfile"
 	"mofedeb/internal/bundle"
+	"mofedeb/internal/disk/atomicfile"
 )
 
 // A Target is one upstream release for one suite and architecture.

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"mofedeb/internal/signing"
+	"mofedeb/internal/pgp/signing"
 )
 
 // Format is the newest version of the catalog and the records that this program reads, and the one it writes.

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"mofedeb/internal/cachedir"
 	"mofedeb/internal/chroot"
-	"mofedeb/internal/filehash"
+	"mofedeb/internal/disk/cachedir"
+	"mofedeb/internal/disk/filehash"
 )
 
 // cacheFormat changes when a build would no longer give what the cache holds.

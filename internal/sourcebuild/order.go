@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/glob"
+	"mofedeb/internal/text/glob"
 )
 
 // excluded is true if nothing of s is wanted.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/glob"
+	"mofedeb/internal/text/glob"
 )
 
 // splitSetting parses "[SOURCE:]VALUE", where SOURCE is a glob.

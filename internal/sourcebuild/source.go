@@ -13,7 +13,7 @@ import (
 
 	"mofedeb/internal/codec"
 	"mofedeb/internal/control"
-	"mofedeb/internal/filehash"
+	"mofedeb/internal/disk/filehash"
 )
 
 const maxControlSize = 1 << 20

@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"mofedeb/internal/cachedir"
 	"mofedeb/internal/chroot"
-	"mofedeb/internal/glob"
+	"mofedeb/internal/disk/cachedir"
 	"mofedeb/internal/progress"
+	"mofedeb/internal/text/glob"
 )
 
 // Options says what to build, and for which system.

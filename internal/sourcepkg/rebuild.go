@@ -10,7 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"mofedeb/internal/atomicfile"
+	"mofedeb/internal/disk/atomicfile"
 )
 
 const (

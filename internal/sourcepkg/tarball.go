@@ -12,9 +12,9 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"mofedeb/internal/atomicfile"
 	"mofedeb/internal/control"
 	"mofedeb/internal/debiandoc"
+	"mofedeb/internal/disk/atomicfile"
 )
 
 // file is a member of a source tarball.

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"mofedeb/internal/atomicfile"
 	"mofedeb/internal/control"
+	"mofedeb/internal/disk/atomicfile"
 )
 
 func (s *source) writeDSC(name string, tarballs []string) error {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"mofedeb/internal/atomicfile"
+	"mofedeb/internal/disk/atomicfile"
 )
 
 // Enough for two architectures across an upgrade.

@@ -12,7 +12,7 @@ import (
 	"regexp"
 	"slices"
 
-	"mofedeb/internal/download"
+	"mofedeb/internal/fetch/download"
 )
 
 var (

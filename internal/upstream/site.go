@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"mofedeb/internal/control"
-	"mofedeb/internal/download"
+	"mofedeb/internal/fetch/download"
 )
 
 // DefaultURL is where NVIDIA keeps its flat repositories. Only the command line applies it.

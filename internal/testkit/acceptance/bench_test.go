@@ -17,11 +17,11 @@ import (
 	"testing"
 	"time"
 
-	"mofedeb/internal/atomicfile"
 	"mofedeb/internal/codec"
 	"mofedeb/internal/control"
 	"mofedeb/internal/deb"
 	"mofedeb/internal/debindex"
+	"mofedeb/internal/disk/atomicfile"
 	"mofedeb/internal/pipeline"
 	"mofedeb/internal/testkit/debfetch"
 	"mofedeb/internal/testkit/repotest"

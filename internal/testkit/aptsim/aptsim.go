@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/atomicfile"
 	"mofedeb/internal/control"
+	"mofedeb/internal/disk/atomicfile"
 	"mofedeb/internal/mirror"
 )
 

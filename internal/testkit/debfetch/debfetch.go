@@ -11,8 +11,8 @@ import (
 
 	"mofedeb/internal/debindex"
 	"mofedeb/internal/depsolve"
-	"mofedeb/internal/download"
-	"mofedeb/internal/filehash"
+	"mofedeb/internal/disk/filehash"
+	"mofedeb/internal/fetch/download"
 )
 
 // Named returns the file of each package, which it keeps below options.CacheDir.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"mofedeb/aptrepo"
+	"mofedeb/internal/pgp/signing"
 	"mofedeb/internal/repostore"
-	"mofedeb/internal/signing"
 )
 
 // Epoch is when test keys were made. A repository dated from it can change a hundred times without waiting for the clock.

@@ -14,10 +14,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"mofedeb/internal/atomicfile"
 	"mofedeb/internal/control"
 	"mofedeb/internal/deb"
 	"mofedeb/internal/debindex"
+	"mofedeb/internal/disk/atomicfile"
 	"mofedeb/internal/fspath"
 	"mofedeb/internal/testkit/debfetch"
 	"mofedeb/internal/testkit/vendortree"

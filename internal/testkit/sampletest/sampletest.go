@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/filehash"
-	"mofedeb/internal/filelock"
+	"mofedeb/internal/disk/filehash"
+	"mofedeb/internal/disk/filelock"
 	"mofedeb/internal/pipeline"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/sample"

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"mofedeb/internal/chroot"
-	"mofedeb/internal/filelock"
+	"mofedeb/internal/disk/filelock"
 	"mofedeb/internal/testkit/testenv"
 	"mofedeb/internal/testkit/testroot"
 )

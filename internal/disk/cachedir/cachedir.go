@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"mofedeb/internal/filelock"
+	"mofedeb/internal/disk/filelock"
 )
 
 const lockName = "lock"

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"mofedeb/internal/cachedir"
+	"mofedeb/internal/disk/cachedir"
 	"mofedeb/internal/testkit/repotest"
 )
 

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"mofedeb/internal/download"
+	"mofedeb/internal/fetch/download"
 )
 
 func content(word string) []byte { return bytes.Repeat([]byte(word), 50_000) }

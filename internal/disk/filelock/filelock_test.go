@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"mofedeb/internal/filelock"
+	"mofedeb/internal/disk/filelock"
 )
 
 func TestSharedHoldersKeepOutAnExclusiveOne(t *testing.T) {

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"mofedeb/internal/download"
-	"mofedeb/internal/filehash"
-	"mofedeb/internal/filelock"
+	"mofedeb/internal/disk/filehash"
+	"mofedeb/internal/disk/filelock"
+	"mofedeb/internal/fetch/download"
 )
 
 // DefaultLimit holds about a dozen of the largest bundles.

@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"mofedeb/internal/filelock"
+	"mofedeb/internal/disk/filelock"
 )
 
 // partial is the unfinished file behind File. Its lock makes two downloads to one destination take turns.

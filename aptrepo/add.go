@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"mofedeb/internal/control"
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/repostore"
 )
 

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"mofedeb/internal/maintscript"
+	"mofedeb/internal/debian/maintscript"
 	"mofedeb/internal/repostore"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"mofedeb/internal/buildinfo"
 	"mofedeb/internal/codec"
-	"mofedeb/internal/control"
-	"mofedeb/internal/deb"
-	"mofedeb/internal/debiandoc"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/debiandoc"
 	"mofedeb/internal/repostore"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/control"
-	"mofedeb/internal/deb"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/repostore"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/control"
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/repostore"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"mofedeb/internal/control"
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/repostore"
 )
 

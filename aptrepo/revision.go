@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"mofedeb/internal/control"
+	"mofedeb/internal/debian/control"
 )
 
 // NextRevision returns the revision to build with; it ignores build.Revision. If the latest build of

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"mofedeb/internal/control"
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/disk/filehash"
 	"mofedeb/internal/pgp/signing"
 	"mofedeb/internal/repostore"

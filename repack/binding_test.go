@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/deb"
+	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/elfinfo"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/elftest"

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"path"
 
-	"mofedeb/internal/debiandoc"
+	"mofedeb/internal/debian/debiandoc"
 	"mofedeb/recipes"
 )
 

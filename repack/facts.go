@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/deb"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/fspath"
 	"mofedeb/internal/elfinfo"
-	"mofedeb/internal/fspath"
 	"mofedeb/recipes"
 )
 

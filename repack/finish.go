@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"mofedeb/internal/codec"
-	"mofedeb/internal/control"
-	"mofedeb/internal/deb"
-	"mofedeb/internal/fspath"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/fspath"
 )
 
 // finish turns the drafts into the plan.

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/control"
-	"mofedeb/internal/deb"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/fspath"
 	"mofedeb/internal/elfinfo"
-	"mofedeb/internal/fspath"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/elftest"
 	"mofedeb/internal/testkit/testenv"

@@ -20,10 +20,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"mofedeb/internal/control"
-	"mofedeb/internal/deb"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/fspath"
 	"mofedeb/internal/elfinfo"
-	"mofedeb/internal/fspath"
 	"mofedeb/resolver"
 )
 

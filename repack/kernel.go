@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/control"
-	"mofedeb/internal/deb"
-	"mofedeb/internal/dkms"
-	"mofedeb/internal/fspath"
-	"mofedeb/internal/peermem"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/fspath"
+	"mofedeb/internal/driver/dkms"
+	"mofedeb/internal/driver/peermem"
 	"mofedeb/recipes"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/deb"
-	"mofedeb/internal/fspath"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/fspath"
 	"mofedeb/recipes"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/control"
-	"mofedeb/internal/deb"
-	"mofedeb/internal/fspath"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/fspath"
 	"mofedeb/recipes"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/deb"
+	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/elftest"
 	"mofedeb/internal/testkit/testenv"

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"mofedeb/internal/codec"
-	"mofedeb/internal/deb"
+	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/elfinfo"
 	"mofedeb/resolver"
 )

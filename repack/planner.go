@@ -12,10 +12,10 @@ import (
 
 	"mofedeb/internal/buildinfo"
 	"mofedeb/internal/codec"
-	"mofedeb/internal/control"
-	"mofedeb/internal/deb"
-	"mofedeb/internal/fspath"
-	"mofedeb/internal/maintscript"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/fspath"
+	"mofedeb/internal/debian/maintscript"
 	"mofedeb/recipes"
 	"mofedeb/resolver"
 )

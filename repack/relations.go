@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"mofedeb/internal/control"
+	"mofedeb/internal/debian/control"
 	"mofedeb/recipes"
 	"mofedeb/resolver"
 )

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/deb"
-	"mofedeb/internal/fspath"
-	"mofedeb/internal/maintscript"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/fspath"
+	"mofedeb/internal/debian/maintscript"
 	"mofedeb/recipes"
 )
 

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"mofedeb/internal/codec"
-	"mofedeb/internal/control"
-	"mofedeb/internal/deb"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
 	"mofedeb/recipes"
 	"mofedeb/resolver"
 )

@@ -6,8 +6,8 @@ import (
 	"path"
 	"slices"
 
-	"mofedeb/internal/depsolve"
-	"mofedeb/internal/fspath"
+	"mofedeb/internal/debian/depsolve"
+	"mofedeb/internal/debian/fspath"
 )
 
 const moveRemedy = "move it with a recipe, or leave the package out with --exclude"

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"mofedeb/internal/control"
-	"mofedeb/internal/depsolve"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/depsolve"
 )
 
 // Superseded is the kind of finding where a package has the name of one of Debian's.

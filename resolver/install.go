@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/depsolve"
+	"mofedeb/internal/debian/depsolve"
 )
 
 // Uninstallable returns the packages that cannot be installed from the suite

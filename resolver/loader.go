@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/depsolve"
-	"mofedeb/internal/fspath"
+	"mofedeb/internal/debian/depsolve"
+	"mofedeb/internal/debian/fspath"
 	"mofedeb/internal/text/glob"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"mofedeb/internal/depsolve"
+	"mofedeb/internal/debian/depsolve"
 )
 
 // A node is what a dpkg status file says is installed.

@@ -5,8 +5,8 @@ import (
 	"path"
 	"slices"
 
-	"mofedeb/internal/depsolve"
-	"mofedeb/internal/fspath"
+	"mofedeb/internal/debian/depsolve"
+	"mofedeb/internal/debian/fspath"
 )
 
 // Package is a package that is not Debian's.

@@ -3,7 +3,7 @@ package resolver
 import (
 	"context"
 
-	"mofedeb/internal/depsolve"
+	"mofedeb/internal/debian/depsolve"
 )
 
 func (p *prover) checkRelations(context.Context) error {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/fspath"
+	"mofedeb/internal/debian/fspath"
 )
 
 // LibraryDepends returns the relation that brings a library from Debian to the

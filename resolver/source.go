@@ -3,8 +3,8 @@ package resolver
 import (
 	"context"
 
-	"mofedeb/internal/debindex"
-	"mofedeb/internal/depsolve"
+	"mofedeb/internal/debian/debindex"
+	"mofedeb/internal/debian/depsolve"
 )
 
 // Source says which Debian suite to read, and from where.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/debindex"
-	"mofedeb/internal/depsolve"
+	"mofedeb/internal/debian/debindex"
+	"mofedeb/internal/debian/depsolve"
 )
 
 // Suite is Debian for one architecture, as apt sees it: the newest version of

@@ -7,8 +7,8 @@ import (
 	"regexp"
 	"slices"
 
-	"mofedeb/internal/depsolve"
-	"mofedeb/internal/fspath"
+	"mofedeb/internal/debian/depsolve"
+	"mofedeb/internal/debian/fspath"
 )
 
 // This file finds the part of an Impact that no relation tells apt about.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/debindex"
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/image"
 	"mofedeb/internal/progress"
 )

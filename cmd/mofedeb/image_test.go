@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
-	"mofedeb/internal/chroot"
+	"mofedeb/internal/debian/chroot"
 	"mofedeb/internal/image"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/sampletest"

@@ -6,9 +6,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"mofedeb/internal/bundle"
+	"mofedeb/internal/bundle/upstream"
 	"mofedeb/internal/fetch/blobcache"
 	"mofedeb/internal/text/glob"
-	"mofedeb/internal/upstream"
 )
 
 // inputFlags say what to take from a bundle, and what to trust.

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"mofedeb/internal/codec"
-	"mofedeb/internal/deb"
+	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/pipeline"
 	"mofedeb/internal/testkit/bundletest"
 	"mofedeb/internal/testkit/debtest"

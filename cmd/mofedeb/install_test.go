@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/chroot"
+	"mofedeb/internal/debian/chroot"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/testenv"
 	"mofedeb/internal/testkit/testroot"

@@ -7,9 +7,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/chroot"
-	"mofedeb/internal/dkms"
-	"mofedeb/internal/mirror"
+	"mofedeb/internal/debian/chroot"
+	"mofedeb/internal/debian/mirror"
+	"mofedeb/internal/driver/dkms"
 	"mofedeb/internal/prebuilt"
 	"mofedeb/internal/progress"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/control"
+	"mofedeb/internal/debian/control"
 )
 
 func repoDiffCommand() *cli.Command {

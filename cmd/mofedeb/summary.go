@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/fspath"
+	"mofedeb/internal/debian/fspath"
 	"mofedeb/internal/pipeline"
 	"mofedeb/internal/text/wordwrap"
 	"mofedeb/repack"

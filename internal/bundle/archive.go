@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/unpack"
-	"mofedeb/internal/upstream"
+	"mofedeb/internal/bundle/unpack"
+	"mofedeb/internal/bundle/upstream"
 )
 
 func (r *reader) readArchive(ctx context.Context, file string) error {

@@ -10,14 +10,14 @@ import (
 	"regexp"
 	"strings"
 
+	"mofedeb/internal/bundle/unpack"
+	"mofedeb/internal/bundle/upstream"
 	"mofedeb/internal/disk/filehash"
 	"mofedeb/internal/fetch/blobcache"
 	"mofedeb/internal/fetch/download"
 	"mofedeb/internal/pgp"
 	"mofedeb/internal/progress"
 	"mofedeb/internal/text/glob"
-	"mofedeb/internal/unpack"
-	"mofedeb/internal/upstream"
 )
 
 // Options say what a bundle is wanted for, and what to trust.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/control"
+	"mofedeb/internal/bundle/upstream"
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/disk/filehash"
 	"mofedeb/internal/text/glob"
-	"mofedeb/internal/upstream"
 )
 
 // choose checks that the bundle is for the target, names the release, and picks one file for each package that is not excluded.

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"unicode"
 
-	"mofedeb/internal/unpack"
+	"mofedeb/internal/bundle/unpack"
 )
 
 const (

@@ -14,10 +14,10 @@ import (
 	"strconv"
 	"strings"
 
+	"mofedeb/internal/bundle/unpack"
 	"mofedeb/internal/codec"
-	"mofedeb/internal/control"
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/pgp"
-	"mofedeb/internal/unpack"
 )
 
 const maxIndexSize = 64 << 20

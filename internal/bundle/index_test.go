@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/control"
+	"mofedeb/internal/debian/control"
 )
 
 // Whatever an index says, what is taken from it is safe in a path or a script.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/unpack"
-	"mofedeb/internal/upstream"
+	"mofedeb/internal/bundle/unpack"
+	"mofedeb/internal/bundle/upstream"
 )
 
 // A layout is a tree with each file's kind. The vendor moves things between releases, so it is searched, not assumed.

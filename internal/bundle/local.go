@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"mofedeb/internal/bundle/unpack"
 	"mofedeb/internal/disk/filehash"
-	"mofedeb/internal/unpack"
 )
 
 // localRepository is a flat repository in directory dir of a tree.

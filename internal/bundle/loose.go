@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/control"
-	"mofedeb/internal/deb"
+	"mofedeb/internal/bundle/unpack"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/disk/filehash"
-	"mofedeb/internal/unpack"
 )
 
 // readLoose takes the packages that are there. An unsigned index proves nothing, and is often stale in a rebuilt bundle.

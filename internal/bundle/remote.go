@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
+	"mofedeb/internal/bundle/unpack"
+	"mofedeb/internal/bundle/upstream"
 	"mofedeb/internal/fetch/blobcache"
 	"mofedeb/internal/fetch/download"
-	"mofedeb/internal/unpack"
-	"mofedeb/internal/upstream"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/upstream"
+	"mofedeb/internal/bundle/upstream"
 )
 
 // evidence is what a bundle says of itself outside its packages.

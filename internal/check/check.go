@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/depsolve"
+	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/pipeline"
 	"mofedeb/internal/progress"
 	"mofedeb/repack"

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/fspath"
+	"mofedeb/internal/debian/fspath"
 )
 
 type originKind int

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/control"
+	"mofedeb/internal/debian/control"
 )
 
 const dpkgStatus = "/var/lib/dpkg/status"

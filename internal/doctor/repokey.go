@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"mofedeb/internal/mirror"
+	"mofedeb/internal/debian/mirror"
 	"mofedeb/internal/pgp"
 )
 

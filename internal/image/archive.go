@@ -15,8 +15,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
+	"mofedeb/internal/bundle/unpack"
 	"mofedeb/internal/codec"
-	"mofedeb/internal/unpack"
 )
 
 // readArchive reads a tarball, compressed or not: a saved Docker image, a packed OCI layout, or a bare root file system.

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/control"
-	"mofedeb/internal/deb"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
 )
 
 // An installer unpacks packages into a layer and records them as dpkg would, but runs none of their scripts.

@@ -16,8 +16,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/klauspost/compress/gzip"
 
-	"mofedeb/internal/control"
-	"mofedeb/internal/depsolve"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/disk/atomicfile"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/codec"
-	"mofedeb/internal/deb"
-	"mofedeb/internal/debindex"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/image"
 	"mofedeb/internal/testkit/bundletest"
 	"mofedeb/internal/testkit/debtest"

@@ -13,8 +13,8 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"mofedeb/internal/debindex"
-	"mofedeb/internal/depsolve"
+	"mofedeb/internal/debian/debindex"
+	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/progress"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/control"
-	"mofedeb/internal/depsolve"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/depsolve"
 )
 
 // plan returns the packages to add to, or upgrade in, a base that has those installed. Nothing of the base's may go.

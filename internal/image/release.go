@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/debindex"
-	"mofedeb/internal/depsolve"
+	"mofedeb/internal/debian/debindex"
+	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/disk/filehash"
 	"mofedeb/internal/fetch/blobcache"
 	"mofedeb/internal/fetch/download"

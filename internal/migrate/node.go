@@ -15,8 +15,8 @@ import (
 	"strings"
 
 	"mofedeb/internal/codec"
-	"mofedeb/internal/control"
-	"mofedeb/internal/depsolve"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/depsolve"
 )
 
 // A node is what dpkg and apt know about the machine.

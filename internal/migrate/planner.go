@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"mofedeb/internal/depsolve"
+	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/text/glob"
 )
 

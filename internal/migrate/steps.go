@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"mofedeb/internal/control"
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/fetch/download"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/control"
-	"mofedeb/internal/depsolve"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/depsolve"
 )
 
 // A vendorStack tells the vendor's packages from everyone else's. Nothing in a

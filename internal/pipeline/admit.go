@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"mofedeb/internal/codec"
-	"mofedeb/internal/fspath"
-	"mofedeb/internal/lintian"
+	"mofedeb/internal/debian/fspath"
+	"mofedeb/internal/debian/lintian"
 	"mofedeb/repack"
 )
 

@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"mofedeb/internal/bundle"
-	"mofedeb/internal/chroot"
-	"mofedeb/internal/deb"
+	"mofedeb/internal/debian/chroot"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/mirror"
 	"mofedeb/internal/disk/filehash"
-	"mofedeb/internal/mirror"
 	"mofedeb/internal/sourcebuild"
 )
 

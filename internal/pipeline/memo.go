@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 
 	"mofedeb/internal/buildinfo"
+	"mofedeb/internal/debian/lintian"
 	"mofedeb/internal/disk/atomicfile"
-	"mofedeb/internal/lintian"
 	"mofedeb/resolver"
 )
 

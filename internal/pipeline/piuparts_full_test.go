@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/chroot"
+	"mofedeb/internal/debian/chroot"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/sampletest"
 	"mofedeb/internal/testkit/testenv"

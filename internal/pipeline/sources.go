@@ -17,9 +17,9 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/bundle"
-	"mofedeb/internal/control"
+	"mofedeb/internal/bundle/upstream"
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/sourcepkg"
-	"mofedeb/internal/upstream"
 	"mofedeb/repack"
 )
 

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/deb"
+	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/toolpkg"
 	"mofedeb/repack"
 	"mofedeb/resolver"

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/chroot"
-	"mofedeb/internal/control"
+	"mofedeb/internal/debian/chroot"
+	"mofedeb/internal/debian/control"
 )
 
 var (

@@ -11,11 +11,11 @@ import (
 	"strings"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/control"
-	"mofedeb/internal/deb"
-	"mofedeb/internal/debiandoc"
-	"mofedeb/internal/dkms"
-	"mofedeb/internal/peermem"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/debiandoc"
+	"mofedeb/internal/driver/dkms"
+	"mofedeb/internal/driver/peermem"
 )
 
 // pack writes the compiled tree as a deb in dir.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/control"
-	"mofedeb/internal/dkms"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/driver/dkms"
 )
 
 // builtFrom is the control field that tells two builds for one kernel apart.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/dkms"
+	"mofedeb/internal/driver/dkms"
 	"mofedeb/internal/testkit/testenv"
 )
 

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/chroot"
-	"mofedeb/internal/dkms"
+	"mofedeb/internal/debian/chroot"
+	"mofedeb/internal/driver/dkms"
 	"mofedeb/internal/progress"
 )
 

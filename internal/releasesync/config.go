@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"mofedeb/internal/upstream"
+	"mofedeb/internal/bundle/upstream"
 )
 
 // format is the version of both the configuration and the lock file.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"mofedeb/internal/bundle/upstream"
 	"mofedeb/internal/fetch/download"
-	"mofedeb/internal/upstream"
 )
 
 // A Job is one release that the repository should have.

@@ -10,9 +10,9 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/aptrepo/remote"
+	"mofedeb/internal/bundle/upstream"
 	"mofedeb/internal/pipeline"
 	"mofedeb/internal/progress"
-	"mofedeb/internal/upstream"
 )
 
 // Options are what a run needs besides its configuration.

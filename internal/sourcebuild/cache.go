@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"mofedeb/internal/chroot"
+	"mofedeb/internal/debian/chroot"
 	"mofedeb/internal/disk/cachedir"
 	"mofedeb/internal/disk/filehash"
 )

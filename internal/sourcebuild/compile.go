@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"mofedeb/internal/chroot"
+	"mofedeb/internal/debian/chroot"
 )
 
 const builderUID = 1000

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"mofedeb/internal/codec"
-	"mofedeb/internal/control"
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/disk/filehash"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/chroot"
+	"mofedeb/internal/debian/chroot"
 	"mofedeb/internal/testkit/sourcetest"
 	"mofedeb/internal/testkit/testroot"
 )

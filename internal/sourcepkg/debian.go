@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/control"
-	"mofedeb/internal/debiandoc"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/debiandoc"
 	"mofedeb/internal/elfinfo"
 )
 

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"mofedeb/internal/codec"
-	"mofedeb/internal/control"
-	"mofedeb/internal/deb"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
 )
 
 const (

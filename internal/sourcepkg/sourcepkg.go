@@ -18,9 +18,9 @@ import (
 	"time"
 
 	"mofedeb/internal/codec"
-	"mofedeb/internal/control"
-	"mofedeb/internal/deb"
-	"mofedeb/internal/debiandoc"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/debiandoc"
 )
 
 // Input is one deb and what it was made from.

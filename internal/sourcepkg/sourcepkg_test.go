@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"mofedeb/internal/codec"
-	"mofedeb/internal/deb"
+	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/testenv"
 )

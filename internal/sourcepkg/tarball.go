@@ -12,8 +12,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"mofedeb/internal/control"
-	"mofedeb/internal/debiandoc"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/debiandoc"
 	"mofedeb/internal/disk/atomicfile"
 )
 

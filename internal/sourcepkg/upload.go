@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"mofedeb/internal/control"
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/disk/atomicfile"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"mofedeb/internal/control"
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/elfinfo"
 )
 

@@ -14,9 +14,9 @@ import (
 
 	"mofedeb/internal/buildinfo"
 	"mofedeb/internal/codec"
-	"mofedeb/internal/control"
-	"mofedeb/internal/deb"
-	"mofedeb/internal/debiandoc"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/debiandoc"
 )
 
 // copyright has the licence of each linked module. `make docs` writes it.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/control"
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/elfinfo"
 	"mofedeb/internal/testkit/testenv"
 )

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"strings"
 
-	"mofedeb/internal/fspath"
+	"mofedeb/internal/debian/fspath"
 )
 
 // candidates yields the files that the loader tries for name, as ld.so(8) orders them.

@@ -18,9 +18,9 @@ import (
 	"time"
 
 	"mofedeb/internal/codec"
-	"mofedeb/internal/control"
-	"mofedeb/internal/deb"
-	"mofedeb/internal/debindex"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/disk/atomicfile"
 	"mofedeb/internal/pipeline"
 	"mofedeb/internal/testkit/debfetch"

@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/control"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/mirror"
 	"mofedeb/internal/disk/atomicfile"
-	"mofedeb/internal/mirror"
 )
 
 // Node is an imagined Debian system.

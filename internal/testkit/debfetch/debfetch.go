@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"mofedeb/internal/debindex"
-	"mofedeb/internal/depsolve"
+	"mofedeb/internal/debian/debindex"
+	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/disk/filehash"
 	"mofedeb/internal/fetch/download"
 )

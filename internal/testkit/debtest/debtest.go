@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"mofedeb/internal/control"
-	"mofedeb/internal/deb"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
 )
 
 // Spec describes a package from control text such as "Package: ucx\nDepends: libc6".

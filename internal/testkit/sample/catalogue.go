@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/deb"
+	"mofedeb/internal/debian/deb"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/deb"
-	"mofedeb/internal/fspath"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/fspath"
 )
 
 // gather collects a package's files from Debian's and from its own description.

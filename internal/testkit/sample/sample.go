@@ -14,11 +14,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"mofedeb/internal/control"
-	"mofedeb/internal/deb"
-	"mofedeb/internal/debindex"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/debindex"
+	"mofedeb/internal/debian/fspath"
 	"mofedeb/internal/disk/atomicfile"
-	"mofedeb/internal/fspath"
 	"mofedeb/internal/testkit/debfetch"
 	"mofedeb/internal/testkit/vendortree"
 )

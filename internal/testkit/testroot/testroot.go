@@ -15,8 +15,8 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/chroot"
-	"mofedeb/internal/mirror"
+	"mofedeb/internal/debian/chroot"
+	"mofedeb/internal/debian/mirror"
 	"mofedeb/internal/testkit/testenv"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"mofedeb/internal/chroot"
+	"mofedeb/internal/debian/chroot"
 	"mofedeb/internal/testkit/testenv"
 	"mofedeb/internal/testkit/testroot"
 )

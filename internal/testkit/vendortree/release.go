@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"mofedeb/internal/deb"
+	"mofedeb/internal/debian/deb"
 )
 
 // A Release is a set of packages for one target.

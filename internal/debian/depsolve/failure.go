@@ -1,0 +1,148 @@
+package depsolve
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"mofedeb/internal/debian/sat"
+)
+
+// Failure says why a request has no installation.
+type Failure struct {
+	// Chains are the dead ends, each traced to what was asked for. There are
+	// several when alternatives fail for different reasons.
+	Chains []string
+	// Oppositions are the Conflicts and Breaks among them.
+	Oppositions []Opposition
+}
+
+const chainsShown = 3
+
+func (f *Failure) String() string {
+	shown := f.Chains[:min(len(f.Chains), chainsShown)]
+	text := strings.Join(shown, "; and ")
+	if hidden := len(f.Chains) - len(shown); hidden > 0 {
+		text += fmt.Sprintf("; and %d more like these", hidden)
+	}
+	return text
+}
+
+// A narrator knows the shortest way from the request to each package in a core.
+type narrator struct {
+	*Solver
+	neededBy map[sat.Var]sat.Var
+}
+
+func (s *Solver) failure(goal Group, core []sat.Rule) *Failure {
+	owned := map[sat.Var][]rule{}
+	for _, r := range core {
+		owned[s.rules[r].owner] = append(owned[s.rules[r].owner], s.rules[r])
+	}
+	n := narrator{s, map[sat.Var]sat.Var{goal.v: goal.v}}
+	var deadEnds []rule
+	for queue := []sat.Var{goal.v}; len(queue) > 0; queue = queue[1:] {
+		for _, r := range owned[queue[0]] {
+			if len(r.options) == 0 {
+				deadEnds = append(deadEnds, r)
+			}
+			for _, option := range r.options {
+				if _, seen := n.neededBy[option]; !seen {
+					n.neededBy[option] = r.owner
+					queue = append(queue, option)
+				}
+			}
+		}
+	}
+	failure := &Failure{}
+	for _, r := range deadEnds {
+		if chain := n.tell(r); !slices.Contains(failure.Chains, chain) {
+			failure.Chains = append(failure.Chains, chain)
+		}
+		if r.opposition != nil && r.opposition.Verb != "" {
+			failure.Oppositions = append(failure.Oppositions, *r.opposition)
+		}
+	}
+	return failure
+}
+
+func (n narrator) tell(r rule) string {
+	owner, o := n.nodes[r.owner].pkg, r.opposition
+	switch {
+	case o == nil && owner == nil:
+		return r.relation + " is asked for, " + n.absence(r.relation)
+	case o == nil && r.relation == "":
+		return fmt.Sprintf("%s is built for %s, not %s", n.subject(r.owner), owner.Architecture, n.universe.architecture)
+	case o == nil:
+		return n.subject(r.owner) + " needs " + r.relation + ", " + n.absence(r.relation)
+	case owner == nil:
+		return n.subject(n.vars[o.To]) + " is ruled out"
+	case o.Verb == "":
+		return fmt.Sprintf("%s in version %s cannot be installed beside its version %s%s",
+			n.subject(r.owner), owner.Version, o.To.Version, n.dependants(n.vars[o.To]))
+	default:
+		return n.subject(r.owner) + " " + o.Verb + " " + o.Target() + n.dependants(n.vars[o.To])
+	}
+}
+
+// path lists the packages from v up to the one that was asked for.
+func (n narrator) path(v sat.Var) (names []string, essential bool) {
+	for n.nodes[v].pkg != nil {
+		names = append(names, n.nodes[v].pkg.Name)
+		next, reached := n.neededBy[v]
+		if !reached {
+			break
+		}
+		v = next
+	}
+	return names, v == n.system.v
+}
+
+// subject reads "a" or "a needs b, which needs c, which".
+func (n narrator) subject(v sat.Var) string {
+	names, essential := n.path(v)
+	slices.Reverse(names)
+	if essential {
+		names = append([]string{"every Debian system"}, names...)
+	}
+	text := names[0]
+	for _, name := range names[1:] {
+		text += " needs " + name + ", which"
+	}
+	return text
+}
+
+// dependants reads ", which b needs, which a needs".
+func (n narrator) dependants(v sat.Var) string {
+	names, essential := n.path(v)
+	text := ""
+	for _, name := range names[1:] {
+		text += ", which " + name + " needs"
+	}
+	if essential {
+		text += ", which is Essential"
+	}
+	return text
+}
+
+// absence says what there is in place of a dependency that nothing meets.
+func (n narrator) absence(relation string) string {
+	var near []string
+	for atom := range Atoms(relation) {
+		for _, p := range n.universe.Offering(atom.Name) {
+			switch {
+			case !n.universe.covers(atom):
+			case p.Name != atom.Name:
+				near = append(near, p.Name+" provides it in no fitting form")
+			case !atom.Accepts(p.Version):
+				near = append(near, p.Name+" is at version "+p.Version)
+			default:
+				near = append(near, p.Name+" is not Multi-Arch: allowed")
+			}
+		}
+	}
+	if len(near) == 0 {
+		return "which no package provides"
+	}
+	return "but " + strings.Join(near[:min(len(near), chainsShown)], " and ")
+}

@@ -36,7 +36,7 @@ deb: build
 
 # Writes docs/commands.md, testdata/api.txt and the package's copyright file; `make test` fails while they are stale.
 docs:
-	UPDATE=1 go test -trimpath -count 1 -run 'IsCurrent$$' ./cmd/mofedeb ./internal/toolpkg ./internal/testkit/acceptance
+	UPDATE=1 go test -trimpath -count 1 -run 'IsCurrent$$' ./cmd/mofedeb ./internal/build/toolpkg ./internal/testkit/acceptance
 
 demo: build
 	scripts/need-packages $(BUILD_PACKAGES) gpgv

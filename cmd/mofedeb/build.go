@@ -6,8 +6,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"mofedeb/internal/build/pipeline"
 	"mofedeb/internal/buildinfo"
-	"mofedeb/internal/pipeline"
 	"mofedeb/internal/progress"
 	"mofedeb/repack"
 )

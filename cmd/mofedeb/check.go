@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/check"
+	"mofedeb/internal/build/check"
 	"mofedeb/internal/progress"
 	"mofedeb/resolver"
 )

@@ -7,10 +7,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"mofedeb/cmd/mofedeb/internal/manual"
+	"mofedeb/internal/build/pipeline"
+	"mofedeb/internal/build/toolpkg"
 	"mofedeb/internal/disk/atomicfile"
-	"mofedeb/internal/manual"
-	"mofedeb/internal/pipeline"
-	"mofedeb/internal/toolpkg"
 )
 
 func completionCommand() *cli.Command {

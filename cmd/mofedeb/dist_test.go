@@ -4,7 +4,7 @@ import (
 	"io"
 	"testing"
 
-	"mofedeb/internal/manual"
+	"mofedeb/cmd/mofedeb/internal/manual"
 	"mofedeb/internal/testkit/testenv"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/doctor"
+	"mofedeb/internal/node/doctor"
 )
 
 func doctorCommand() *cli.Command {

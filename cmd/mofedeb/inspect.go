@@ -10,7 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/inspect"
+	"mofedeb/internal/build/inspect"
 	"mofedeb/internal/progress"
 	"mofedeb/resolver"
 )

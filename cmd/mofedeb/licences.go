@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/pipeline"
+	"mofedeb/internal/build/pipeline"
 )
 
 func licencesCommand() *cli.Command {

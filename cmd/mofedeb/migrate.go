@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/migrate"
+	"mofedeb/internal/node/migrate"
 )
 
 func migrateCommand() *cli.Command {

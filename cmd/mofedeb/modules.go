@@ -7,10 +7,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"mofedeb/internal/build/prebuilt"
 	"mofedeb/internal/debian/chroot"
 	"mofedeb/internal/debian/mirror"
 	"mofedeb/internal/driver/dkms"
-	"mofedeb/internal/prebuilt"
 	"mofedeb/internal/progress"
 )
 

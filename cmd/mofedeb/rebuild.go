@@ -5,7 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/pipeline"
+	"mofedeb/internal/build/pipeline"
 )
 
 func rebuildCommand() *cli.Command {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"mofedeb/internal/build/pipeline"
 	"mofedeb/internal/debian/fspath"
-	"mofedeb/internal/pipeline"
 	"mofedeb/internal/text/wordwrap"
 	"mofedeb/repack"
 )

@@ -7,9 +7,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/pipeline"
+	"mofedeb/internal/build/pipeline"
+	"mofedeb/internal/build/releasesync"
 	"mofedeb/internal/progress"
-	"mofedeb/internal/releasesync"
 )
 
 func syncCommand() *cli.Command {

@@ -17,12 +17,12 @@ import (
 	"testing"
 	"time"
 
+	"mofedeb/internal/build/pipeline"
 	"mofedeb/internal/codec"
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/disk/atomicfile"
-	"mofedeb/internal/pipeline"
 	"mofedeb/internal/testkit/debfetch"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/testenv"

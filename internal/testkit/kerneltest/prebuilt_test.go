@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/prebuilt"
+	"mofedeb/internal/build/prebuilt"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/testenv"
 	"mofedeb/internal/testkit/testroot"

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"mofedeb/aptrepo"
+	"mofedeb/internal/build/pipeline"
 	"mofedeb/internal/disk/filehash"
 	"mofedeb/internal/disk/filelock"
-	"mofedeb/internal/pipeline"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/sample"
 	"mofedeb/internal/testkit/testenv"

@@ -1,0 +1,113 @@
+package pipeline
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"mofedeb/aptrepo"
+	"mofedeb/internal/build/sourcepkg"
+	"mofedeb/internal/bundle"
+	"mofedeb/internal/bundle/upstream"
+	"mofedeb/internal/debian/control"
+	"mofedeb/repack"
+)
+
+// sourcePackages writes one for each package to publish, and for the keyring, if they were asked for.
+func (b *build) sourcePackages(ctx context.Context, plan *repack.Plan, packages []aptrepo.Package) ([]aptrepo.Source, error) {
+	if !b.Sources {
+		return nil, nil
+	}
+	keyring, err := b.repository.KeyringPackage()
+	if err != nil {
+		return nil, err
+	}
+	packages = append(slices.Clone(packages), keyring)
+	b.Progress.Step("Writing %d source packages", len(packages))
+	sources := make([]aptrepo.Source, len(packages))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, p := range packages {
+		group.Go(func() error {
+			input, err := b.sourceInput(plan, p)
+			if err != nil || ctx.Err() != nil {
+				return cmp.Or(err, ctx.Err())
+			}
+			out, err := sourcepkg.Write(filepath.Join(b.workDir, fmt.Sprint("source-", i)), input)
+			// dput wants all that a .changes lists in its directory, the deb included.
+			sources[i] = aptrepo.Source{DSC: out.DSC, Extra: []string{out.Changes, out.Deb}, Redistributable: p.Redistributable}
+			return err
+		})
+	}
+	return sources, group.Wait()
+}
+
+func (b *build) sourceInput(plan *repack.Plan, p aptrepo.Package) (sourcepkg.Input, error) {
+	input := sourcepkg.Input{Deb: p.Path, Licence: p.Licence, Suite: b.release.Suite}
+	fields, err := control.ParseOne(p.Control)
+	i := slices.IndexFunc(plan.Packages, func(planned repack.PackagePlan) bool { return planned.Name == fields.Get("Package") })
+	if err != nil || i < 0 {
+		return input, err
+	}
+	input.Watch = watchFor(b.release.Version)
+	if vendor := plan.Packages[i].Vendor; vendor != nil {
+		input.VendorDeb = b.bundle.Debs[slices.IndexFunc(b.bundle.Debs, func(d bundle.Deb) bool { return d.Name == vendor.Name })].Path
+		input.Plan, err = json.Marshal(plan.Packages[i])
+	}
+	return input, err
+}
+
+// watchFor names NVIDIA's own site even if the bundle came from a mirror, whose URL may be private.
+func watchFor(release string) sourcepkg.Watch {
+	if _, doca, found := strings.Cut(release, "+doca"); found {
+		// The listing has 3.2.2 or 3.2.2-035000; a build number must not look newer than itself.
+		parts := strings.SplitN(doca, ".", 4)
+		if len(parts) == 4 {
+			doca = strings.Join(parts[:3], ".") + "-" + parts[3]
+		}
+		return sourcepkg.Watch{Listing: upstream.DefaultURL + "/doca/", Release: doca}
+	}
+	return sourcepkg.Watch{Listing: upstream.DefaultURL + "/mlnx_ofed/", Release: release}
+}
+
+// Rebuild makes the deb of the unpacked source package in dir, and puts it in outDir.
+func Rebuild(ctx context.Context, dir, outDir string) (sourcepkg.Rebuilt, error) {
+	return sourcepkg.Rebuild(dir, outDir, func(text json.RawMessage, vendorDeb string, out io.Writer) error {
+		var plan repack.PackagePlan
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&plan); err != nil {
+			return fmt.Errorf("its plan is damaged, or needs a newer mofedeb: %w", err)
+		}
+		workDir, err := os.MkdirTemp(outDir, ".mofedeb-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(workDir)
+		inventory, err := repack.Scan(ctx, []string{vendorDeb}, workDir, nil)
+		if err != nil {
+			return err
+		}
+		written, err := inventory.Write(ctx, []repack.PackagePlan{plan}, workDir, nil)
+		if err != nil {
+			return err
+		}
+		built, err := os.Open(written[0].Path)
+		if err != nil {
+			return err
+		}
+		defer built.Close()
+		_, err = io.Copy(out, built)
+		return err
+	})
+}

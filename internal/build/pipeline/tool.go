@@ -1,0 +1,91 @@
+package pipeline
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"mofedeb/aptrepo"
+	"mofedeb/internal/build/toolpkg"
+	"mofedeb/internal/debian/deb"
+	"mofedeb/repack"
+	"mofedeb/resolver"
+)
+
+// Tool says where the mofedeb package comes from, which gives nodes doctor and
+// migrate. With the zero value there is none.
+type Tool struct {
+	Executable string // the user's choice
+	Running    string // otherwise this one, or its sibling for the architecture
+	Manual     toolpkg.Manual
+}
+
+// chooseTool runs once the architecture is known.
+func (b *build) chooseTool() error {
+	architecture := b.Debian.Architecture
+	if b.Tool.Executable != "" {
+		if _, err := os.Stat(b.Tool.Executable); err != nil {
+			return fmt.Errorf("--tool: %w", err)
+		}
+		if toolpkg.Architecture(b.Tool.Executable) != architecture {
+			return fmt.Errorf("--tool: %s is not an executable for %s; `make deb` writes dist/mofedeb-%[2]s", b.Tool.Executable, architecture)
+		}
+	} else if b.Tool.Running != "" {
+		if b.Tool.Executable = toolpkg.Find(b.Tool.Running, architecture); b.Tool.Executable == "" {
+			b.Progress.Warn("this release gets no mofedeb package, so its nodes lack doctor and migrate: there is no mofedeb-%[1]s beside %[2]s. "+
+				"`make deb` writes dist/mofedeb-%[1]s; put it there, or pass it to build with --tool", architecture, b.Tool.Running)
+		}
+	}
+	return nil
+}
+
+// packageTool writes the mofedeb package. Which build of the tool it holds is
+// no part of the release's fingerprint: a new revision would make every node
+// reinstall the stack and compile its driver again.
+func (b *build) packageTool() error {
+	if b.Tool.Executable == "" {
+		return nil
+	}
+	pkg, err := toolpkg.New(toolpkg.Recipe{Executable: b.Tool.Executable, Manual: b.Tool.Manual})
+	if err != nil {
+		return err
+	}
+	cache := b.workDir
+	if b.Debian.CacheDir != "" {
+		cache = filepath.Join(b.Debian.CacheDir, "tool")
+	}
+	data, err := pkg.Bytes(cache)
+	if err != nil {
+		return err
+	}
+	written := repack.Written{Path: filepath.Join(b.workDir, pkg.FileName()), Size: int64(len(data)), SHA256: fmt.Sprintf("%x", sha256.Sum256(data))}
+	if written.Package, err = describeTool(pkg, data); err != nil {
+		return err
+	}
+	b.tool = []repack.Written{written}
+	return os.WriteFile(written.Path, data, 0o644)
+}
+
+// describeTool spares each build the decompression of a payload that it knows.
+func describeTool(pkg *toolpkg.Package, data []byte) (resolver.Package, error) {
+	archive, err := deb.Read(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return resolver.Package{}, err
+	}
+	described := resolver.Package{Control: archive.Control.String(), UserSpace: true}
+	for path, needed := range pkg.Files() {
+		described.Files = append(described.Files, resolver.File{Path: path, Needed: needed})
+	}
+	return described, nil
+}
+
+func (b *build) publishableTool() (packages []aptrepo.Package) {
+	for _, written := range b.tool {
+		p := publishable(repack.PackagePlan{}, written)
+		p.Licence, p.Redistributable = "Apache-2.0", true
+		packages = append(packages, p)
+	}
+	return packages
+}

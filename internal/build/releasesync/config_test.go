@@ -1,0 +1,83 @@
+package releasesync
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"mofedeb/internal/testkit/bundletest"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/testenv"
+)
+
+const minimal = "format: 1\nout: repo\nfollow:\n  - release: doca:3.2\n    suites: [trixie]\n"
+
+func TestDefaultsAndRelativePaths(t *testing.T) {
+	file := bundletest.File(t, "fleet.yaml", []byte("\ufeff"+strings.ReplaceAll(minimal+"keys: [k.asc, /k.asc]\n", "\n", "\r\n")))
+	config, err := ReadConfig(file)
+	repotest.Check(t, err)
+	dir := filepath.Dir(file)
+	if f := config.Follow[0]; config.Out != dir+"/repo" || config.Lock != dir+"/fleet.lock" || config.Keys[0] != dir+"/k.asc" || config.Keys[1] != "/k.asc" ||
+		f.Newest != 1 || f.Architectures[0] != "amd64" {
+		t.Errorf("got %+v", config)
+	}
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	replace := func(old, with string) string { return strings.Replace(minimal, old, with, 1) }
+	for text, want := range map[string]string{
+		"":                                     "add format: 1",
+		"format: 2\nnovelty: 1\n":              "upgrade mofedeb",
+		minimal + "pubish: []\n":               "line 6: unknown setting pubish",
+		minimal + "out: other\n":               "already defined",
+		minimal + "---\n" + minimal:            "second YAML document",
+		minimal + "    newest: all\n":          "line 6: expected a number",
+		minimal + "    architectures: [x86]\n": "use amd64 or arm64",
+		replace("[trixie]", "trixie"):          "line 5: expected a list",
+		replace("trixie", "stable"):            "use a code name",
+		replace("doca:3.2", "3.2"):             "not a release name",
+		replace("out: repo\n", ""):             "out is missing",
+	} {
+		_, err := parseConfig([]byte(text))
+		repotest.WantError(t, err, want)
+	}
+}
+
+func FuzzParseConfig(f *testing.F) {
+	f.Add([]byte(minimal))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if config, err := parseConfig(data); err == nil && (config.Out == "" || config.Follow[0].name.Version == "") {
+			t.Errorf("accepted %+v", config)
+		}
+	})
+}
+
+// example returns the block of docs/ci.md whose first line is a comment that names file.
+func example(t *testing.T, file string) []byte {
+	page, err := os.ReadFile("../../../docs/ci.md")
+	repotest.Check(t, err)
+	match := regexp.MustCompile("(?s)```\\w+\n(# [^\n]*" + regexp.QuoteMeta(file) + "\n.*?)```").FindSubmatch(page)
+	if match == nil {
+		t.Fatalf("docs/ci.md has no %s", file)
+	}
+	return match[1]
+}
+
+func TestTheDocumentedExamplesAreValid(t *testing.T) {
+	_, err := parseConfig(example(t, "mofedeb.yaml"))
+	repotest.Check(t, err)
+
+	testenv.Need(t, "actionlint", "shellcheck", "systemd-analyze")
+	testenv.Run(t, "actionlint", bundletest.File(t, "sync.yml", example(t, "workflows/sync.yml")))
+
+	dir := t.TempDir()
+	for _, unit := range []string{"mofedeb-sync.service", "mofedeb-sync.timer"} {
+		text := strings.ReplaceAll(string(example(t, unit)), "/usr/local/bin/mofedeb", "/bin/true")
+		repotest.Check(t, os.WriteFile(filepath.Join(dir, unit), []byte(text), 0o644))
+	}
+	if complaints := testenv.Run(t, "systemd-analyze", "verify", dir+"/mofedeb-sync.service", dir+"/mofedeb-sync.timer"); strings.Contains(complaints, "mofedeb-sync") {
+		t.Error(complaints)
+	}
+}

@@ -1,0 +1,146 @@
+package doctor
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"mofedeb/internal/node/doctor/kmod"
+	"mofedeb/internal/node/doctor/ldso"
+	"mofedeb/internal/node/doctor/rootfs"
+)
+
+// A node is the machine under examination, with the facts that several checks share.
+type node struct {
+	rootfs.Tree
+	hardware
+	env     []string
+	now     time.Time
+	kernel  string // the running release; "" if unknown
+	loader  *ldso.Loader
+	run     runner
+	program *trace // of --program, if given
+
+	modules   func() *kmod.Index
+	packages  func() (packageList, error)
+	processes func() map[string][]string // directories in /proc, by command name
+	mpi       func() *trace              // of the first mpirun on PATH; nil if there is none
+}
+
+func newNode(root string, env []string) (*node, error) {
+	n := &node{Tree: "/", env: env, now: time.Now(), run: runNothing}
+	if root != "" {
+		dir, err := filepath.Abs(root)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := os.ReadDir(dir); err != nil {
+			return nil, fmt.Errorf("--root must be a directory that holds a node's files: %w", err)
+		}
+		n.Tree = rootfs.Tree(dir)
+	}
+	workDir := "/"
+	if n.Live() {
+		n.run = helpers{env, helperTimeLimit}.run
+		workDir, _ = os.Getwd()
+	}
+	n.hardware = readHardware(n.Tree)
+	n.kernel = n.Value("/proc/sys/kernel/osrelease")
+	if fields := strings.Fields(n.Value("/proc/version")); n.kernel == "" && len(fields) > 2 {
+		n.kernel = fields[2]
+	}
+	n.loader = ldso.New(n.Tree, ldso.Environment{LibraryPath: n.getenv("LD_LIBRARY_PATH"), Preload: n.getenv("LD_PRELOAD"), WorkDir: workDir})
+	n.modules = sync.OnceValue(func() *kmod.Index { return kmod.ReadIndex(n.Tree, n.kernel) })
+	n.packages = sync.OnceValues(n.readPackages)
+	n.processes = sync.OnceValue(n.readProcesses)
+	n.mpi = sync.OnceValue(n.traceDefaultMPI)
+	return n, nil
+}
+
+func (n *node) getenv(name string) string {
+	for _, entry := range slices.Backward(n.env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// onPath returns every distinct program of that name along PATH, in order.
+func (n *node) onPath(name string) []string {
+	var files, seen []string
+	for _, dir := range filepath.SplitList(n.getenv("PATH")) {
+		file := path.Join(dir, name)
+		resolved, _ := n.Real(file)
+		if path.IsAbs(dir) && n.executable(file) && !slices.Contains(seen, resolved) {
+			files, seen = append(files, file), append(seen, resolved)
+		}
+	}
+	return files
+}
+
+func (n *node) executable(file string) bool {
+	info, err := n.Stat(file)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+}
+
+func (n *node) readProcesses() map[string][]string {
+	dirs := map[string][]string{}
+	for _, comm := range n.Glob("/proc", "[0-9]*/comm") {
+		name := n.Value(comm)
+		dirs[name] = append(dirs[name], path.Dir(comm))
+	}
+	return dirs
+}
+
+func (n *node) loaded(module string) bool { return n.Exists("/sys/module/" + module) }
+
+// The vendor's driver is known by its compatibility module.
+func (n *node) vendorDriverLoaded() bool    { return n.loaded("mlx_compat") }
+func (n *node) vendorDriverInstalled() bool { return n.modules().Has("mlx_compat") }
+
+// vendorSymbols returns the CRCs that the vendor's driver exports on this kernel.
+func (n *node) vendorSymbols() map[string]uint32 {
+	for _, dir := range slices.Concat(n.Glob("/usr/src", "ofa_kernel*/*"), n.Glob("/usr/src", "ofa_kernel*")) {
+		if text := n.Value(path.Join(dir, n.kernel, "Module.symvers")); n.kernel != "" && text != "" {
+			return kmod.ParseSymvers(text)
+		}
+	}
+	return nil
+}
+
+func (n *node) inContainer() bool {
+	markers := []string{"/.dockerenv", "/run/.containerenv", "/run/systemd/container", "/.singularity.d"}
+	return slices.ContainsFunc(markers, n.Exists) || n.getenv("container") != "" || n.getenv("KUBERNETES_SERVICE_HOST") != ""
+}
+
+func (n *node) inVirtualMachine() bool {
+	return n.Exists("/sys/hypervisor/type") || slices.Contains(strings.Fields(n.Value("/proc/cpuinfo")), "hypervisor")
+}
+
+// field returns what follows label on the first line of text that begins with it.
+func field(text, label string) string {
+	for line := range strings.Lines(text) {
+		if value, ok := strings.CutPrefix(line, label); ok {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+// uncommented returns the lines of a configuration file without # comments.
+func uncommented(text string) []string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		line, _, _ = strings.Cut(line, "#")
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"mofedeb/aptrepo/internal/repostore"
 	"mofedeb/internal/debian/control"
-	"mofedeb/internal/repostore"
 )
 
 // Content is what a build publishes. The keyring package is added to every distribution, and is not part of it.

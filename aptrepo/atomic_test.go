@@ -17,7 +17,7 @@ import (
 	"testing"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/repostore"
+	"mofedeb/aptrepo/internal/repostore"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/testenv"
 )

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"mofedeb/aptrepo/internal/repostore"
 	"mofedeb/internal/pgp/signing"
-	"mofedeb/internal/repostore"
 )
 
 // earlierGenerations is how many replaced sets of indexes survive Prune and travel to remote copies.

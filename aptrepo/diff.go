@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/repostore"
+	"mofedeb/aptrepo/internal/repostore"
 )
 
 // Change is how one package differs between two builds.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/repostore"
+	"mofedeb/aptrepo/internal/repostore"
 	"mofedeb/internal/testkit/repotest"
 )
 

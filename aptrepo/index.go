@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"mofedeb/aptrepo/internal/repostore"
 	"mofedeb/internal/pgp/signing"
-	"mofedeb/internal/repostore"
 )
 
 const component = "non-free"

@@ -8,8 +8,8 @@ import (
 	"regexp"
 	"strings"
 
+	"mofedeb/aptrepo/internal/repostore"
 	"mofedeb/internal/debian/maintscript"
-	"mofedeb/internal/repostore"
 )
 
 // standInURL is published where the real one is unknown and the output must not depend on the directory's path.

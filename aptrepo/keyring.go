@@ -7,12 +7,12 @@ import (
 	"strconv"
 	"strings"
 
+	"mofedeb/aptrepo/internal/repostore"
 	"mofedeb/internal/buildinfo"
 	"mofedeb/internal/codec"
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/debiandoc"
-	"mofedeb/internal/repostore"
 )
 
 const (

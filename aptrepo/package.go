@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"mofedeb/aptrepo/internal/repostore"
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/deb"
-	"mofedeb/internal/repostore"
 )
 
 // Package is a deb to publish. The repository checks its size, hash and framing, but does not unpack its payload.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"mofedeb/aptrepo/internal/repostore"
 	"mofedeb/internal/debian/control"
-	"mofedeb/internal/repostore"
 )
 
 //go:embed page.html

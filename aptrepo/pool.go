@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"mofedeb/aptrepo/internal/repostore"
 	"mofedeb/internal/debian/control"
-	"mofedeb/internal/repostore"
 )
 
 // extend stages packages and sources, adds them to record and lists, and stages those two.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"mofedeb/internal/repostore"
+	"mofedeb/aptrepo/internal/repostore"
 )
 
 // Build identifies one build of an upstream release.

@@ -17,8 +17,8 @@ import (
 	"strings"
 	"time"
 
+	"mofedeb/aptrepo/internal/repostore"
 	"mofedeb/internal/pgp/signing"
-	"mofedeb/internal/repostore"
 )
 
 const defaultKeep = 3

@@ -9,7 +9,7 @@ import (
 	"os"
 	"strings"
 
-	"mofedeb/internal/repostore"
+	"mofedeb/aptrepo/internal/repostore"
 )
 
 // Handler serves the repository in dir over HTTP, and nothing else that lies there.

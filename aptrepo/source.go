@@ -10,10 +10,10 @@ import (
 	"strconv"
 	"strings"
 
+	"mofedeb/aptrepo/internal/repostore"
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/disk/filehash"
 	"mofedeb/internal/pgp/signing"
-	"mofedeb/internal/repostore"
 )
 
 // Source is a source package to publish.

@@ -23,7 +23,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
-	"mofedeb/internal/repostore"
+	"mofedeb/aptrepo/internal/repostore"
 )
 
 const (

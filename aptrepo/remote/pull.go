@@ -8,7 +8,7 @@ import (
 	"io"
 	"slices"
 
-	"mofedeb/internal/repostore"
+	"mofedeb/aptrepo/internal/repostore"
 )
 
 // Pull brings the repository at location into dir, which is new or holds an earlier state of it. It checks every

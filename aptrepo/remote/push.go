@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"mofedeb/aptrepo/internal/repostore"
 	"mofedeb/internal/pgp/signing"
-	"mofedeb/internal/repostore"
 )
 
 // errRaced says that another publisher changed the service since its catalog was read.

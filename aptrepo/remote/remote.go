@@ -19,8 +19,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mofedeb/aptrepo"
+	"mofedeb/aptrepo/internal/repostore"
 	"mofedeb/internal/pgp/signing"
-	"mofedeb/internal/repostore"
 )
 
 var (

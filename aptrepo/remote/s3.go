@@ -15,7 +15,7 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
-	"mofedeb/internal/repostore"
+	"mofedeb/aptrepo/internal/repostore"
 )
 
 // bucket is a repository in S3. Its objects have the paths that the files have on disk.

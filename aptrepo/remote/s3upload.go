@@ -14,7 +14,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
-	"mofedeb/internal/repostore"
+	"mofedeb/aptrepo/internal/repostore"
 )
 
 // pendingName is where a file waits between the catalog that names it and its own turn, so that

@@ -2,6 +2,8 @@
 package repotest
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,7 +13,6 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/pgp/signing"
-	"mofedeb/internal/repostore"
 )
 
 // Epoch is when test keys were made. A repository dated from it can change a hundred times without waiting for the clock.
@@ -181,7 +182,7 @@ func (r *Repo) Tree() map[string]string {
 			return err
 		}
 		if tree[name] = info.Mode().String(); !entry.IsDir() {
-			tree[name] += " " + repostore.Describe(name, []byte(r.Read(name))).SHA256
+			tree[name] += " " + fmt.Sprintf("%x", sha256.Sum256([]byte(r.Read(name))))
 		}
 		return nil
 	}))

@@ -1,6 +1,7 @@
 package repotest
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"strings"
@@ -8,7 +9,6 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/codec"
-	"mofedeb/internal/repostore"
 	"mofedeb/internal/testkit/debtest"
 )
 
@@ -55,6 +55,5 @@ func Rehash(t testing.TB, p *aptrepo.Package) {
 	t.Helper()
 	data, err := os.ReadFile(p.Path)
 	Check(t, err)
-	file := repostore.Describe("", data)
-	p.Size, p.SHA256 = file.Size, file.SHA256
+	p.Size, p.SHA256 = int64(len(data)), fmt.Sprintf("%x", sha256.Sum256(data))
 }

@@ -11,6 +11,7 @@ import (
 	"mofedeb/internal/buildinfo"
 	"mofedeb/internal/debian/lintian"
 	"mofedeb/internal/disk/atomicfile"
+	"mofedeb/internal/disk/cachedir"
 	"mofedeb/resolver"
 )
 
@@ -75,8 +76,6 @@ func (b *build) remember() {
 		return
 	}
 	path := b.memoPath(b.suite.Fingerprint())
-	if memos, _ := os.ReadDir(filepath.Dir(path)); len(memos) >= maxMemos {
-		_ = os.RemoveAll(filepath.Dir(path))
-	}
 	_ = atomicfile.Write(path, []byte(b.release.Fingerprint), 0o644)
+	_ = cachedir.Trim(filepath.Dir(path), cachedir.Policy{Entries: maxMemos})
 }

@@ -116,7 +116,7 @@ func Build(ctx context.Context, o Options) ([]Result, error) {
 		results = append(results, result)
 	}
 	if o.CacheLimit > 0 {
-		cachedir.Trim(o.CacheDir, o.CacheLimit, b.used...)
+		_ = cachedir.Trim(o.CacheDir, cachedir.Policy{Bytes: o.CacheLimit, Keep: b.used}) // a failure only costs space
 	}
 	return results, nil
 }

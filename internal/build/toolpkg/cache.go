@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"mofedeb/internal/disk/atomicfile"
+	"mofedeb/internal/disk/cachedir"
 )
 
 // Enough for two architectures across an upgrade.
@@ -32,22 +32,7 @@ func (p *Package) Bytes(dir string) ([]byte, error) {
 	}
 	sum := sha256.Sum256(data.Bytes())
 	if atomicfile.Write(entry, slices.Concat(data.Bytes(), sum[:]), 0o644) == nil {
-		prune(dir)
+		_ = cachedir.Trim(dir, cachedir.Policy{Entries: cacheEntries})
 	}
 	return data.Bytes(), nil
-}
-
-func prune(dir string) {
-	entries, _ := os.ReadDir(dir)
-	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return filepath.Ext(e.Name()) != ".cached" })
-	modified := func(e os.DirEntry) time.Time {
-		if info, err := e.Info(); err == nil {
-			return info.ModTime()
-		}
-		return time.Time{}
-	}
-	slices.SortFunc(entries, func(a, b os.DirEntry) int { return modified(b).Compare(modified(a)) })
-	for _, old := range entries[min(cacheEntries, len(entries)):] {
-		os.Remove(filepath.Join(dir, old.Name()))
-	}
 }

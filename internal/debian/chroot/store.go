@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"mofedeb/internal/debian/mirror"
+	"mofedeb/internal/disk/cachedir"
 	"mofedeb/internal/disk/filelock"
 )
 
@@ -153,22 +154,8 @@ func (s *Store) sweep(ctx context.Context) error {
 		return err
 	}
 	defer lock.Close()
-	for _, kind := range []string{"roots", "images", "downloads"} {
-		entries, err := os.ReadDir(filepath.Join(s.dir, kind))
-		if err != nil {
-			return err
-		}
-		for _, entry := range entries {
-			dir := filepath.Join(s.dir, kind, entry.Name())
-			if info, err := entry.Info(); err != nil || kind != "roots" && time.Since(info.ModTime()) < 3*imageLife {
-				continue
-			}
-			if lease, err := filelock.Try(filepath.Join(dir, leaseFile)); err == nil {
-				if err := errors.Join(removeTree(dir), lease.Close()); err != nil {
-					return err
-				}
-			}
-		}
+	trim := func(kind string, age time.Duration) error {
+		return cachedir.Trim(filepath.Join(s.dir, kind), cachedir.Policy{Age: age, LockName: leaseFile, Remove: removeTree})
 	}
-	return nil
+	return errors.Join(trim("roots", 0), trim("images", 3*imageLife), trim("downloads", 3*imageLife))
 }

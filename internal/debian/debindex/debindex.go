@@ -92,7 +92,7 @@ func Load(ctx context.Context, options Options) (*Archive, error) {
 		return nil, err
 	}
 	defer lock.Close()
-	defer cachedir.Trim(filepath.Dir(l.dir), cacheLimit)
+	defer func() { _ = cachedir.Trim(filepath.Dir(l.dir), cachedir.Policy{Bytes: cacheLimit}) }() // a failure only costs space
 	archive, err := l.load(ctx)
 	if mismatch, ok := errors.AsType[*mismatchError](err); ok && mismatch.index.release.cached {
 		// The mirror may have been updated since the Release file was cached.

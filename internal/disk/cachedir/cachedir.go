@@ -1,8 +1,10 @@
-// Package cachedir keeps a cache whose entries are directories within a size limit.
+// Package cachedir keeps a cache, whose entries are files or directories, within limits.
 package cachedir
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -26,28 +28,60 @@ func Lock(ctx context.Context, entry string) (*os.File, error) {
 	return lock, err
 }
 
-// Trim removes the entries of cache that were used longest ago, until the rest fit in limit bytes.
-// It spares those that are locked or named in keep. What it cannot remove only costs space.
-func Trim(cache string, limit int64, keep ...string) {
-	listed, _ := os.ReadDir(cache)
+// Policy says which entries stay: those used last, as far as every limit that is set allows.
+// With no limit, only those in use do.
+type Policy struct {
+	Bytes   int64
+	Entries int
+	Age     time.Duration
+	// Keep are the paths of entries that stay in any case.
+	Keep []string
+	// LockName is the file that is locked in a directory in use. Empty means that of Lock.
+	LockName string
+	// Remove stands in for os.RemoveAll.
+	Remove func(path string) error
+}
+
+// Trim removes the entries of cache that policy does not keep, except for locked directories and the cache's own lock.
+func Trim(cache string, policy Policy) error {
+	listed, err := os.ReadDir(cache)
 	var entries []fs.FileInfo
 	for _, entry := range listed {
-		if info, err := entry.Info(); err == nil && info.IsDir() {
+		if info, err := entry.Info(); err == nil && entry.Name() != lockName {
 			entries = append(entries, info)
 		}
 	}
 	slices.SortFunc(entries, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var total int64
-	for _, entry := range entries {
-		dir := filepath.Join(cache, entry.Name())
-		if total += size(dir); total <= limit || slices.Contains(keep, dir) {
-			continue
+	for i, entry := range entries {
+		path := filepath.Join(cache, entry.Name())
+		if policy.Bytes > 0 {
+			total += size(path)
 		}
-		if lock, err := filelock.Try(filepath.Join(dir, lockName)); err == nil {
-			_ = os.RemoveAll(dir)
-			lock.Close()
+		if !policy.keeps(i+1, total, time.Since(entry.ModTime())) && !slices.Contains(policy.Keep, path) {
+			err = errors.Join(err, policy.evict(path, entry.IsDir()))
 		}
 	}
+	return err
+}
+
+func (p Policy) keeps(entries int, bytes int64, age time.Duration) bool {
+	return (p.Entries > 0 || p.Bytes > 0 || p.Age > 0) &&
+		(p.Entries == 0 || entries <= p.Entries) && bytes <= p.Bytes && (p.Age == 0 || age < p.Age)
+}
+
+func (p Policy) evict(path string, isDir bool) error {
+	if isDir {
+		lock, err := filelock.Try(filepath.Join(path, cmp.Or(p.LockName, lockName)))
+		if err != nil {
+			return nil // in use, gone, or another user's
+		}
+		defer lock.Close()
+	}
+	if p.Remove != nil {
+		return p.Remove(path)
+	}
+	return os.RemoveAll(path)
 }
 
 func size(dir string) (total int64) {

@@ -28,9 +28,29 @@ func TestTrimRemovesTheOldestThatNobodyNeeds(t *testing.T) {
 	repotest.Check(t, err)
 	lock.Close()
 
-	cachedir.Trim(cache, 25, cache+"/kept")
+	repotest.Check(t, cachedir.Trim(cache, cachedir.Policy{Bytes: 25, Keep: []string{cache + "/kept"}}))
 	left, _ := filepath.Glob(cache + "/*")
 	if got := strings.ReplaceAll(strings.Join(left, " "), cache+"/", ""); got != "kept locked new reused" {
 		t.Errorf("left: %s", got)
+	}
+}
+
+func TestEveryLimitThatIsSetApplies(t *testing.T) {
+	for want, policy := range map[string]cachedir.Policy{
+		"lock":       {},
+		"a lock":     {Age: 90 * time.Minute, Entries: 3},
+		"a b lock":   {Entries: 2, Bytes: 100},
+		"a b c lock": {Bytes: 30, Age: 24 * time.Hour},
+	} {
+		cache := t.TempDir()
+		for age, name := range []string{"a", "b", "c", "d", "lock"} {
+			repotest.Check(t, os.WriteFile(filepath.Join(cache, name), make([]byte, 10), 0o644))
+			repotest.Check(t, os.Chtimes(filepath.Join(cache, name), time.Time{}, time.Now().Add(-time.Duration(age+1)*time.Hour)))
+		}
+		repotest.Check(t, cachedir.Trim(cache, policy))
+		left, _ := filepath.Glob(cache + "/*")
+		if got := strings.ReplaceAll(strings.Join(left, " "), cache+"/", ""); got != want {
+			t.Errorf("%+v left %q, want %q", policy, got, want)
+		}
 	}
 }

@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
+	"mofedeb/internal/disk/cachedir"
 	"mofedeb/internal/disk/filehash"
 	"mofedeb/internal/disk/filelock"
 	"mofedeb/internal/fetch/download"
@@ -115,24 +115,7 @@ func (c *Cache) Close() error {
 		return err
 	}
 	defer alone.Close()
-	entries, err := os.ReadDir(c.dir)
-	if err != nil {
-		return err
-	}
-	var files []os.FileInfo
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && entry.Name() != "lock" {
-			files = append(files, info)
-		}
-	}
-	slices.SortFunc(files, func(a, b os.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	var total int64
-	for _, file := range files {
-		if total += file.Size(); total > c.limit {
-			err = errors.Join(err, os.Remove(filepath.Join(c.dir, file.Name())))
-		}
-	}
-	return err
+	return cachedir.Trim(c.dir, cachedir.Policy{Bytes: c.limit})
 }
 
 func (c *Cache) nameOf(url string) string {

@@ -9,6 +9,7 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/build/pipeline"
+	"mofedeb/internal/disk/cachedir"
 	"mofedeb/internal/disk/filehash"
 	"mofedeb/internal/disk/filelock"
 	"mofedeb/internal/testkit/repotest"
@@ -65,7 +66,7 @@ func once(t testing.TB, name string, fill func(dir string) error) string {
 	if _, err := os.Stat(dir + ".done"); err == nil {
 		return dir
 	}
-	removeOld(parent)
+	repotest.Check(t, cachedir.Trim(parent, cachedir.Policy{Age: 48 * time.Hour}))
 	repotest.Check(t, os.RemoveAll(dir))
 	repotest.Check(t, fill(dir))
 	repotest.Check(t, os.WriteFile(dir+".done", nil, 0o644))
@@ -77,13 +78,4 @@ func programHash(t testing.TB) string {
 	sum, err := filehash.SHA256("/proc/self/exe")
 	repotest.Check(t, err)
 	return sum[:16] + time.Now().UTC().Format("-20060102")
-}
-
-func removeOld(parent string) {
-	entries, _ := os.ReadDir(parent)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > 48*time.Hour {
-			_ = os.RemoveAll(filepath.Join(parent, entry.Name()))
-		}
-	}
 }

@@ -16,8 +16,9 @@ import (
 const cacheEntries = 4
 
 // Bytes returns the .deb file, which it compresses only the first time.
-// The cache in dir is a convenience: damage or a full disk costs only that time.
-func (p *Package) Bytes(dir string) ([]byte, error) {
+// Its directory in cacheDir is a convenience: damage or a full disk costs only that time.
+func (p *Package) Bytes(cacheDir string) ([]byte, error) {
+	dir := filepath.Join(cacheDir, "tool")
 	entry := filepath.Join(dir, p.FileName()+".cached")
 	// An entry is the package, followed by its SHA256.
 	if stored, _ := os.ReadFile(entry); len(stored) > sha256.Size {

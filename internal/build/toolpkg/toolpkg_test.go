@@ -63,20 +63,22 @@ func TestTheVersionNamesTheBytes(t *testing.T) {
 }
 
 func TestTheCacheIsUsedBoundedAndMended(t *testing.T) {
-	recipe, dir := Recipe{Executable: standIn(t)}, t.TempDir()
+	recipe, cache := Recipe{Executable: standIn(t)}, t.TempDir()
+	dir := filepath.Join(cache, "tool")
+	must(t, os.Mkdir(dir, 0o755))
 	for _, name := range strings.Fields("a b c d e f") {
 		must(t, os.WriteFile(filepath.Join(dir, name+".cached"), nil, 0o644))
 	}
 	p, err := New(recipe)
 	must(t, err)
-	want, err := p.Bytes(dir)
+	want, err := p.Bytes(cache)
 	must(t, err)
 	if entries, _ := os.ReadDir(dir); len(entries) != cacheEntries {
 		t.Errorf("the cache has %d entries", len(entries))
 	}
 	must(t, os.WriteFile(filepath.Join(dir, p.FileName()+".cached"), want[:len(want)/2], 0o644))
 	for _, state := range []string{"damaged", "mended"} {
-		if got, err := p.Bytes(dir); err != nil || !bytes.Equal(got, want) {
+		if got, err := p.Bytes(cache); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("a %s cache gave other bytes (%v)", state, err)
 		}
 		p.spec.Files = nil // only the cache can give them now

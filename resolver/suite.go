@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/debian/depsolve"
 )
@@ -53,7 +54,7 @@ func (s *Suite) Number() string {
 		return major
 	}
 	// Debian writes no version into a suite's Release file before releasing it.
-	return map[string]string{"bullseye": "11", "bookworm": "12", "trixie": "13", "forky": "14", "duke": "15"}[s.name]
+	return control.MajorVersion(s.name)
 }
 
 // Fingerprint identifies the content of the indexes.

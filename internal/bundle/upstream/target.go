@@ -4,9 +4,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-)
 
-var debianReleases = map[string]string{"buster": "10", "bullseye": "11", "bookworm": "12", "trixie": "13", "forky": "14"}
+	"mofedeb/internal/debian/control"
+)
 
 // The vendor's spellings of each architecture, best first. arm64-dpu is for BlueField cards, not hosts.
 var architectureNames = map[string][]string{
@@ -19,7 +19,7 @@ var distributionPattern = regexp.MustCompile(`(?:^|[-/])(debian|ubuntu)(\d\d?)\.
 
 // DebianName returns the start of the vendor's name for a suite, such as debian12, or the suite itself if it has no number.
 func DebianName(suite string) string {
-	if number, known := debianReleases[suite]; known {
+	if number := control.MajorVersion(suite); number != "" {
 		return "debian" + number
 	}
 	return suite
@@ -28,10 +28,8 @@ func DebianName(suite string) string {
 // SuiteOf returns the Debian suite of a vendor's distribution such as debian12.5, or "" if it is not Debian.
 func SuiteOf(distribution string) string {
 	major, _, _ := strings.Cut(distribution, ".")
-	for suite := range debianReleases {
-		if DebianName(suite) == major {
-			return suite
-		}
+	if number, isDebian := strings.CutPrefix(major, "debian"); isDebian {
+		return control.CodeName(number)
 	}
 	return ""
 }

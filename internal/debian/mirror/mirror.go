@@ -9,6 +9,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"mofedeb/internal/debian/control"
 )
 
 // DebianKeyring holds the keys that sign Debian's archive.
@@ -88,9 +90,9 @@ func judge(root fs.FS, s source) confidence {
 		return foreign
 	}
 	release, pocket, _ := strings.Cut(strings.TrimSuffix(s.suite, "/updates"), "-")
-	releases := []string{"buster", "bullseye", "bookworm", "trixie", "forky", "duke", "sid", "oldoldstable", "oldstable", "stable", "testing", "unstable"}
+	known := control.MajorVersion(release) != "" || slices.Contains([]string{"sid", "oldoldstable", "oldstable", "stable", "testing", "unstable"}, release)
 	switch {
-	case !slices.Contains(releases, release), !slices.Contains([]string{"", "updates", "security"}, pocket):
+	case !known, !slices.Contains([]string{"", "updates", "security"}, pocket):
 		return foreign
 	case strings.Contains(s.signedBy, "debian-archive-"):
 		return likely

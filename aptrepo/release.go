@@ -96,16 +96,36 @@ func (r *Repository) Manifest(build Build) ([]byte, error) {
 	return r.read(record.Manifest)
 }
 
-// Packages returns the packages of a build that is not pruned, by name.
-func (r *Repository) Packages(build Build) ([]Package, error) {
-	i, err := r.find(build)
+// Listed is a package as a listing shows it.
+type Listed struct {
+	Name            string `json:"name"`
+	Version         string `json:"version"`
+	Licence         string `json:"licence"`
+	Redistributable bool   `json:"redistributable"`
+}
+
+// List is Packages in brief.
+func (r *Repository) List(build Build) (list []Listed, err error) {
+	record, err := r.unprunedRecord(build)
 	if err != nil {
 		return nil, err
 	}
-	if r.catalog.Releases[i].Pruned {
+	for _, p := range record.Packages {
+		list = append(list, Listed{p.Name, p.Version, cmp.Or(p.Licence, "unknown"), p.Redistributable})
+	}
+	return list, nil
+}
+
+func (r *Repository) unprunedRecord(build Build) (*repostore.Record, error) {
+	if i, err := r.find(build); err == nil && r.catalog.Releases[i].Pruned {
 		return nil, fmt.Errorf("the packages of %s were pruned; build it again", build)
 	}
-	record, err := r.record(build)
+	return r.record(build)
+}
+
+// Packages returns the packages of a build that is not pruned, by name.
+func (r *Repository) Packages(build Build) ([]Package, error) {
+	record, err := r.unprunedRecord(build)
 	if err != nil {
 		return nil, err
 	}

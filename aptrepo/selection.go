@@ -49,4 +49,35 @@ func (r *Repository) Candidates(selection Selection) ([]Release, error) {
 	return append(live, slices.DeleteFunc(found, func(release Release) bool { return !gone(release) })...), nil
 }
 
+// Offers is Select for the releases that nodes can install.
+func (r *Repository) Offers(selection Selection) ([]Release, error) {
+	found, err := r.Select(selection)
+	if err != nil {
+		return nil, err
+	}
+	offered := slices.DeleteFunc(slices.Clone(found), func(release Release) bool { return release.State != Offered })
+	if len(offered) == 0 {
+		return nil, fmt.Errorf("%s offers no such release any more: %s was %s; see mofedeb repo list", r.dir, found[0].Build, found[0].State)
+	}
+	return offered, nil
+}
+
+// Pair returns two releases to compare: the best matches of two selections or, if those are equal and name no release, the two newest.
+func (r *Repository) Pair(from, to Selection) (older, newer Build, err error) {
+	second, err := r.Candidates(to)
+	if err != nil {
+		return older, newer, err
+	}
+	first := second[1:]
+	if from != to || from.Release != "" {
+		first, err = r.Candidates(from)
+	} else if len(first) == 0 {
+		err = fmt.Errorf("%s is the only release, so there is nothing to compare it with", second[0])
+	}
+	if err != nil {
+		return older, newer, err
+	}
+	return first[0].Build, second[0].Build, nil
+}
+
 func gone(release Release) bool { return release.State == Withdrawn || release.State == Pruned }

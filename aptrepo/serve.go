@@ -3,14 +3,36 @@ package aptrepo
 import (
 	"bytes"
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"mofedeb/aptrepo/internal/repostore"
 )
+
+// Serve runs Handler until ctx ends, and then gives downloads a moment to finish.
+func Serve(ctx context.Context, listener net.Listener, dir string) error {
+	server := &http.Server{Handler: Handler(dir), ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return server.Close()
+}
 
 // Handler serves the repository in dir over HTTP, and nothing else that lies there.
 // It takes no lock, and always serves the current state.

@@ -72,11 +72,9 @@ func rollback(c *cli.Context, repository *aptrepo.Repository) error {
 		return err
 	}
 	printBuilds(c, "withdrew", builds)
-	for _, release := range repository.Releases() {
-		same := func(b aptrepo.Build) bool { return b.Suite == release.Suite && b.Architecture == release.Architecture }
-		if release.State == aptrepo.Offered && slices.ContainsFunc(builds, same) {
-			fmt.Fprintf(c.App.Writer, "\nThe newest is now %s. To take a node back to it, and hold it there until the pin is deleted:\n\n%s", release, release.PinInstructions())
-			builds = slices.DeleteFunc(builds, same)
+	for _, build := range slices.CompactFunc(builds, func(a, b aptrepo.Build) bool { return a.Suite == b.Suite && a.Architecture == b.Architecture }) {
+		if left, err := repository.Offers(aptrepo.Selection{Suite: build.Suite, Architecture: build.Architecture}); err == nil {
+			fmt.Fprintf(c.App.Writer, "\nThe newest is now %s. To take a node back to it, and hold it there until the pin is deleted:\n\n%s", left[0], left[0].PinInstructions())
 		}
 	}
 	return nil

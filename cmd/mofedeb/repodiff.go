@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/debian/control"
 )
 
 func repoDiffCommand() *cli.Command {
@@ -30,7 +28,7 @@ func repoDiffCommand() *cli.Command {
 				return err
 			}
 			defer repository.Close()
-			from, to, err := buildsToCompare(c, repository)
+			from, to, err := repository.Pair(selection(c, c.Args().Get(1)), selection(c, c.Args().Get(2)))
 			if err != nil {
 				return err
 			}
@@ -44,23 +42,6 @@ func repoDiffCommand() *cli.Command {
 			return printChanges(c, from, to, changes)
 		},
 	}
-}
-
-func buildsToCompare(c *cli.Context, repository *aptrepo.Repository) (from, to aptrepo.Build, err error) {
-	newer, err := repository.Candidates(selection(c, c.Args().Get(2)))
-	if err != nil {
-		return from, to, err
-	}
-	older := newer[1:]
-	if c.NArg() == 3 {
-		older, err = repository.Candidates(selection(c, c.Args().Get(1)))
-	} else if len(older) == 0 {
-		err = fmt.Errorf("%s is the only release, so there is nothing to compare it with", newer[0])
-	}
-	if err != nil {
-		return from, to, err
-	}
-	return older[0].Build, newer[0].Build, nil
 }
 
 func printChanges(c *cli.Context, from, to aptrepo.Build, changes []aptrepo.Change) error {
@@ -98,23 +79,9 @@ func listPackages(c *cli.Context, repository *aptrepo.Repository) error {
 	if err != nil {
 		return err
 	}
-	packages, err := repository.Packages(releases[0].Build)
+	rows, err := repository.List(releases[0].Build)
 	if err != nil {
 		return err
-	}
-	type row struct {
-		Name            string `json:"name"`
-		Version         string `json:"version"`
-		Licence         string `json:"licence"`
-		Redistributable bool   `json:"redistributable"`
-	}
-	var rows []row
-	for _, p := range packages {
-		fields, err := control.ParseOne(p.Control)
-		if err != nil {
-			return err
-		}
-		rows = append(rows, row{fields.Get("Package"), fields.Get("Version"), cmp.Or(p.Licence, "unknown"), p.Redistributable})
 	}
 	if c.Bool("json") {
 		return printJSON(c, map[string]any{"release": releases[0], "packages": rows})

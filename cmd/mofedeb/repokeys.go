@@ -41,7 +41,8 @@ func repositoryFlags() []cli.Flag {
 }
 
 // repositoryOptions loads the keys and reads the settings of repositoryFlags, and SOURCE_DATE_EPOCH.
-func repositoryOptions(c *cli.Context) (options aptrepo.Options, err error) {
+// keyFiles serve if no flag names a key.
+func repositoryOptions(c *cli.Context, keyFiles ...string) (options aptrepo.Options, err error) {
 	options = aptrepo.Options{URL: c.String("url"), Keep: c.Int("keep"), Notify: notifier(c)}
 	if c.IsSet("keep") && options.Keep < 1 {
 		return options, usagef(c, "--keep must be at least 1")
@@ -57,7 +58,7 @@ func repositoryOptions(c *cli.Context) (options aptrepo.Options, err error) {
 	if err := options.Validate(); err != nil {
 		return options, usagef(c, "%v", err)
 	}
-	options.Keys, err = loadKeys(c)
+	options.Keys, err = loadKeys(c, keyFiles)
 	return options, err
 }
 
@@ -91,10 +92,13 @@ func parsePeriod(text string) (time.Duration, error) {
 	return period, nil
 }
 
-func loadKeys(c *cli.Context) (*aptrepo.Keys, error) {
+func loadKeys(c *cli.Context, keyFiles []string) (*aptrepo.Keys, error) {
 	options := aptrepo.KeyOptions{
 		Files: c.StringSlice("key"), Agent: c.StringSlice("gpg-key"), Notify: notifier(c),
 		Passphrase: func(fingerprint string) ([]byte, error) { return passphrase(c, fingerprint) },
+	}
+	if len(options.Files)+len(options.Agent) == 0 {
+		options.Files = keyFiles
 	}
 	if secret, set := os.LookupEnv(keyVariable); set && len(options.Files)+len(options.Agent) == 0 {
 		// A CI job that was denied its secrets must not sign with a key made on the spot.

@@ -1,12 +1,8 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"net"
-	"net/http"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -37,25 +33,7 @@ func repoServeCommand() *cli.Command {
 				return fmt.Errorf("%w; choose another address with --listen", err)
 			}
 			fmt.Fprintf(c.App.Writer, "serving %s at http://%s/\n", dir, listener.Addr())
-			return serveUntilDone(c.Context, listener, aptrepo.Handler(dir))
+			return aptrepo.Serve(c.Context, listener, dir)
 		},
 	}
-}
-
-// serveUntilDone gives downloads a moment to finish when ctx ends.
-func serveUntilDone(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-	defer cancel()
-	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return server.Close()
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -67,14 +66,6 @@ func syncOptions(c *cli.Context) (options releasesync.Options, err error) {
 	if options.CacheDir, err = cacheDir(); err != nil || options.DryRun {
 		return options, err
 	}
-	if !c.IsSet("key") && !c.IsSet("gpg-key") {
-		for _, file := range config.Keys {
-			if err := c.Set("key", file); err != nil {
-				return options, err
-			}
-		}
-	}
-	options.Repository, err = repositoryOptions(c)
-	options.Repository.URL, options.Repository.Keep = cmp.Or(options.Repository.URL, config.URL), cmp.Or(options.Repository.Keep, config.Keep)
+	options.Repository, err = repositoryOptions(c, config.Keys...)
 	return options, err
 }

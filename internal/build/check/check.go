@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"mofedeb/aptrepo"
@@ -50,13 +49,9 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 		return nil, err
 	}
 	defer repository.Close()
-	releases, err := repository.Select(aptrepo.Selection{Suite: options.Source.Suite, Architecture: options.Source.Architecture, Release: options.Release})
+	releases, err := repository.Offers(aptrepo.Selection{Suite: options.Source.Suite, Architecture: options.Source.Architecture, Release: options.Release})
 	if err != nil {
 		return nil, err
-	}
-	releases = slices.DeleteFunc(releases, func(r aptrepo.Release) bool { return r.State != aptrepo.Offered })
-	if len(releases) == 0 {
-		return nil, fmt.Errorf("%s offers no such release any more; see mofedeb repo list", options.Dir)
 	}
 
 	options.Progress.Step("Verifying %s", options.Dir)

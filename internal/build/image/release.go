@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -33,15 +32,14 @@ func readRelease(ctx context.Context, opts Options, b *base) (*release, error) {
 		return nil, err
 	}
 	defer repository.Close()
-	matching, err := repository.Select(aptrepo.Selection{Suite: b.suite, Architecture: b.architecture, Release: opts.Release})
+	matching, err := repository.Candidates(aptrepo.Selection{Suite: b.suite, Architecture: b.architecture, Release: opts.Release})
 	if err != nil {
 		return nil, fmt.Errorf("the base is Debian %s on %s: %w", b.suite, b.architecture, err)
 	}
-	at := slices.IndexFunc(matching, func(r aptrepo.Release) bool { return r.State == aptrepo.Offered || r.State == aptrepo.Superseded })
-	if at < 0 {
+	if state := matching[0].State; state == aptrepo.Withdrawn || state == aptrepo.Pruned {
 		return nil, fmt.Errorf("%s was %s; choose another with --release, or build it again", matching[0].Build, matching[0].State)
 	}
-	r := &release{build: matching[at].Build, files: map[*depsolve.Package]aptrepo.Package{}}
+	r := &release{build: matching[0].Build, files: map[*depsolve.Package]aptrepo.Package{}}
 	published, err := repository.Packages(r.build)
 	if err != nil {
 		return nil, err

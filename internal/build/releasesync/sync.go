@@ -2,6 +2,7 @@
 package releasesync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,7 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 	s := &syncer{Options: opts, lock: lock}
 	s.Remote.AllowNonRedistributable = opts.Config.AllowNonRedistributable
 	s.Repository.Create = true
+	s.Repository.URL, s.Repository.Keep = cmp.Or(s.Repository.URL, s.Config.URL), cmp.Or(s.Repository.Keep, s.Config.Keep)
 	if err := s.catchUp(ctx); err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ import (
 func needing(sonames string) elftest.Library { return elftest.Library{Needed: strings.Fields(sonames)} }
 
 func TestRunPathsAndDependenciesFollowFromNeeded(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	t.vendor("libfoo1", t.elf("/usr/lib/libfoo.so.1.0", elftest.Library{Soname: "libfoo.so.1"}), deb.File{Path: "/usr/lib/libfoo.so.1", Link: "libfoo.so.1.0"})
 	t.vendor("plugins", debtest.Text("/usr/share/p", "the vendor's lacks libefa"))
 	t.vendor("sdk", t.elf("/opt/mellanox/sdk/lib/libsdk.so.3", elftest.Library{Soname: "libsdk.so.3", Needed: []string{"libc.so.6"}}),
@@ -34,7 +34,7 @@ func TestRunPathsAndDependenciesFollowFromNeeded(test *testing.T) {
 }
 
 func TestMissingLibraries(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	t.recipes = "{match: [host], reason: plug-ins, optional: [mod_*]}"
 	t.vendor("cuda-user\nDepends: libcudart12", t.elf("/usr/lib/x/a.so", needing("libcuda.so.1 libcudart.so.12")))
 	t.vendor("host", t.elf("/usr/lib/host/mod_a.so", needing("libgone.so.1 libz.so.1")))
@@ -46,7 +46,7 @@ func TestMissingLibraries(test *testing.T) {
 }
 
 func TestCompiledInPathsStillLeadToTheFiles(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	t.vendor("novel", append(plainFiles("/usr/lib/T/foo/libv.so /usr/share/foo/table /usr/share/novel/data /etc/foo/foo.conf /usr/share/man/man1/n.1"),
 		t.elf("/usr/bin/foo", elftest.Library{Strings: []string{
 			"/usr/lib/T/foo/lib%s.so", "/usr/share/foo/table", "/usr/share/novel/%s", "/etc/foo/foo.conf", "/usr/share/man", "/usr/lib/T/food", "/etc/passwd",
@@ -62,7 +62,7 @@ func TestCompiledInPathsStillLeadToTheFiles(test *testing.T) {
 }
 
 func TestPatchesNameTheirFile(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	t.vendor("novel", t.elf("/usr/lib/libn.so.1", elftest.Library{Strings: []string{"/etc/novel-providers.d"}}))
 	t.recipes = "{match: [novel], reason: r, patch: [{file: libn.*, from: /etc/novel-providers.d, to: /etc/mofed/n}, {file: absent, from: /a, to: /b}]}"
 	t.repack()
@@ -76,7 +76,7 @@ func TestPatchesNameTheirFile(test *testing.T) {
 }
 
 func TestTextFilesFollow(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	text := func(name, content string) deb.File { return debtest.Executable(name, withTriplet(content)) }
 	t.vendor("novel", text("/usr/sbin/foo", "#!/bin/sh\nso=${SO:-/usr/lib/n/a.so}\n/sbin/foo -x $ROOT/usr/sbin/foo /usr/sbin/food /usr/bin/env\nsystemctl start foo-port@$1.service\n"),
 		text("/usr/lib/n/a.so", "x"), text("/usr/lib/libn.so", "x"),

@@ -79,7 +79,7 @@ func (p *planner) editConstants(file *placedFile, patches []recipes.Patch) error
 		from, to := p.locate(name)
 		covered := slices.ContainsFunc(file.plan.Edits, func(edit Edit) bool { return fspath.Within(name, edit.Old) })
 		_, ignored := file.owner.recipes.Last(func(r recipes.Recipe) bool { return recipes.MatchesFile(name, r.IgnorePaths...) })
-		if from != to && !covered && !ignored && !isInert(name) {
+		if from != to && !covered && !ignored && !isUnusedAtRunTime(name) {
 			p.redirect(file, from, to)
 		}
 	}
@@ -89,13 +89,13 @@ func (p *planner) editConstants(file *placedFile, patches []recipes.Patch) error
 // redirect leads a program from a compiled-in path to the files' new place: by
 // links at the old one where Debian has nothing there, and else by a patch.
 func (p *planner) redirect(file *placedFile, from, to string) {
-	free := !p.unsure && len(p.suite.Owners(from)) == 0 && !p.suite.IsDirectory(from) && systemDirOf(from) == ""
+	free := !p.noContents && len(p.suite.Owners(from)) == 0 && !p.suite.IsDirectory(from) && systemDirOf(from) == ""
 	if isCommand(from) {
 		free = p.commandIsFree(path.Base(from))
 	}
 	// A link among Debian's libraries would put the vendor's in the loader's path.
 	if free && (p.layout.directories[from] || !slices.Contains(fspath.LoaderDirs(p.suite.Architecture()), path.Dir(from))) {
-		p.layout.needed[from] = from
+		p.layout.linkedAt[from] = from
 		return
 	}
 	replacement, fits := padded(from, to)
@@ -105,7 +105,7 @@ func (p *planner) redirect(file *placedFile, from, to string) {
 		if len(p.Prefix) <= len(configDir) {
 			alias = p.Prefix + "/" + rest
 		}
-		p.layout.needed[from] = alias
+		p.layout.linkedAt[from] = alias
 		replacement, fits = padded(from, alias)
 	}
 	if fits {
@@ -209,7 +209,7 @@ var moduleDir = regexp.MustCompile(`^/usr/(?:share/(perl)5|lib/[^/]+/(perl)5/[^/
 func (p *planner) modulePaths(d *draft) map[string][]string {
 	dirs := map[string][]string{}
 	for _, other := range p.kept() {
-		if other != d && !d.asksFor(other) {
+		if other != d && !d.dependsOn(other) {
 			continue
 		}
 		for _, file := range other.placed {

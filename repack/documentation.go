@@ -34,8 +34,8 @@ func (p *planner) document(d *draft) error {
 		if !d.licence.Redistributable {
 			doc.Comment += " This package is not known to be redistributable."
 		}
-		d.setAside("changelog.Debian.gz", "changelog.vendor.gz")
-		if kept := d.setAside("copyright", "copyright.vendor"); kept != "" {
+		d.renameDocument("changelog.Debian.gz", "changelog.vendor.gz")
+		if kept := d.renameDocument("copyright", "copyright.vendor"); kept != "" {
 			doc.Terms = "The vendor's own notice is in " + kept + "."
 		}
 	}
@@ -46,8 +46,8 @@ func (p *planner) document(d *draft) error {
 	return nil
 }
 
-// setAside renames a document of the vendor's to make room for ours, and returns its new path if there is one.
-func (d *draft) setAside(name, newName string) string {
+// renameDocument renames a document of the vendor's to make room for ours, and returns its new path if there is one.
+func (d *draft) renameDocument(name, newName string) string {
 	for _, file := range d.placed {
 		if file.plan.Path == path.Join(docDir, d.name, name) {
 			file.plan.Path = path.Join(docDir, d.name, newName)

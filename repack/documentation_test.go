@@ -12,7 +12,7 @@ import (
 )
 
 func TestTheVendorsNoticesAreKeptBesideOurs(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	t.vendor("novel\nVersion: 1:2.0", debtest.Text("/usr/share/doc/novel/copyright", "their notice"), debtest.Text("/usr/share/doc/novel/changelog.Debian.gz", "their log"))
 	t.repack()
 	novel, docs := t.ours("mofed-novel"), "/usr/share/doc/mofed-novel/"
@@ -23,7 +23,7 @@ func TestTheVendorsNoticesAreKeptBesideOurs(test *testing.T) {
 }
 
 func TestOverridesFitThePackageAndTheLayout(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	t.vendor("novel", debtest.Text("/usr/lib/libn.la", "dependency_libs='-lm'\n"))
 	t.repack()
 	const file = "/usr/share/lintian/overrides/mofed-novel"
@@ -52,7 +52,7 @@ func TestDescriptionFaults(t *testing.T) {
 }
 
 func TestXZReachesAFrozenPayloadInZstd(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	t.recipes, t.options.Compression = "{match: [tools], reason: licence, frozen: true}", "xz"
 	t.vendor("tools", debtest.Text("/opt/tools/table", "rows"))
 	t.repack()
@@ -64,7 +64,7 @@ func TestXZReachesAFrozenPayloadInZstd(test *testing.T) {
 }
 
 func TestAPythonScriptBringsItsInterpreter(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	var err error
 	t.suite, err = resolver.NewSuite("bookworm", runtime.GOARCH, "Package: python3\nVersion: 3.11\nArchitecture: all\n", nil)
 	t.must(err)

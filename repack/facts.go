@@ -38,7 +38,7 @@ func scanError(file, name string, err error) error {
 func (v *vendorPackage) readFacts() error {
 	keptText := 0
 	for _, file := range v.files {
-		if file.Kind != deb.Regular || file.Size < int64(len(elfinfo.Magic)) || isInert(file.folded) {
+		if file.Kind != deb.Regular || file.Size < int64(len(elfinfo.Magic)) || isUnusedAtRunTime(file.folded) {
 			continue
 		}
 		if err := file.spooled.read(file.readFacts); err != nil {
@@ -68,8 +68,8 @@ func (f *vendorFile) readFacts(content *io.SectionReader) error {
 	return nil
 }
 
-// isInert reports whether a file is neither run nor read as configuration where it lies.
-func isInert(name string) bool {
+// isUnusedAtRunTime reports whether a file is neither run nor read as configuration where it lies.
+func isUnusedAtRunTime(name string) bool {
 	if fspath.Within(name, "/usr/src") {
 		return !isReadWhole(name)
 	}

@@ -64,8 +64,8 @@ func (p *planner) finishPackage(d *draft) (PackagePlan, error) {
 		plan.CopyPayload = usable && !dropped && !slices.ContainsFunc(files, FilePlan.Changed)
 		d.noteFieldChanges(fields)
 	}
-	for _, member := range slices.Sorted(maps.Keys(d.lost)) {
-		d.note(LostMember, member, "%s", d.lost[member])
+	for _, member := range slices.Sorted(maps.Keys(d.lostMembers)) {
+		d.note(LostMember, member, "%s", d.lostMembers[member])
 	}
 	plan.Changes = d.changes
 	return plan, nil

@@ -19,8 +19,8 @@ import (
 	"mofedeb/resolver"
 )
 
-// trial repacks a few vendor packages for a miniature Debian. In its texts, T stands for the triplet.
-type trial struct {
+// fixture repacks a few vendor packages for a miniature Debian. In its texts, T stands for the triplet.
+type fixture struct {
 	*testing.T
 	dir     string
 	debs    []string
@@ -60,13 +60,13 @@ func miniatureDebian(t *testing.T) *resolver.Suite {
 	return suite
 }
 
-func newTrial(t *testing.T) *trial {
+func newFixture(t *testing.T) *fixture {
 	t.Parallel()
 	testenv.Need(t, "patchelf")
-	return &trial{T: t, dir: t.TempDir(), suite: miniatureDebian(t), options: Options{Release: "24.04-1"}}
+	return &fixture{T: t, dir: t.TempDir(), suite: miniatureDebian(t), options: Options{Release: "24.04-1"}}
 }
 
-func (t *trial) spec(fields string, files ...deb.File) deb.Spec {
+func (t *fixture) spec(fields string, files ...deb.File) deb.Spec {
 	if !strings.Contains(fields, "Architecture:") {
 		fields += "\nArchitecture: " + runtime.GOARCH
 	}
@@ -76,25 +76,25 @@ func (t *trial) spec(fields string, files ...deb.File) deb.Spec {
 	return debtest.Spec(t, "Package: "+fields, files...)
 }
 
-func (t *trial) vendor(fields string, files ...deb.File) { t.save(t.spec(fields, files...)) }
+func (t *fixture) vendor(fields string, files ...deb.File) { t.save(t.spec(fields, files...)) }
 
-func (t *trial) save(spec deb.Spec) { t.debs = append(t.debs, debtest.Save(t, t.dir, spec)) }
+func (t *fixture) save(spec deb.Spec) { t.debs = append(t.debs, debtest.Save(t, t.dir, spec)) }
 
-func (t *trial) elf(name string, library elftest.Library) deb.File {
+func (t *fixture) elf(name string, library elftest.Library) deb.File {
 	library.Strings = mapped(library.Strings, withTriplet)
 	return deb.File{Path: name, Mode: 0o755, Data: library.Build(t)}
 }
 
-func (t *trial) must(err error) {
+func (t *fixture) must(err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func (t *trial) try() error {
+func (t *fixture) try() error {
 	recipeDir := t.TempDir()
-	t.must(os.WriteFile(filepath.Join(recipeDir, "trial.yaml"), []byte("format: 1\nrecipes: ["+t.recipes+"]"), 0o644))
+	t.must(os.WriteFile(filepath.Join(recipeDir, "fixture.yaml"), []byte("format: 1\nrecipes: ["+t.recipes+"]"), 0o644))
 	book, err := recipes.Load(recipeDir)
 	t.must(err)
 	inventory, err := Scan(t.Context(), t.debs, t.TempDir(), nil)
@@ -110,7 +110,7 @@ func (t *trial) try() error {
 }
 
 // repack must succeed, and its result must pass the proof.
-func (t *trial) repack() {
+func (t *fixture) repack() {
 	t.Helper()
 	t.must(t.try())
 	packages := mapped(t.written, func(w Written) resolver.Package { return w.Package })
@@ -119,7 +119,7 @@ func (t *trial) repack() {
 	t.must(proof.Err())
 }
 
-func (t *trial) wantFailure(parts ...string) {
+func (t *fixture) wantFailure(parts ...string) {
 	t.Helper()
 	err := t.try()
 	if err == nil {
@@ -130,7 +130,7 @@ func (t *trial) wantFailure(parts ...string) {
 
 // outcome is one of our packages, read back from its file.
 type outcome struct {
-	*trial
+	*fixture
 	PackagePlan
 	path    string
 	fields  control.Paragraph
@@ -138,7 +138,7 @@ type outcome struct {
 	files   map[string]deb.File
 }
 
-func (t *trial) ours(name string) outcome {
+func (t *fixture) ours(name string) outcome {
 	t.Helper()
 	i := slices.IndexFunc(t.plan.Packages, func(p PackagePlan) bool { return p.Name == name })
 	if i < 0 {
@@ -148,7 +148,7 @@ func (t *trial) ours(name string) outcome {
 	return outcome{t, t.plan.Packages[i], t.written[i].Path, archive.Control, archive.Members, files}
 }
 
-func (t *trial) equal(what, got, want string) {
+func (t *fixture) equal(what, got, want string) {
 	t.Helper()
 	if want = withTriplet(want); got != want {
 		t.Errorf("%s:\n got %s\nwant %s", what, got, want)

@@ -18,9 +18,9 @@ type layout struct {
 	// directories holds the old paths of those that have a moved file below them.
 	directories map[string]bool
 	units       map[string]string // new names by old, for those that were renamed
-	// needed holds the old paths that programs have compiled in and that could
+	// linkedAt holds the old paths that programs have compiled in and that could
 	// not be patched to the new ones. The value is where the program now looks.
-	needed map[string]string
+	linkedAt map[string]string
 }
 
 func newLayout() layout {
@@ -55,7 +55,7 @@ func (p *planner) locate(name string) (from, to string) {
 		if !p.layout.directories[dir] {
 			continue
 		}
-		if isCommonRoom(dir) || (dir != name && dir != path.Dir(name) && p.suite.IsDirectory(dir)) {
+		if isSearchedByManyPrograms(dir) || (dir != name && dir != path.Dir(name) && p.suite.IsDirectory(dir)) {
 			break
 		}
 		for top := dir; top != "/"; top = path.Dir(top) {
@@ -67,9 +67,9 @@ func (p *planner) locate(name string) (from, to string) {
 	return name, name
 }
 
-// isCommonRoom names the directories that all of Debian files things in. A
-// program that names one means Debian's, even if the vendor adds to it.
-func isCommonRoom(dir string) bool {
+// isSearchedByManyPrograms names the directories that many packages add to.
+// A program that names one means Debian's, even if the vendor adds to it too.
+func isSearchedByManyPrograms(dir string) bool {
 	return recipes.MatchesFile(dir, "/usr/share/man", "/usr/share/info", "/usr/share/locale", "/usr/share/misc", "/usr/share/bash-completion",
 		"perl", "perl5", "python3*", "dist-packages", "site-packages", "pkgconfig", "cmake", "java", "applications", "icons")
 }
@@ -97,7 +97,7 @@ func (p *planner) relink(file *placedFile) {
 
 // linkText follows Debian's policy: relative within a top-level directory, and else absolute.
 func linkText(name, target string) string {
-	if topBelow(name, "") == topBelow(target, "") {
+	if childOf(name, "") == childOf(target, "") {
 		if relative, err := filepath.Rel(path.Dir(name), target); err == nil {
 			return relative
 		}
@@ -118,7 +118,7 @@ func (p *planner) keepOldPaths() {
 				links = append(links, file.folded)
 			}
 			for old := file.folded; old != "/"; old = path.Dir(old) {
-				if place, found := p.layout.needed[old]; found {
+				if place, found := p.layout.linkedAt[old]; found {
 					links = append(links, place+file.folded[len(old):])
 				}
 			}
@@ -137,7 +137,7 @@ func isCommand(name string) bool {
 // commandIsFree reports whether no command of Debian's has this name, anywhere on PATH.
 func (p *planner) commandIsFree(name string) bool {
 	// These reach PATH through update-alternatives, so no file list has them.
-	if p.unsure || recipes.MatchesFile("/"+name, "mpi*", "osh*", "shmem*", "python*", "java*", "cc", "c++", "awk", "vi", "editor", "pager") {
+	if p.noContents || recipes.MatchesFile("/"+name, "mpi*", "osh*", "shmem*", "python*", "java*", "cc", "c++", "awk", "vi", "editor", "pager") {
 		return false
 	}
 	return !slices.ContainsFunc([]string{"/usr/bin/", "/usr/sbin/", "/usr/games/"}, func(dir string) bool { return len(p.suite.Owners(dir+name)) > 0 })

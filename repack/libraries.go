@@ -24,7 +24,7 @@ func (p *planner) bindLibraries() {
 	index := libraryIndex{byName: map[string][]*placedFile{}, public: []string{p.Prefix + "/lib"}}
 	for _, d := range p.kept() {
 		for _, file := range d.placed {
-			if name := path.Base(file.plan.Path); file.Kind != deb.Directory && strings.Contains(name, ".so") && !isInert(file.folded) {
+			if name := path.Base(file.plan.Path); file.Kind != deb.Directory && strings.Contains(name, ".so") && !isUnusedAtRunTime(file.folded) {
 				index.byName[name] = append(index.byName[name], file)
 			}
 		}
@@ -93,7 +93,7 @@ func (p *planner) bind(file *placedFile, index libraryIndex) {
 			d.external = append(d.external, soname)
 		case inDebian:
 			d.debianLibraries[field] = append(d.debianLibraries[field], debianLibrary(relation, elf.Versions[soname])...)
-		case p.unsure:
+		case p.noContents:
 			// Without Debian's file lists, only the vendor's own Depends can bring it.
 			d.external = append(d.external, soname)
 		case !optional:
@@ -149,13 +149,13 @@ func (p *planner) findLibrary(user *placedFile, soname string, runPath []string,
 	}
 	// A private library that the vendor finds through a wrapper or the environment.
 	// Another package's private copy of one of Debian's is not meant for this file.
-	if _, inDebian := p.suite.LibraryDepends(soname); !inDebian || candidates[0].owner == user.owner || user.owner.asksFor(candidates[0].owner) {
+	if _, inDebian := p.suite.LibraryDepends(soname); !inDebian || candidates[0].owner == user.owner || user.owner.dependsOn(candidates[0].owner) {
 		return candidates[0]
 	}
 	return nil
 }
 
-func (d *draft) asksFor(other *draft) bool {
+func (d *draft) dependsOn(other *draft) bool {
 	return slices.ContainsFunc(slices.Concat(d.declared["Depends"], d.wanted["Depends"]), func(choices control.Alternatives) bool {
 		return choices[0].Name == other.vendor.name
 	})

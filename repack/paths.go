@@ -32,7 +32,7 @@ func (p *planner) placeFiles() {
 				continue
 			}
 			// Ordinary directories follow from the files in them.
-			if file.Kind == deb.Directory && (p.isCommonDirectory(file.folded) || parents[file.Path] && file.Mode == 0o755 && file.UID+file.GID == 0) {
+			if file.Kind == deb.Directory && (p.existsOnEveryNode(file.folded) || parents[file.Path] && file.Mode == 0o755 && file.UID+file.GID == 0) {
 				continue
 			}
 			if reason := dropReason(d, file); reason != "" {
@@ -49,7 +49,7 @@ func (p *planner) placeFiles() {
 	}
 }
 
-func (p *planner) isCommonDirectory(name string) bool {
+func (p *planner) existsOnEveryNode(name string) bool {
 	shared, _ := p.sharedDirOf(name)
 	return name == shared || path.Dir(name) == "/" || name == docDir || systemDirOf(name+"/file") == name ||
 		(shared == "" && p.suite.IsDirectory(name))
@@ -85,12 +85,12 @@ func (p *planner) destination(d *draft, name string) (newName, from, to string) 
 				return moved(move.From, move.To)
 			}
 		}
-		if recipes.MatchesFile(name, recipe.Keep...) && !p.clashes(d, name) {
+		if recipes.MatchesFile(name, recipe.Keep...) && !p.debianShips(d, name) {
 			return name, "", ""
 		}
 	}
 	shared, private := p.sharedDirOf(name)
-	switch top := topBelow(name, shared); {
+	switch top := childOf(name, shared); {
 	case fspath.Within(name, docDir):
 		if own := path.Join(docDir, d.vendor.name); fspath.Within(name, own) {
 			return moved(own, path.Join(docDir, d.name))
@@ -102,8 +102,8 @@ func (p *planner) destination(d *draft, name string) (newName, from, to string) 
 		return p.systemDestination(d, name), "", ""
 	case fspath.Within(name, "/etc"):
 		// Any directory of Debian's may be one whose files take effect, such as cron.d.
-		top = topBelow(name, "/etc")
-		if top != configDir && (p.clashes(d, name) || p.suite.IsDirectory(top)) {
+		top = childOf(name, "/etc")
+		if top != configDir && (p.debianShips(d, name) || p.suite.IsDirectory(top)) {
 			return configDir + name[len("/etc"):], "", ""
 		}
 	case fspath.Within(name, p.Prefix):
@@ -115,16 +115,16 @@ func (p *planner) destination(d *draft, name string) (newName, from, to string) 
 	return name, "", ""
 }
 
-// topBelow returns the entry of dir that name is, or lies in.
-func topBelow(name, dir string) string {
+// childOf returns the entry of dir that name is, or lies in.
+func childOf(name, dir string) string {
 	first, _, _ := strings.Cut(strings.TrimPrefix(name, dir+"/"), "/")
 	return dir + "/" + first
 }
 
-// clashes reports whether Debian ships a path. Without Debian's file lists it
+// debianShips reports whether Debian ships a path. Without Debian's file lists it
 // assumes so wherever Debian has a package of the vendor's name.
-func (p *planner) clashes(d *draft, name string) bool {
-	return len(p.suite.Owners(name)) > 0 || (p.unsure && p.suite.Has(d.vendor.name))
+func (p *planner) debianShips(d *draft, name string) bool {
+	return len(p.suite.Owners(name)) > 0 || (p.noContents && p.suite.Has(d.vendor.name))
 }
 
 // sharedDirOf returns which of Debian's shared directories holds name, and what stands for it under the prefix.
@@ -152,7 +152,7 @@ func (p *planner) debugDestination(d *draft, name string) string {
 		moved, _, _ := p.destination(d, subject)
 		name = debugDir + moved
 	}
-	if len(p.suite.Owners(name)) > 0 || (p.unsure && fspath.Within(name, debugDir+"/.dwz")) {
+	if len(p.suite.Owners(name)) > 0 || (p.noContents && fspath.Within(name, debugDir+"/.dwz")) {
 		return p.Prefix + "/lib/debug" + name[len(debugDir):]
 	}
 	return name
@@ -189,9 +189,9 @@ func (p *planner) systemDestination(d *draft, name string) string {
 		name, dir = unitDir+name[len(dir):], unitDir // the other belongs to the administrator
 	}
 	rest := strings.TrimPrefix(strings.TrimPrefix(name, "/etc"), "/usr/lib")
-	taken := p.clashes(d, name) || p.clashes(d, "/etc"+rest) || p.clashes(d, "/usr/lib"+rest)
+	taken := p.debianShips(d, name) || p.debianShips(d, "/etc"+rest) || p.debianShips(d, "/usr/lib"+rest)
 	if dir == "/etc/init.d" {
-		taken = taken || p.clashes(d, path.Join(unitDir, path.Base(name)+".service"))
+		taken = taken || p.debianShips(d, path.Join(unitDir, path.Base(name)+".service"))
 	}
 	if !taken {
 		return name

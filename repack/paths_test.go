@@ -17,7 +17,7 @@ func plainFiles(names string) []deb.File {
 }
 
 func TestAPackageThatNoRecipeNamesIsPlacedSafely(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	t.vendor("novel", plainFiles(`/usr/bin/foo /sbin/novel /usr/sbin/novel_uninstall.sh /lib/T/libn.a /usr/lib64/n/data /usr/include/n.h /usr/share/man/man1/n.1
 		/usr/local/bin/local /usr/share/doc/novel/README /usr/mpi/gcc/x/lib/a /opt/mellanox/n/a /etc/novel/n.conf /etc/foo/foo.conf /etc/foo/extra.conf /etc/cron.d/novel
 		/etc/profile.d/n.sh /etc/ld.so.conf.d/n.conf /etc/libibverbs.d/n.driver /etc/rdma/n.conf /etc/udev/rules.d/60-foo.rules /lib/udev/rules.d/61-n.rules
@@ -34,7 +34,7 @@ func TestAPackageThatNoRecipeNamesIsPlacedSafely(test *testing.T) {
 }
 
 func TestLinksModesAndChecksumsSurviveUnderDpkg(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	long := "/usr/share/n/" + strings.Repeat("very-long-name/", 20) + "end"
 	program := t.elf("/usr/sbin/foo", elftest.Library{Needed: []string{"libc.so.6"}})
 	program.Mode = 0o4750
@@ -58,19 +58,19 @@ func TestLinksModesAndChecksumsSurviveUnderDpkg(test *testing.T) {
 }
 
 func TestTwoFilesCannotShareADestination(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	t.vendor("novel", plainFiles("/usr/lib/a /usr/lib/T/a")...)
 	t.wantFailure("would both be /opt/mofed/lib/a", "recipe")
 }
 
 func TestNothingIsWrittenThroughALink(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	t.vendor("novel", deb.File{Path: "/usr/lib/a", Link: "/etc"}, debtest.Text("/usr/lib/T/a/passwd", "x"))
 	t.wantFailure("/opt/mofed/lib/a would be both a symlink and a directory")
 }
 
 func TestAFrozenPayloadIsCopiedStillCompressed(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	t.recipes = "{match: [tools], reason: licence, frozen: true}"
 	t.vendor("libfoo1", t.elf("/usr/lib/T/libfoo.so.1", elftest.Library{Soname: "libfoo.so.1"}))
 	t.vendor("tools", t.elf("/usr/bin/flint", elftest.Library{Needed: []string{"libfoo.so.1"}}), debtest.Text("/etc/tools.conf", "/usr/lib/T/libfoo.so.1"))
@@ -93,7 +93,7 @@ func TestAFrozenPayloadIsCopiedStillCompressed(test *testing.T) {
 }
 
 func TestAnotherPrefix(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	t.options.Prefix = "/usr/lib/mofed"
 	t.vendor("novel", t.elf("/usr/bin/novel", elftest.Library{Needed: []string{"libc.so.6"}, Strings: []string{"/usr/share/foo/table"}}), debtest.Text("/usr/share/foo/table", "x"))
 	t.repack()
@@ -107,7 +107,7 @@ func TestAnotherPrefix(test *testing.T) {
 }
 
 func TestADamagedPayloadIsNamed(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	t.vendor("novel", debtest.Text("/usr/bin/a", strings.Repeat("abc", 100)))
 	data, err := os.ReadFile(t.debs[0])
 	t.must(err)

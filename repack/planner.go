@@ -23,11 +23,10 @@ import (
 // planner holds what the rules share while a plan is made.
 type planner struct {
 	Options
-	suite   *resolver.Suite
-	book    *recipes.Book
-	triplet string
-	// unsure is set when Debian's file lists are not known.
-	unsure bool
+	suite      *resolver.Suite
+	book       *recipes.Book
+	triplet    string
+	noContents bool // Debian's file lists are not known
 	// drafts holds the vendor's packages by name, then the generated ones.
 	drafts []*draft
 	// byVendorName finds drafts by the vendor's real and virtual names.
@@ -37,16 +36,15 @@ type planner struct {
 
 // draft is a package while it is being planned.
 type draft struct {
-	vendor  *vendorPackage // nil for a generated package
-	recipes recipes.Set
-	name    string
-	version string
-	kind    recipes.Kind
-	licence recipes.Licence
-	frozen  bool
-	// debian names Debian's package that takes this one's place.
-	debian  string
-	leftOut *LeftOut
+	vendor           *vendorPackage // nil for a generated package
+	recipes          recipes.Set
+	name             string
+	version          string
+	kind             recipes.Kind
+	licence          recipes.Licence
+	frozen           bool
+	debianSubstitute string // the package of Debian's that takes this one's place
+	leftOut          *LeftOut
 
 	architecture string
 	description  string
@@ -55,9 +53,8 @@ type draft struct {
 	// debianLibraries holds relations that mean Debian's packages, even where the vendor has one of the name.
 	debianLibraries map[string]control.Relations
 	// relations holds the fields as they will be published.
-	relations map[string]control.Relations
-	// lost says which members a metapackage went without, and why.
-	lost map[string]string
+	relations   map[string]control.Relations
+	lostMembers map[string]string // those that a metapackage went without, and why
 
 	placed   []*placedFile
 	added    []FilePlan
@@ -74,10 +71,19 @@ type placedFile struct {
 }
 
 // NewPlan decides what becomes of each package. It reads no payload.
+//
+// Each step needs the ones before it to be done for every package:
+//
+//  1. placeFiles: a path or library that one package names may be another's.
+//  2. bindLibraries: it adds the dependencies along which scripts find modules.
+//  3. rewriteContents, then keepOldPaths, which makes the links that the rewriting asked for.
+//  4. planScripts, then planKernel, which enables units in the presets made there.
+//  5. planEnvironment: it lists the directories of all user-space packages.
+//  6. resolveRelations: every step above can add a dependency or leave a package out.
 func NewPlan(ctx context.Context, inventory *Inventory, book *recipes.Book, suite *resolver.Suite, options Options) (*Plan, error) {
 	p := &planner{
 		Options: options, suite: suite, book: book, triplet: fspath.Triplet(suite.Architecture()),
-		unsure: !suite.Coverage().Contents, byVendorName: map[string][]*draft{},
+		noContents: !suite.Coverage().Contents, byVendorName: map[string][]*draft{},
 	}
 	if err := p.completeOptions(inventory); err != nil {
 		return nil, err
@@ -103,7 +109,7 @@ func NewPlan(ctx context.Context, inventory *Inventory, book *recipes.Book, suit
 		return nil, err
 	}
 	p.planEnvironment()
-	if err := p.settle(ctx); err != nil {
+	if err := p.resolveRelations(ctx); err != nil {
 		return nil, err
 	}
 	return p.finish()
@@ -180,7 +186,7 @@ func (p *planner) addVendorDraft(vendor *vendorPackage, set recipes.Set) error {
 		}
 	}
 	if recipe, found := set.Last(func(r recipes.Recipe) bool { return r.LeaveOut || r.Debian != "" }); found {
-		d.debian = recipe.Debian
+		d.debianSubstitute = recipe.Debian
 		d.leaveOut(true, "%s", recipe.Reason)
 	}
 	if reason, found := p.LeaveOut[vendor.name]; found {

@@ -14,8 +14,8 @@ func relationFields() []string {
 	return []string{"Pre-Depends", "Depends", "Recommends", "Suggests", "Conflicts", "Breaks", "Replaces", "Provides"}
 }
 
-// settle rewrites the relations, and leaves out what cannot be installed, until nothing more goes.
-func (p *planner) settle(ctx context.Context) error {
+// resolveRelations rewrites the relations, and leaves out what cannot be installed, until nothing more goes.
+func (p *planner) resolveRelations(ctx context.Context) error {
 	for {
 		kept := p.kept()
 		for _, d := range kept {
@@ -45,7 +45,7 @@ func (p *planner) settle(ctx context.Context) error {
 }
 
 func (p *planner) rewriteRelations(d *draft) {
-	d.relations, d.lost = map[string]control.Relations{}, map[string]string{}
+	d.relations, d.lostMembers = map[string]control.Relations{}, map[string]string{}
 	for _, field := range []string{"Pre-Depends", "Depends", "Recommends", "Suggests"} {
 		for i, choices := range slices.Concat(d.declared[field], d.wanted[field]) {
 			if i >= len(d.declared[field]) || !d.recipes.DropsDependency(choices[0].Name) {
@@ -56,7 +56,7 @@ func (p *planner) rewriteRelations(d *draft) {
 			d.addRelation(field, choices)
 		}
 	}
-	if d.isMeta() && len(d.lost) > 0 && len(d.relations["Depends"]) == 0 {
+	if d.isMeta() && len(d.lostMembers) > 0 && len(d.relations["Depends"]) == 0 {
 		d.leaveOut(true, "none of the packages that it selects is left")
 	}
 	for _, field := range []string{"Conflicts", "Breaks", "Replaces"} {
@@ -67,7 +67,7 @@ func (p *planner) rewriteRelations(d *draft) {
 	}
 	d.relations["Provides"] = slices.Clone(d.wanted["Provides"])
 	if d.vendor != nil {
-		p.succeedOriginal(d)
+		p.replaceVendorPackage(d)
 	}
 }
 
@@ -105,8 +105,8 @@ func (p *planner) addDependency(d *draft, field string, choices control.Alternat
 			switch {
 			case target == d:
 				return
-			case target.debian != "":
-				rewritten = append(rewritten, control.Relation{Name: target.debian})
+			case target.debianSubstitute != "":
+				rewritten = append(rewritten, control.Relation{Name: target.debianSubstitute})
 			case isUserSpace(d.kind) && field != "Suggests" && p.bringsKernel(target, nil):
 				return
 			case target.leftOut != nil:
@@ -125,7 +125,7 @@ func (p *planner) addDependency(d *draft, field string, choices control.Alternat
 	case len(rewritten) > 0:
 		d.addRelation(field, rewritten)
 	case required && d.isMeta():
-		d.lost[choices[0].Name] = "it selected " + missing
+		d.lostMembers[choices[0].Name] = "it selected " + missing
 	case required:
 		d.leaveOut(intended, "it needs %s", missing)
 	}
@@ -188,7 +188,7 @@ func (p *planner) addOpposition(d *draft, field string, relation control.Relatio
 	// A virtual name means the packages that provide it, unless it is Debian's or comes with a version.
 	virtual := relation.Operator == "" && !p.suite.Has(relation.Name)
 	for _, target := range targets {
-		if target != d && target.debian == "" && (virtual || target.vendor == nil || target.vendor.name == relation.Name) {
+		if target != d && target.debianSubstitute == "" && (virtual || target.vendor == nil || target.vendor.name == relation.Name) {
 			d.relations[field] = append(d.relations[field], control.Alternatives{{Name: target.name, Operator: relation.Operator, Version: relation.Version}})
 		}
 	}
@@ -197,8 +197,8 @@ func (p *planner) addOpposition(d *draft, field string, relation control.Relatio
 	}
 }
 
-// succeedOriginal makes our package take the place of the vendor's, where that name is not Debian's.
-func (p *planner) succeedOriginal(d *draft) {
+// replaceVendorPackage makes our package take the place of the vendor's, where that name is not Debian's.
+func (p *planner) replaceVendorPackage(d *draft) {
 	free := func(name string) bool {
 		return !p.suite.Has(name) && len(p.suite.Opponents(name, d.vendor.version)) == 0
 	}

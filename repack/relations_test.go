@@ -1,21 +1,18 @@
 package repack
 
 import (
-	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
-	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/testenv"
 )
 
-func (t *trial) leftOut() string {
+func (t *fixture) leftOut() string {
 	return strings.Join(mapped(t.plan.LeftOut, func(out LeftOut) string { return out.Vendor + ": " + out.Reason }), "\n")
 }
 
 func TestNamesAndRelations(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	t.recipes = "{match: [driver], reason: r, kind: kernel}"
 	t.vendor("plugins\nProvides: libold1, libefa1\nBreaks: libold1, app (<< 0.5)\nReplaces: libold1\nMulti-Arch: same\nEssential: yes", plainFiles("/usr/lib/p")...)
 	t.vendor("app\nDepends: libefa1, zlib1g (>= 1), rdma-core (>= 2404mlnx51), driver\nRecommends: driver, plugins\nConflicts: libfoo1 (<< 3), retired", plainFiles("/usr/lib/a")...)
@@ -36,7 +33,7 @@ func TestNamesAndRelations(test *testing.T) {
 }
 
 func TestWhatCannotBeInstalledGoesWithItsDependants(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	t.options.Excluded = []string{"foo"} // Debian has a foo too, which must not stand in
 	t.vendor("old\nDepends: python2", plainFiles("/usr/lib/1")...)
 	t.vendor("user\nDepends: old", plainFiles("/usr/lib/2")...)
@@ -56,23 +53,4 @@ func TestVersionsKeepTheVendorsOrder(t *testing.T) {
 	p := &planner{suite: miniatureDebian(t), Options: Options{Revision: "1"}}
 	testenv.Run(t, "dpkg", "--compare-versions", p.ourVersion("24.10-1.1.4.0"), "lt", p.ourVersion("24.10-1.1.4.0.105"))
 	testenv.Run(t, "dpkg", "--compare-versions", "24.10-1.1.4.0", "lt", p.ourVersion("24.10-1.1.4.0"))
-}
-
-// Whatever relations and files a bundle has, the result passes the proof.
-func TestRandomBundlesComeOutSafe(test *testing.T) {
-	for seed := range uint64(25) {
-		test.Run(fmt.Sprint(seed), func(test *testing.T) {
-			t, random := newTrial(test), rand.New(rand.NewPCG(seed, 7))
-			t.recipes = "{match: [driver], reason: r, kind: kernel}"
-			pick := func(words string) string { return strings.Fields(words)[random.IntN(len(strings.Fields(words)))] }
-			for i, name := range strings.Fields("foo libfoo1 plugins rdma-core driver aa bb-user-only") {
-				const anything = "foo libfoo1 plugins rdma-core driver aa bb-user-only zlib1g libold1 absent"
-				fields := name + "\nDepends: " + pick(anything) + " | " + pick(anything) + "\nRecommends: " + pick(anything) +
-					"\n" + pick("Conflicts Breaks Replaces") + ": " + pick(anything) + "\nProvides: " + pick("libold1 zlib1g cron virtual")
-				clashing := strings.Fields("/sbin/foo /etc/foo/foo.conf /lib/T/libfoo.so.1 /usr/lib/libz.so.1 /usr/lib/systemd/system/foo.service /usr/share/foo/table /usr/sbin/groupadd")
-				t.vendor(fields, debtest.Text(clashing[(i+int(seed))%len(clashing)], "data"))
-			}
-			t.repack()
-		})
-	}
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func TestVendorScriptsAreReplacedByOurs(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	t.recipes = "{match: [known], reason: r, scripts-reviewed: true, groups: [rdma]}"
 	for _, name := range []string{"known", "unknown"} {
 		spec := t.spec(name, plainFiles("/lib/systemd/system/"+name+"@.service /lib/systemd/system/"+name+"$(reboot)';.service")...)
@@ -36,7 +36,7 @@ func TestVendorScriptsAreReplacedByOurs(test *testing.T) {
 }
 
 func TestOptingIn(test *testing.T) {
-	t := newTrial(test)
+	t := newFixture(test)
 	t.vendor("mpi", append(plainFiles("/usr/mpi/gcc/openmpi-4/bin/mpirun /usr/mpi/gcc/$(id)/bin/x /opt/mellanox/iproute2/sbin/ip"),
 		debtest.Text("/opt/mellanox/hcoll/lib/pkgconfig/hcoll.pc", "Name: hcoll\n"))...)
 	t.repack()

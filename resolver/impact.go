@@ -27,8 +27,8 @@ type Finding struct {
 	Chains []string `json:"chains,omitempty"`
 }
 
-// An assessor gathers an Impact.
-type assessor struct {
+// An impactFinder gathers an Impact.
+type impactFinder struct {
 	*set
 	impact      *Impact
 	installable []*member           // those with the fewest dependencies first
@@ -43,12 +43,12 @@ func (s *Suite) Impact(ctx context.Context, packages []Package, with []string) (
 	if err != nil {
 		return nil, err
 	}
-	a := &assessor{set: all, impact: &Impact{Removed: []string{}, Findings: []Finding{}}}
+	a := &impactFinder{set: all, impact: &Impact{Removed: []string{}, Findings: []Finding{}}}
 	var absent []string
 	if a.impact.With, absent, err = s.companions(s.universe, with); err != nil {
 		return nil, err
 	}
-	a.impact.Notes = s.limits(absent)
+	a.impact.Notes = s.caveats(absent)
 	for _, step := range []func(context.Context) error{
 		a.findUninstallable, a.findRemovals, a.findConflicts, a.findLostLibraries, a.findClashes, a.findSuperseded,
 	} {
@@ -61,7 +61,7 @@ func (s *Suite) Impact(ctx context.Context, packages []Package, with []string) (
 	return a.impact, s.readError()
 }
 
-func (a *assessor) report(kind Kind, m *member, chains []string, format string, args ...any) {
+func (a *impactFinder) report(kind Kind, m *member, chains []string, format string, args ...any) {
 	problem := Problem{kind, m.name(), fmt.Sprintf(format, args...)}
 	if !slices.ContainsFunc(a.impact.Findings, func(f Finding) bool { return f.Problem == problem }) {
 		a.impact.Findings = append(a.impact.Findings, Finding{problem, chains})
@@ -69,11 +69,11 @@ func (a *assessor) report(kind Kind, m *member, chains []string, format string, 
 }
 
 // inBundle reports whether one of the assessed packages has a name.
-func (a *assessor) inBundle(name string) bool {
+func (a *impactFinder) inBundle(name string) bool {
 	return slices.ContainsFunc(a.members, func(m *member) bool { return m.name() == name })
 }
 
-func (a *assessor) findUninstallable(ctx context.Context) error {
+func (a *impactFinder) findUninstallable(ctx context.Context) error {
 	weight := map[*member]int{}
 	for _, m := range a.members {
 		answer, err := a.solver.Install(ctx, m.alone())
@@ -91,7 +91,7 @@ func (a *assessor) findUninstallable(ctx context.Context) error {
 }
 
 // findRemovals reports each cause once: at the package that has it, not at those that depend on it.
-func (a *assessor) findRemovals(ctx context.Context) error {
+func (a *impactFinder) findRemovals(ctx context.Context) error {
 	answer, err := depsolve.NewSolver(a.suite.universe).Install(ctx, depsolve.Request{Relations: a.impact.With})
 	if err != nil {
 		return err
@@ -137,14 +137,14 @@ func (a *assessor) findRemovals(ctx context.Context) error {
 	return nil
 }
 
-func (a *assessor) evicts(ctx context.Context, m *member, name string) (*depsolve.Failure, error) {
+func (a *impactFinder) evicts(ctx context.Context, m *member, name string) (*depsolve.Failure, error) {
 	request := m.alone()
 	request.Relations = []string{name}
 	answer, err := a.solver.Install(ctx, request)
 	return answer.Failure, err
 }
 
-func (a *assessor) findConflicts(context.Context) error {
+func (a *impactFinder) findConflicts(context.Context) error {
 	debian := a.suite.universe
 	for _, m := range a.members {
 		var evicted []string
@@ -161,7 +161,7 @@ func (a *assessor) findConflicts(context.Context) error {
 	return nil
 }
 
-func (a *assessor) findSuperseded(context.Context) error {
+func (a *impactFinder) findSuperseded(context.Context) error {
 	for _, m := range a.members {
 		for _, debians := range a.suite.universe.Named(m.name()) {
 			outcome := "outranks Debian's %s, so Debian's fixes never arrive"

@@ -53,7 +53,7 @@ func (s *Suite) companions(universe *depsolve.Universe, asked []string) (present
 	return present, absent, nil
 }
 
-func (p *prover) company() string {
+func (p *prover) describeCompanions() string {
 	company := slices.Clone(p.proof.With)
 	if p.node != nil {
 		company = append(company, fmt.Sprintf("the node's %d packages", len(p.node.installed)))
@@ -92,7 +92,7 @@ func (p *prover) checkCoexists(ctx context.Context) error {
 		return err
 	}
 	if answer.Failure != nil {
-		p.report("", "even with none of these packages, %s cannot be installed together: %s", p.company(), answer.Failure)
+		p.report("", "even with none of these packages, %s cannot be installed together: %s", p.describeCompanions(), answer.Failure)
 		return nil
 	}
 	for _, m := range p.members {
@@ -124,14 +124,14 @@ func (p *prover) checkKernel(context.Context) error {
 			continue
 		}
 		p.check.Cases++
-		if chain := p.wayToKernel(m); chain != "" {
+		if chain := p.chainToKernel(m); chain != "" {
 			p.report(m.name(), "%s pulls in the kernel driver: %s; drop that relation with a recipe", m.name(), chain)
 		}
 	}
 	return nil
 }
 
-func (p *prover) wayToKernel(start *member) string {
+func (p *prover) chainToKernel(start *member) string {
 	ways := map[*member]string{start: start.name()}
 	for queue := []*member{start}; len(queue) > 0; queue = queue[1:] {
 		from := queue[0]

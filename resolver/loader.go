@@ -143,7 +143,7 @@ func (p *prover) checkLibraries(ctx context.Context) error {
 			return l.err
 		}
 		for _, needed := range slices.Sorted(maps.Keys(unresolved)) {
-			if reason := l.whyNot(ctx, needed, shipped[needed]); reason != "" {
+			if reason := l.explainUnresolved(ctx, needed, shipped[needed]); reason != "" {
 				p.report(m.name(), "%s needs %s for %s, %s", m.name(), needed, enumerate(unresolved[needed]), reason)
 			} else {
 				p.note("%s is needed, but its package is unknown without Contents", needed)
@@ -153,8 +153,8 @@ func (p *prover) checkLibraries(ctx context.Context) error {
 	return nil
 }
 
-// whyNot explains an unresolved library. It is empty if only Contents could tell.
-func (l *loader) whyNot(ctx context.Context, needed string, copies []entry) string {
+// explainUnresolved explains an unresolved library. It is empty if only Contents could tell.
+func (l *loader) explainUnresolved(ctx context.Context, needed string, copies []entry) string {
 	for _, e := range copies {
 		switch {
 		case !l.brings(ctx, []*depsolve.Package{e.owner.control}):

@@ -111,13 +111,13 @@ func (s *Suite) Prove(ctx context.Context, packages []Package, options ProofOpti
 	if p.proof.With, absent, err = s.companions(base, options.With); err != nil {
 		return nil, err
 	}
-	p.proof.Notes = s.limits(absent)
+	p.proof.Notes = s.caveats(absent)
 	for _, step := range []struct {
 		check Check
 		run   func(context.Context) error
 	}{
 		{Check{Kind: Installable, Claim: "every package can be installed"}, p.checkInstallable},
-		{Check{Kind: Coexists, Claim: "every package can be installed beside " + p.company()}, p.checkCoexists},
+		{Check{Kind: Coexists, Claim: "every package can be installed beside " + p.describeCompanions()}, p.checkCoexists},
 		{Check{Kind: Relations, Claim: "no relation evicts or stands in for a Debian package"}, p.checkRelations},
 		{Check{Kind: Paths, Claim: "no path is also Debian's", Skipped: s.contents == nil}, p.checkPaths},
 		{Check{Kind: Overlaps, Claim: "packages that can be installed together share no file"}, p.checkOverlaps},
@@ -138,7 +138,7 @@ func (s *Suite) Prove(ctx context.Context, packages []Package, options ProofOpti
 	return p.proof, nil
 }
 
-func (s *Suite) limits(absent []string) []string {
+func (s *Suite) caveats(absent []string) []string {
 	var notes []string
 	if len(absent) > 0 {
 		notes = append(notes, s.name+" has no "+strings.Join(absent, " and no "))

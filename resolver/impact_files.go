@@ -11,10 +11,8 @@ import (
 	"mofedeb/internal/debian/fspath"
 )
 
-// This file finds the part of an Impact that no relation tells apt about.
-
 // standsInFor returns the Debian packages that m takes the place of, to apt's satisfaction.
-func (a *assessor) standsInFor(m *member) []*depsolve.Package {
+func (a *impactFinder) standsInFor(m *member) []*depsolve.Package {
 	replaced := a.suite.universe.Named(m.name())
 	for _, o := range a.suite.universe.Opposed(m.control) {
 		if slices.Contains(a.universe.Offering(o.To.Name), m.control) && !slices.Contains(replaced, o.To) {
@@ -24,7 +22,7 @@ func (a *assessor) standsInFor(m *member) []*depsolve.Package {
 	return replaced
 }
 
-func (a *assessor) findLostLibraries(context.Context) error {
+func (a *impactFinder) findLostLibraries(context.Context) error {
 	shipped := map[string]bool{}
 	for _, m := range a.members {
 		for _, file := range m.Files {
@@ -59,7 +57,7 @@ func (a *assessor) findLostLibraries(context.Context) error {
 }
 
 // dependants names Debian's users of p that the bundle leaves in place, those in the assessed system first.
-func (a *assessor) dependants(p *depsolve.Package) []string {
+func (a *impactFinder) dependants(p *depsolve.Package) []string {
 	var near, far []string
 	for _, user := range a.suite.universe.Dependants(p) {
 		switch {
@@ -73,7 +71,7 @@ func (a *assessor) dependants(p *depsolve.Package) []string {
 	return append(sortedSet(near), sortedSet(far)...)
 }
 
-func (a *assessor) findClashes(ctx context.Context) error {
+func (a *impactFinder) findClashes(ctx context.Context) error {
 	for _, m := range a.members {
 		shadowed := map[string][]string{}
 		for _, file := range m.Files {
@@ -88,14 +86,14 @@ func (a *assessor) findClashes(ctx context.Context) error {
 			}
 		}
 		for _, owner := range slices.Sorted(maps.Keys(shadowed)) {
-			if a.staysBeside(m, owner) {
+			if a.canBeInstalledBeside(m, owner) {
 				a.report(Sonames, m, nil, "%s and Debian's %s have %s in different directories, and the loader gives every program the same copy",
 					m.name(), owner, enumerate(sortedSet(shadowed[owner])))
 			}
 		}
 		shared := a.suite.sharedWithDebian(m)
 		for _, owner := range slices.Sorted(maps.Keys(shared)) {
-			if !a.staysBeside(m, owner) {
+			if !a.canBeInstalledBeside(m, owner) {
 				continue
 			}
 			outcome := "dpkg aborts"
@@ -108,8 +106,8 @@ func (a *assessor) findClashes(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// staysBeside reports whether nothing that m declares keeps a Debian package away.
-func (a *assessor) staysBeside(m *member, name string) bool {
+// canBeInstalledBeside reports whether nothing that m declares keeps a Debian package away.
+func (a *impactFinder) canBeInstalledBeside(m *member, name string) bool {
 	debian := a.suite.universe
 	return a.suite.isReal(name) && !a.inBundle(name) && !slices.ContainsFunc(
 		slices.Concat(debian.Opposed(m.control), debian.Opposing(m.control)),

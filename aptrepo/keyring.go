@@ -2,7 +2,6 @@ package aptrepo
 
 import (
 	"bytes"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -43,8 +42,7 @@ func (r *Repository) KeyringPackage() (Package, error) {
 		Name: keyringPackageName, Version: strconv.Itoa(r.catalog.Keyring.Serial + 1),
 		Maintainer: buildinfo.Maintainer, Time: keys.notBefore(), Licence: "Apache-2.0",
 	}
-	var data bytes.Buffer
-	err = deb.Build(&data, deb.Spec{
+	spec := deb.Spec{
 		Control: control.New(
 			"Package", keyringPackageName,
 			"Version", documents.Version,
@@ -58,19 +56,13 @@ func (r *Repository) KeyringPackage() (Package, error) {
 		Files:       append(documents.Files(), deb.File{Path: "/" + keyringPath, Data: keys.keyring()}),
 		Time:        keys.notBefore(),
 		Compression: codec.Gzip,
-	})
-	if err != nil {
-		return Package{}, err
 	}
-	built, err := deb.Read(bytes.NewReader(data.Bytes()), int64(data.Len()))
-	if err != nil {
-		return Package{}, err
-	}
-	file := repostore.Describe(filepath.Join(dir, keyringPackageName+".deb"), data.Bytes())
-	return Package{
-		Path: file.Path, Control: built.Control.Bytes(), Size: file.Size, SHA256: file.SHA256,
+	p := Package{
+		Path: filepath.Join(dir, keyringPackageName+".deb"), Control: spec.Fields().Bytes(),
 		Files: keyringFiles(), Licence: documents.Licence, Redistributable: true,
-	}, os.WriteFile(file.Path, data.Bytes(), 0o644)
+	}
+	p.Size, p.SHA256, err = deb.Save(p.Path, spec)
+	return p, err
 }
 
 func (r *Repository) keysUnchanged() bool {

@@ -7,7 +7,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mofedeb/aptrepo/internal/repostore"
@@ -79,27 +78,17 @@ func readDSC(name string) (paragraph control.Paragraph, listed []repostore.File,
 	if paragraph, err = control.ParseOne(text); err != nil {
 		return paragraph, nil, err
 	}
-	for line := range strings.Lines(strings.TrimSpace(paragraph.Get("Checksums-Sha256"))) {
-		file, ok := parseChecksum(line)
-		if !ok || strings.Contains(file.Path, "/") || strings.HasPrefix(file.Path, ".") {
-			return paragraph, nil, fmt.Errorf("bad line in Checksums-Sha256: %q", strings.TrimSpace(line))
-		}
-		file.Path = filepath.Join(filepath.Dir(name), file.Path)
-		listed = append(listed, file)
+	sums, err := paragraph.Checksums("Checksums-Sha256")
+	if err != nil {
+		return paragraph, nil, err
 	}
-	if len(listed) == 0 {
-		return paragraph, nil, errors.New("it has no Checksums-Sha256")
+	for _, sum := range sums {
+		if strings.Contains(sum.Path, "/") || strings.HasPrefix(sum.Path, ".") {
+			return paragraph, nil, fmt.Errorf("bad line in Checksums-Sha256: %q is not beside it", sum.Path)
+		}
+		listed = append(listed, repostore.File{Path: filepath.Join(filepath.Dir(name), sum.Path), Size: sum.Size, SHA256: sum.SHA256})
 	}
 	return paragraph, listed, errors.Join(control.CheckName(paragraph.Get("Source")), control.CheckVersion(paragraph.Get("Version")))
-}
-
-func parseChecksum(line string) (repostore.File, bool) {
-	fields := strings.Fields(line)
-	if len(fields) != 3 {
-		return repostore.File{}, false
-	}
-	size, err := strconv.ParseInt(fields[1], 10, 64)
-	return repostore.File{Path: fields[2], Size: size, SHA256: fields[0]}, err == nil && repostore.IsSHA256(fields[0])
 }
 
 func sourcesEntry(dsc control.Paragraph, dir string, files []repostore.File) string {

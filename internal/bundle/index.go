@@ -17,7 +17,6 @@ import (
 	"mofedeb/internal/bundle/unpack"
 	"mofedeb/internal/codec"
 	"mofedeb/internal/debian/control"
-	"mofedeb/internal/pgp"
 )
 
 const maxIndexSize = 64 << 20
@@ -32,7 +31,7 @@ type repository interface {
 
 // followRelease returns the packages that a trusted Release vouches for. The Path of each is its Filename field.
 func (r *reader) followRelease(ctx context.Context, files repository, release []byte) ([]Deb, error) {
-	sums, err := pgp.ReleaseChecksums(release)
+	_, sums, err := control.ParseRelease(release)
 	if err != nil {
 		return nil, r.refuse("has an index that cannot be trusted ("+err.Error()+")", downloadAgain)
 	}
@@ -61,7 +60,7 @@ func (r *reader) followRelease(ctx context.Context, files repository, release []
 }
 
 // readPackagesFile returns the first form of a Packages file that is present. It must match the Release.
-func (r *reader) readPackagesFile(ctx context.Context, files repository, dir string, sums map[string]pgp.Checksum) ([]byte, error) {
+func (r *reader) readPackagesFile(ctx context.Context, files repository, dir string, sums map[string]control.Checksum) ([]byte, error) {
 	for _, extension := range []string{"", ".xz", ".gz", ".bz2", ".zst"} {
 		name := dir + "Packages" + extension
 		sum, listed := sums[name]

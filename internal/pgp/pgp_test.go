@@ -3,7 +3,6 @@ package pgp_test
 import (
 	"bytes"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -72,28 +71,13 @@ func TestReadsDebiansBinaryKeyring(t *testing.T) {
 	}
 }
 
-func TestReleaseChecksums(t *testing.T) {
-	digest := strings.Repeat("ab", 32)
-	got, err := pgp.ReleaseChecksums([]byte("MD5Sum:\n 00 1 Packages\nSHA256:\n " + strings.ToUpper(digest) + "   12 ./Packages\r\nSHA512:\n 11 1 Other\n"))
-	if want := map[string]pgp.Checksum{"Packages": {SHA256: digest, Size: 12}}; err != nil || !maps.Equal(got, want) {
-		t.Errorf("got %v, %v", got, err)
-	}
-	for _, bad := range []string{"", "MD5Sum:\n 00 1 Packages\n", "SHA256:\n ab 1 Packages\n", "SHA256:\n " + digest + " -1 Packages\n"} {
-		if _, err := pgp.ReleaseChecksums([]byte(bad)); err == nil {
-			t.Errorf("accepted %q", bad)
-		}
-	}
-}
-
 func FuzzNothingElseVerifies(f *testing.F) {
 	key := pgptest.NewKey(f)
 	ring := keyring(f, key)
 	f.Add(key.Clearsign([]byte(text)))
 	f.Add(key.Public)
-	f.Add([]byte("SHA256:\n ab 1 Packages\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_, _ = pgp.ParseKeyring(data)
-		_, _ = pgp.ReleaseChecksums(data)
 		if got, _, err := ring.VerifyClearsigned(data); err == nil && string(got) != text {
 			t.Fatalf("verified %q", got)
 		}

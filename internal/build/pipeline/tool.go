@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -9,7 +8,6 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/build/toolpkg"
-	"mofedeb/internal/debian/deb"
 	"mofedeb/repack"
 	"mofedeb/resolver"
 )
@@ -61,24 +59,18 @@ func (b *build) packageTool() error {
 		return err
 	}
 	written := repack.Written{Path: filepath.Join(b.workDir, pkg.FileName()), Size: int64(len(data)), SHA256: fmt.Sprintf("%x", sha256.Sum256(data))}
-	if written.Package, err = describeTool(pkg, data); err != nil {
-		return err
-	}
+	written.Package = describeTool(pkg)
 	b.tool = []repack.Written{written}
 	return os.WriteFile(written.Path, data, 0o644)
 }
 
 // describeTool spares each build the decompression of a payload that it knows.
-func describeTool(pkg *toolpkg.Package, data []byte) (resolver.Package, error) {
-	archive, err := deb.Read(bytes.NewReader(data), int64(len(data)))
-	if err != nil {
-		return resolver.Package{}, err
-	}
-	described := resolver.Package{Control: archive.Control.String(), UserSpace: true}
+func describeTool(pkg *toolpkg.Package) resolver.Package {
+	described := resolver.Package{Control: pkg.Control(), UserSpace: true}
 	for path, needed := range pkg.Files() {
 		described.Files = append(described.Files, resolver.File{Path: path, Needed: needed})
 	}
-	return described, nil
+	return described
 }
 
 func (b *build) publishableTool() (packages []aptrepo.Package) {

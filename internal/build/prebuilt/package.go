@@ -1,8 +1,6 @@
 package prebuilt
 
 import (
-	"bytes"
-	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"os"
@@ -34,24 +32,17 @@ func pack(o Options, p plan, architecture, tree, dir string) (aptrepo.Package, e
 		Terms: "See the copyright.* files beside this one, which come from the packages that were compiled.",
 	}.Files()...)
 	members := dkms.PrebuiltScripts(p.name, p.driver.Name, o.Kernel, details(p)).Members()
-	var data bytes.Buffer
-	if err := deb.Build(&data, deb.Spec{Control: fields, Members: members, Files: files, Time: o.Time}); err != nil {
-		return aptrepo.Package{}, err
-	}
-	written, err := deb.Read(bytes.NewReader(data.Bytes()), int64(data.Len()))
-	if err != nil {
-		return aptrepo.Package{}, err
-	}
+	spec := deb.Spec{Control: fields, Members: members, Files: files, Time: o.Time}
 	pkg := aptrepo.Package{
-		Path: filepath.Join(dir, p.name+".deb"), Control: written.Control.Bytes(),
-		Size: int64(data.Len()), SHA256: fmt.Sprintf("%x", sha256.Sum256(data.Bytes())),
+		Path: filepath.Join(dir, p.name+".deb"), Control: spec.Fields().Bytes(),
 		Licence:         p.sources[0].Licence,
 		Redistributable: !slices.ContainsFunc(p.sources, func(s source) bool { return !s.Redistributable }),
 	}
 	for _, file := range files {
 		pkg.Files = append(pkg.Files, file.Path)
 	}
-	return pkg, os.WriteFile(pkg.Path, data.Bytes(), 0o644)
+	pkg.Size, pkg.SHA256, err = deb.Save(pkg.Path, spec)
+	return pkg, err
 }
 
 func readTree(tree string) (files []deb.File, err error) {

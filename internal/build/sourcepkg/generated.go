@@ -1,7 +1,6 @@
 package sourcepkg
 
 import (
-	"bytes"
 	"io"
 	"maps"
 	"os"
@@ -85,14 +84,5 @@ func (g *Generated) build(tree *os.Root, out io.Writer) error {
 		}
 		spec.Files = append(spec.Files, f)
 	}
-	var built bytes.Buffer
-	if err := deb.Build(&built, spec); err != nil {
-		return err
-	}
-	pkg, err := deb.Read(bytes.NewReader(built.Bytes()), int64(built.Len()))
-	if err != nil {
-		return err
-	}
-	// Build recounts Installed-Size, with directories that the original left implicit.
-	return deb.Assemble(out, fields, pkg.Members, pkg.Payload(), g.Time)
+	return deb.Build(out, spec)
 }

@@ -129,6 +129,9 @@ func digest(fields control.Paragraph, files []deb.File) string {
 // FileName is the package's conventional file name.
 func (p *Package) FileName() string { return p.spec.Control.DebName() }
 
+// Control is the package's control file.
+func (p *Package) Control() string { return p.spec.Fields().String() }
+
 // Files yields each path that it ships, with the libraries which that file needs.
 func (p *Package) Files() iter.Seq2[string, []string] {
 	return func(yield func(string, []string) bool) {

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/md5"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"time"
 
 	"mofedeb/internal/codec"
@@ -23,7 +25,7 @@ type File struct {
 	Conffile bool
 }
 
-// Spec describes a small package. Its md5sums, conffiles and Installed-Size are derived.
+// Spec describes a small package. Its md5sums, conffiles and Installed-Size are derived, unless it states them.
 type Spec struct {
 	Control     control.Paragraph
 	Members     map[string][]byte // maintainer scripts, triggers, ...
@@ -43,6 +45,27 @@ func (f File) Entry(modified time.Time) Entry {
 	}
 	e.Mode = cmp.Or(f.Mode, map[Kind]int64{Directory: 0o755, Symlink: 0o777}[e.Kind], 0o644)
 	return e
+}
+
+// Fields returns the control file that Build writes.
+func (s Spec) Fields() control.Paragraph {
+	if s.Control.Get("Installed-Size") == "" {
+		var ledger Ledger
+		for _, file := range s.Files {
+			ledger.Record(file.Entry(s.Time), "", false)
+		}
+		ledger.Complete(&s.Control, map[string][]byte{})
+	}
+	return s.Control
+}
+
+// Save builds a package as the file name, and returns its size and its SHA-256 in hexadecimal.
+func Save(name string, spec Spec) (size int64, sum string, err error) {
+	var data bytes.Buffer
+	if err := Build(&data, spec); err != nil {
+		return 0, "", err
+	}
+	return int64(data.Len()), fmt.Sprintf("%x", sha256.Sum256(data.Bytes())), os.WriteFile(name, data.Bytes(), 0o644)
 }
 
 // Build writes the package that spec describes.
@@ -69,8 +92,8 @@ func Build(w io.Writer, spec Spec) error {
 	if err := payload.Close(); err != nil {
 		return err
 	}
-	members := map[string][]byte{}
+	fields, members := spec.Fields(), map[string][]byte{}
 	ledger.Complete(&spec.Control, members)
 	maps.Copy(members, spec.Members)
-	return Assemble(w, spec.Control, members, Payload{"data.tar" + format.Extension(), int64(data.Len()), &data}, spec.Time)
+	return Assemble(w, fields, members, Payload{"data.tar" + format.Extension(), int64(data.Len()), &data}, spec.Time)
 }

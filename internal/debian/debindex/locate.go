@@ -1,12 +1,12 @@
 package debindex
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
 	"strings"
 
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/debian/linetable"
 )
@@ -59,20 +59,10 @@ func (a *Archive) Locate(ctx context.Context, packages []*depsolve.Package) ([]D
 // convertLocations makes a table of "NAME VERSION FILENAME SHA256 SIZE".
 func convertLocations(w io.Writer, r io.Reader) error {
 	table := linetable.NewWriter(w)
-	lines := bufio.NewScanner(io.MultiReader(r, strings.NewReader("\n\n")))
-	lines.Buffer(nil, maxLine)
-	fields := map[string]string{}
-	for lines.Scan() {
-		if name, value, found := strings.Cut(lines.Text(), ": "); found {
-			fields[name] = value
-		} else if name == "" && len(fields) > 0 {
-			if err := table.Add(fmt.Append(nil, fields["Package"], " ", fields["Version"], " ", fields["Filename"], " ", fields["SHA256"], " ", fields["Size"])); err != nil {
-				return err
-			}
-			clear(fields)
-		}
-	}
-	if err := lines.Err(); err != nil {
+	err := control.Scan(r, []string{"Package", "Version", "Filename", "SHA256", "Size"}, func(values []string) error {
+		return table.Add([]byte(strings.Join(values, " ")))
+	})
+	if err != nil {
 		return err
 	}
 	return table.Close()

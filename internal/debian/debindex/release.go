@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/fetch/download"
-	"mofedeb/internal/pgp"
 )
 
 // freshFor is how long a fetched InRelease is used without asking the mirror again.
@@ -26,7 +26,7 @@ type release struct {
 	version          string
 	date, validUntil time.Time
 	byHash           bool
-	checksums        map[string]pgp.Checksum
+	checksums        map[string]control.Checksum
 	cached           bool // the mirror was not asked, and may have moved on
 }
 
@@ -126,24 +126,21 @@ func (l *loader) verify(data []byte, mirror, suite string) (*release, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; update the package debian-archive-keyring, or name the mirror's key with --debian-keyring", err)
 	}
-	fields := map[string]string{}
-	for line := range strings.Lines(string(text)) {
-		if name, value, found := strings.Cut(line, ":"); found && line[0] != ' ' {
-			fields[name] = strings.TrimSpace(value)
-		}
+	fields, checksums, err := control.ParseRelease(text)
+	if err != nil {
+		return nil, err
 	}
-	if fields["Codename"] != suite && fields["Suite"] != suite {
-		return nil, fmt.Errorf("it describes %q, not %s; name another --mirror", fields["Codename"], suite)
+	if fields.Get("Codename") != suite && fields.Get("Suite") != suite {
+		return nil, fmt.Errorf("it describes %q, not %s; name another --mirror", fields.Get("Codename"), suite)
 	}
 	r := &release{
-		suite: suite, mirror: mirror, version: fields["Version"], byHash: fields["Acquire-By-Hash"] == "yes",
-		date: parseDate(fields["Date"]), validUntil: parseDate(fields["Valid-Until"]),
+		suite: suite, mirror: mirror, version: fields.Get("Version"), byHash: fields.Get("Acquire-By-Hash") == "yes",
+		date: parseDate(fields.Get("Date")), validUntil: parseDate(fields.Get("Valid-Until")), checksums: checksums,
 	}
 	if r.expired() {
 		return nil, fmt.Errorf("it expired on %s; check this machine's clock, or name a current --mirror", r.validUntil.Format(time.DateOnly))
 	}
-	r.checksums, err = pgp.ReleaseChecksums(text)
-	return r, err
+	return r, nil
 }
 
 func parseDate(text string) time.Time {

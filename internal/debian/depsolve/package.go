@@ -1,12 +1,11 @@
 package depsolve
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
+
+	"mofedeb/internal/debian/control"
 )
 
 // Package is what decides whether a binary package can be installed.
@@ -26,17 +25,10 @@ func (p *Package) Fields() [13]*string {
 	}
 }
 
-func (p *Package) field(name []byte) *string {
-	fields := p.Fields()
-	for i, known := range [...]string{
-		"package", "version", "architecture", "multi-arch", "essential", "pre-depends", "depends",
-		"recommends", "conflicts", "breaks", "replaces", "provides", "status",
-	} {
-		if len(name) == len(known) && strings.EqualFold(string(name), known) {
-			return fields[i]
-		}
-	}
-	return nil
+// fieldNames is in the order of Fields.
+var fieldNames = []string{
+	"Package", "Version", "Architecture", "Multi-Arch", "Essential", "Pre-Depends", "Depends",
+	"Recommends", "Conflicts", "Breaks", "Replaces", "Provides", "Status",
 }
 
 // Needs returns Pre-Depends and Depends as one field.
@@ -62,62 +54,15 @@ func (p *Package) Installed() bool {
 	return len(words) == 3 && words[2] != "not-installed" && words[2] != "config-files"
 }
 
-// maxLine is far above the longest real line, a Provides of 75 kB.
-const maxLine = 16 << 20
-
 // Scan streams the packages of an index, a status file or a control file.
 func Scan(r io.Reader, each func(*Package) error) error {
-	lines := bufio.NewScanner(r)
-	lines.Buffer(make([]byte, 4096), maxLine)
-	var current *Package
-	var field *string
-	number := 0
-	flush := func() error {
-		p := current
-		current, field = nil, nil
-		switch {
-		case p == nil:
-			return nil
-		case p.Name == "":
-			return fmt.Errorf("the paragraph that ends at line %d has no Package field", number)
+	return control.Scan(r, fieldNames, func(values []string) error {
+		p := &Package{}
+		for i, field := range p.Fields() {
+			*field = values[i]
 		}
 		return each(p)
-	}
-	for lines.Scan() {
-		line := bytes.TrimRight(lines.Bytes(), " \t\r")
-		if number++; number == 1 {
-			line = bytes.TrimPrefix(line, []byte("\ufeff"))
-		}
-		switch {
-		case len(line) == 0:
-			if err := flush(); err != nil {
-				return err
-			}
-		case line[0] == '#':
-		case line[0] == ' ' || line[0] == '\t':
-			if field != nil {
-				*field = strings.TrimSpace(*field + " " + string(bytes.TrimSpace(line)))
-			}
-		default:
-			name, value, found := bytes.Cut(line, []byte(":"))
-			if !found {
-				return fmt.Errorf("line %d is not a \"Field: value\" line", number)
-			}
-			if current == nil {
-				current = &Package{}
-			}
-			if field = current.field(bytes.TrimSpace(name)); field != nil {
-				if *field != "" {
-					return fmt.Errorf("line %d repeats the field %s", number, name)
-				}
-				*field = string(bytes.TrimSpace(value))
-			}
-		}
-	}
-	if err := lines.Err(); err != nil {
-		return err
-	}
-	return flush()
+	})
 }
 
 // Parse reads every package in text.

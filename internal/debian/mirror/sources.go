@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"mofedeb/internal/debian/control"
 )
 
 // source is one suite of one archive from which apt takes binary packages.
@@ -72,45 +74,20 @@ func parseOneLine(text string) []source {
 	return sources
 }
 
+// parseDeb822 returns the sources ahead of the first fault: one in a third party's file should not hide Debian's.
 func parseDeb822(text string) []source {
 	var sources []source
-	for _, stanza := range stanzas(text) {
-		enabled := strings.ToLower(strings.Join(stanza["enabled"], ""))
-		if !slices.Contains(stanza["types"], "deb") || slices.Contains([]string{"no", "false", "off", "0", "disable", "without"}, enabled) {
-			continue
+	_ = control.Scan(strings.NewReader(text), []string{"Types", "Enabled", "URIs", "Suites", "Components", "Signed-By"}, func(values []string) error {
+		types, enabled, uris, suites, components, signedBy := values[0], values[1], values[2], values[3], values[4], values[5]
+		if !slices.Contains(strings.Fields(types), "deb") || slices.Contains([]string{"no", "false", "off", "0", "disable", "without"}, strings.ToLower(enabled)) {
+			return nil
 		}
-		for _, uri := range stanza["uris"] {
-			for _, suite := range stanza["suites"] {
-				sources = append(sources, source{
-					uri:        strings.TrimRight(uri, "/"),
-					suite:      suite,
-					components: stanza["components"],
-					signedBy:   strings.Join(stanza["signed-by"], " "),
-				})
+		for uri := range strings.FieldsSeq(uris) {
+			for suite := range strings.FieldsSeq(suites) {
+				sources = append(sources, source{strings.TrimRight(uri, "/"), suite, strings.Fields(components), signedBy})
 			}
 		}
-	}
+		return nil
+	})
 	return sources
-}
-
-// stanzas maps lower-case field names to their words. It never fails, because
-// a fault in a third party's file should not hide Debian's.
-func stanzas(text string) []map[string][]string {
-	all := []map[string][]string{{}}
-	field := ""
-	for line := range strings.Lines(text) {
-		current := all[len(all)-1]
-		switch {
-		case strings.HasPrefix(line, "#"):
-		case strings.TrimSpace(line) == "":
-			all = append(all, map[string][]string{})
-		case line[0] == ' ' || line[0] == '\t':
-			current[field] = append(current[field], strings.Fields(line)...)
-		default:
-			name, value, _ := strings.Cut(line, ":")
-			field = strings.ToLower(strings.TrimSpace(name))
-			current[field] = strings.Fields(value)
-		}
-	}
-	return all
 }

@@ -2,14 +2,10 @@ package main
 
 import (
 	"fmt"
-	"path/filepath"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"mofedeb/internal/build/prebuilt"
-	"mofedeb/internal/debian/chroot"
-	"mofedeb/internal/debian/mirror"
 	"mofedeb/internal/driver/dkms"
 	"mofedeb/internal/progress"
 )
@@ -24,7 +20,7 @@ func modulesCommand() *cli.Command {
 		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "suite", Usage: "the nodes' Debian release, such as bookworm (required)"},
 			&cli.StringFlag{Name: "kernel", Usage: "the nodes' kernel `RELEASE`, as uname -r prints it (required)"},
-			&cli.StringFlag{Name: "release", DefaultText: "the newest", Usage: "compile the upstream release `VERSION`"},
+			&cli.StringFlag{Name: "release", DefaultText: "the newest", Usage: "compile this upstream `VERSION` or series"},
 			&cli.StringSliceFlag{Name: "with", Usage: "also compile the DKMS `PACKAGE`, such as mofed-iser-dkms; repeat it for more"},
 			&cli.StringSliceFlag{Name: "headers", TakesFile: true, KeepSpace: true,
 				Usage: "take the kernel's headers from the package `FILE`, not from Debian; repeat it for more"},
@@ -62,11 +58,12 @@ func modulesOptions(c *cli.Context) (o prebuilt.Options, err error) {
 	if err := expect(c, 1, "suite", "kernel"); err != nil {
 		return o, err
 	}
+	report := progress.New(c.App.ErrWriter)
 	o = prebuilt.Options{
-		Dir: c.Args().First(), Suite: c.String("suite"), Release: c.String("release"), Kernel: c.String("kernel"),
+		Dir: c.Args().First(), Release: c.String("release"), Kernel: c.String("kernel"),
 		Headers: c.StringSlice("headers"), With: packageNames(c, "with"),
 		SignKey: c.String("sign-key"), SignCertificate: c.String("sign-cert"),
-		Time: time.Now(), Progress: progress.New(c.App.ErrWriter),
+		Debian: debianSource(c, report), Progress: report,
 	}
 	if err := dkms.CheckKernel(o.Kernel); err != nil {
 		return o, usagef(c, "--kernel: %v", err)
@@ -74,21 +71,9 @@ func modulesOptions(c *cli.Context) (o prebuilt.Options, err error) {
 	if (o.SignKey == "") != (o.SignCertificate == "") {
 		return o, usagef(c, "--sign-key and --sign-cert go together")
 	}
-	if o.Repository, err = repositoryOptions(c); err != nil {
+	if o.Debian.CacheDir, err = cacheDir(); err != nil {
 		return o, err
 	}
-	if !o.Repository.Time.IsZero() {
-		o.Time = o.Repository.Time
-	}
-	cache, err := cacheDir()
-	if err != nil {
-		return o, err
-	}
-	mirrors, err := mirror.Choose(c.String("mirror"))
-	if err != nil {
-		return o, err
-	}
-	o.LogDir = filepath.Join(cache, "logs")
-	o.Roots, err = chroot.Open(c.Context, filepath.Join(cache, "chroot"), mirrors)
+	o.Repository, err = repositoryOptions(c)
 	return o, err
 }

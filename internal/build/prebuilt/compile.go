@@ -13,6 +13,7 @@ import (
 	"mofedeb/aptrepo"
 	"mofedeb/internal/debian/chroot"
 	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/mirror"
 )
 
 var (
@@ -53,7 +54,7 @@ func compile(ctx context.Context, o Options, p plan, release []aptrepo.Package, 
 	o.Progress.Step("Compiling %s for %s, which can take half an hour", strings.Join(p.sourceNames(), ", "), o.Kernel)
 	install := chroot.Shell(`apt-get -qy install "$@"`, p.sourceNames()...)
 	if _, err := builder.Output(ctx, chroot.Command{Args: install, Binds: repository, Offline: true}); err != nil {
-		return "", fmt.Errorf("the compile for %s failed; %s: %w", o.Kernel, keepLog(ctx, builder, o.LogDir, p.name), err)
+		return "", fmt.Errorf("the compile for %s failed; %s: %w", o.Kernel, keepLog(ctx, builder, filepath.Join(o.Debian.CacheDir, "logs"), p.name), err)
 	}
 	collect := chroot.Shell(collectScript, append([]string{o.Kernel, p.name}, p.sourceNames()...)...)
 	if _, err := builder.Output(ctx, chroot.Command{Args: collect, Binds: []chroot.Bind{out}, Offline: true}); err != nil {
@@ -72,8 +73,16 @@ func compile(ctx context.Context, o Options, p plan, release []aptrepo.Package, 
 }
 
 func rootWithHeaders(ctx context.Context, o Options) (*chroot.Root, error) {
-	o.Progress.Step("Preparing a %s root with the headers of %s", o.Suite, o.Kernel)
-	root, err := o.Roots.New(ctx, chroot.Spec{Suite: o.Suite, Packages: []string{"build-essential", "fakeroot"}})
+	o.Progress.Step("Preparing a %s root with the headers of %s", o.Debian.Suite, o.Kernel)
+	mirrors, err := mirror.Choose(o.Debian.Mirror)
+	if err != nil {
+		return nil, err
+	}
+	roots, err := chroot.Open(ctx, filepath.Join(o.Debian.CacheDir, "chroot"), mirrors)
+	if err != nil {
+		return nil, err
+	}
+	root, err := roots.New(ctx, chroot.Spec{Suite: o.Debian.Suite, Packages: []string{"build-essential", "fakeroot"}})
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +95,7 @@ func rootWithHeaders(ctx context.Context, o Options) (*chroot.Root, error) {
 func installHeaders(ctx context.Context, root *chroot.Root, o Options) error {
 	if len(o.Headers) == 0 {
 		if err := root.Install(ctx, "linux-headers-"+o.Kernel); err != nil {
-			return fmt.Errorf("if %s is not a kernel of Debian's %s, pass its header packages with --headers: %w", o.Kernel, o.Suite, err)
+			return fmt.Errorf("if %s is not a kernel of Debian's %s, pass its header packages with --headers: %w", o.Kernel, o.Debian.Suite, err)
 		}
 		return nil
 	}

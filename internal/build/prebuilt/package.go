@@ -1,12 +1,14 @@
 package prebuilt
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/debian/control"
@@ -26,13 +28,14 @@ func pack(o Options, p plan, architecture, tree, dir string) (aptrepo.Package, e
 	if err != nil {
 		return aptrepo.Package{}, err
 	}
+	stamp := cmp.Or(o.Repository.Time, time.Now())
 	files = append(files, debiandoc.Package{
-		Name: p.name, Version: p.version, Maintainer: fields.Get("Maintainer"), Time: o.Time, Suite: o.Suite,
+		Name: p.name, Version: p.version, Maintainer: fields.Get("Maintainer"), Time: stamp, Suite: o.Debian.Suite,
 		Change: "Compiled by mofedeb for Linux " + o.Kernel + ".", Licence: p.sources[0].Licence, Holder: "NVIDIA Corporation and others",
 		Terms: "See the copyright.* files beside this one, which come from the packages that were compiled.",
 	}.Files()...)
 	members := dkms.PrebuiltScripts(p.name, p.driver.Name, o.Kernel, details(p)).Members()
-	spec := deb.Spec{Control: fields, Members: members, Files: files, Time: o.Time}
+	spec := deb.Spec{Control: fields, Members: members, Files: files, Time: stamp}
 	pkg := aptrepo.Package{
 		Path: filepath.Join(dir, p.name+".deb"), Control: spec.Fields().Bytes(),
 		Licence:         p.sources[0].Licence,

@@ -40,22 +40,6 @@ func (p plan) sourceNames() (names []string) {
 	return names
 }
 
-// chooseRelease returns the named release of a suite, or the newest on offer.
-func chooseRelease(releases []aptrepo.Release, suite, architecture, version string) (aptrepo.Build, error) {
-	var others []string
-	for _, release := range releases {
-		if release.State != aptrepo.Offered {
-			continue
-		}
-		if release.Suite == suite && release.Architecture == architecture && (version == "" || version == release.Version) {
-			return release.Build, nil
-		}
-		others = append(others, release.String())
-	}
-	return aptrepo.Build{}, fmt.Errorf("the repository offers no such release for %s on %s, this machine's architecture; it offers [%s]",
-		suite, architecture, strings.Join(others, ", "))
-}
-
 func makePlan(packages []aptrepo.Package, kernel string, with []string, signer string) (plan, error) {
 	p := plan{name: dkms.Prebuilt + "-" + strings.ReplaceAll(strings.ToLower(kernel), "_", "-")}
 	var others, earlier []source

@@ -61,18 +61,6 @@ func TestRefusals(t *testing.T) {
 	for _, bad := range []string{"", "amd64", "6.1/../x", "6.1 x", "6.1;x", "6.1\n"} {
 		testenv.Contains(t, message(nil, dkms.CheckKernel(bad)), "not a kernel release")
 	}
-
-	releases := []aptrepo.Release{
-		{Build: aptrepo.Build{Suite: "bookworm", Architecture: "amd64", Version: "3"}, State: aptrepo.Withdrawn},
-		{Build: aptrepo.Build{Suite: "bookworm", Architecture: "amd64", Version: "2"}, State: aptrepo.Offered},
-		{Build: aptrepo.Build{Suite: "bookworm", Architecture: "amd64", Version: "1"}, State: aptrepo.Offered},
-	}
-	for asked, want := range map[string]string{"": "2", "1": "1", "3": ""} {
-		if build, _ := chooseRelease(releases, "bookworm", "amd64", asked); build.Version != want {
-			t.Errorf("release %q: got %q, want %q", asked, build.Version, want)
-		}
-	}
-	testenv.Contains(t, message(chooseRelease(releases, "trixie", "amd64", "")), "for trixie", "(bookworm, amd64)")
 }
 
 func TestSigner(t *testing.T) {

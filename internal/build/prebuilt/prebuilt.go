@@ -9,12 +9,11 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"time"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/debian/chroot"
 	"mofedeb/internal/driver/dkms"
 	"mofedeb/internal/progress"
+	"mofedeb/resolver"
 )
 
 // Options say what to compile, and where it goes.
@@ -22,8 +21,9 @@ type Options struct {
 	// Dir is the repository, and Repository holds the keys that sign it.
 	Dir        string
 	Repository aptrepo.Options
-	Suite      string
-	// Release is an upstream version. Empty means the newest.
+	// Debian names the suite, the mirror, and the cache that holds roots and logs.
+	Debian resolver.Source
+	// Release is an upstream version or a series. Empty means the newest.
 	Release string
 	// Kernel is what "uname -r" says on the nodes.
 	Kernel string
@@ -34,11 +34,6 @@ type Options struct {
 	// SignKey and SignCertificate are files that sign the modules, or both empty.
 	SignKey, SignCertificate string
 
-	Roots *chroot.Store
-	// LogDir receives the log of a compile that fails.
-	LogDir string
-	// Time stamps the package's files.
-	Time     time.Time
 	Progress *progress.Reporter
 }
 
@@ -105,10 +100,10 @@ func readRelease(ctx context.Context, o Options) (aptrepo.Build, []aptrepo.Packa
 		return aptrepo.Build{}, nil, err
 	}
 	defer repository.Close()
-	build, err := chooseRelease(repository.Releases(), o.Suite, strings.TrimSpace(string(architecture)), o.Release)
+	offers, err := repository.Offers(aptrepo.Selection{Suite: o.Debian.Suite, Architecture: strings.TrimSpace(string(architecture)), Release: o.Release})
 	if err != nil {
 		return aptrepo.Build{}, nil, err
 	}
-	packages, err := repository.Packages(build)
-	return build, packages, err
+	packages, err := repository.Packages(offers[0].Build)
+	return offers[0].Build, packages, err
 }

@@ -69,7 +69,7 @@ func TestPrebuiltFailures(t *testing.T) {
 	o.Headers = []string{debtest.Write(t, t.TempDir(), "Package: custom-headers\nDepends: linux-headers-"+n.kernel,
 		debtest.Text("/etc/standin/break-ofed-"+n.kernel, ""))}
 	_, err = prebuilt.Build(t.Context(), o)
-	log := o.LogDir + "/mofed-kernel-modules-" + n.kernel + ".log"
+	log := o.Debian.CacheDir + "/logs/mofed-kernel-modules-" + n.kernel + ".log"
 	if err == nil || !strings.Contains(err.Error(), log) {
 		t.Fatalf("a failed compile gave %v", err)
 	}

@@ -9,13 +9,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/build/prebuilt"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/testenv"
-	"mofedeb/internal/testkit/testroot"
+	"mofedeb/resolver"
 )
 
 func must(t *testing.T, err error) {
@@ -31,8 +30,8 @@ func publish(t *testing.T, dir, suite, kernel string) prebuilt.Options {
 	keys, err := aptrepo.LoadKeys(t.Context(), aptrepo.KeyOptions{})
 	must(t, err)
 	o := prebuilt.Options{
-		Dir: t.TempDir(), Repository: aptrepo.Options{Keys: keys}, Suite: suite, Kernel: kernel,
-		Roots: testroot.Store(t), LogDir: t.TempDir(), Time: time.Now(),
+		Dir: t.TempDir(), Repository: aptrepo.Options{Keys: keys}, Kernel: kernel,
+		Debian: resolver.Source{Suite: suite, CacheDir: testenv.CacheDir(t)},
 	}
 	content := aptrepo.Content{Manifest: []byte("{}")}
 	debs, _ := filepath.Glob(dir + "/*.deb")

@@ -43,8 +43,8 @@ func (l levels) folderOf(path string) string {
 
 func TestImportsGoDownTheTableOfFolders(t *testing.T) {
 	table, imports := documentedLevels(t), 0
-	repotest.Check(t, fs.WalkDir(os.DirFS(checkout), ".", func(name string, _ fs.DirEntry, err error) error {
-		if name == "dist" || name == ".git" {
+	repotest.Check(t, fs.WalkDir(os.DirFS(checkout), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && (name == "dist" || name == ".git") {
 			return fs.SkipDir
 		}
 		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {

@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/build/pipeline"
+	"mofedeb/internal/build/manifest"
 )
 
 func licencesCommand() *cli.Command {
@@ -39,7 +39,7 @@ func runLicences(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	entries, err := pipeline.LicenceReport(repository, releases[0])
+	entries, err := manifest.LicenceReport(repository, releases[0])
 	if err != nil {
 		return err
 	}

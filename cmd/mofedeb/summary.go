@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"mofedeb/internal/build/manifest"
 	"mofedeb/internal/build/pipeline"
 	"mofedeb/internal/debian/fspath"
 	"mofedeb/internal/text/wordwrap"
@@ -55,7 +56,7 @@ func printSummary(w io.Writer, result *pipeline.Result, options pipeline.Options
 		{"mofed-all-user-only", "all of user space"}, {"mofed-doca-ofed", "user space and the kernel driver"},
 		{"mofed-opensm", "only the subnet manager; then: systemctl enable --now mofed-opensm"}, {"mofed-peermem", "the kernel driver and GPUDirect"},
 	} {
-		if slices.ContainsFunc(result.Packages, func(p pipeline.Published) bool { return p.Name == suggestion[0] }) {
+		if slices.ContainsFunc(result.Packages, func(p manifest.Package) bool { return p.Name == suggestion[0] }) {
 			fmt.Fprintf(w, "sudo apt install %-20s # %s\n", suggestion[0], suggestion[1])
 		}
 	}

@@ -75,11 +75,6 @@ func (r *reader) readTree(ctx context.Context, tree unpack.Tree, unpacker *unpac
 			return r.refuse("holds no Debian packages", "give one MLNX_OFED or DOCA-Host bundle for Debian, or a directory of .deb files")
 		}
 	}
-	for _, name := range tree.Names() {
-		if strings.HasPrefix(path.Base(name), "MLNX_OFED_SRC") && l.kinds[name].IsArchive() {
-			r.SourceArchive = tree[name].Path
-		}
-	}
 	return r.readPackages(ctx, l, dir)
 }
 

@@ -29,7 +29,6 @@ type Options struct {
 	SHA256       string   // what Bundle.SHA256 must be; it stands in for a signature
 	VendorKeys   []string // files of keys to trust besides NVIDIA's
 	VendorURL    string   // where short names are looked up; there is no default
-	WorkDir      string   // where a temporary directory is made; default the system's
 	CacheDir     string   // downloads are kept in downloads/ below it; empty keeps none
 	CacheLimit   int64    // in bytes; default blobcache.DefaultLimit
 	IndexOnly    bool     // download no packages of an online repository; their Path is then not a file
@@ -48,10 +47,9 @@ type Bundle struct {
 	Distribution string // debian12.5; empty if the bundle does not say
 	Architecture string // amd64
 
-	Debs          []Deb    // by name, one each
-	Sources       []string // the source tarballs of a source bundle, which has no Debs
-	SourceArchive string   // the source bundle inside a binary bundle, if any
-	Excluded      []string // package names
+	Debs     []Deb    // by name, one each
+	Sources  []string // the source tarballs of a source bundle, which has no Debs
+	Excluded []string // package names
 
 	Signed bool
 	Signer string // a fingerprint
@@ -180,15 +178,9 @@ func (r *reader) checkSHA256() error {
 
 // scratch returns the temporary directory, making it on first use.
 func (r *reader) scratch() (dir string, err error) {
-	if r.workDir != "" {
-		return r.workDir, nil
+	if r.workDir == "" {
+		r.workDir, err = os.MkdirTemp("", "mofedeb-bundle-")
 	}
-	if r.opts.WorkDir != "" {
-		if err := os.MkdirAll(r.opts.WorkDir, 0o755); err != nil {
-			return "", err
-		}
-	}
-	r.workDir, err = os.MkdirTemp(r.opts.WorkDir, "mofedeb-bundle-")
 	return r.workDir, err
 }
 

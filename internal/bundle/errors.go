@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"mofedeb/internal/bundle/unpack"
+	"mofedeb/internal/debian/fspath"
 )
 
 const (
@@ -54,15 +55,14 @@ func (r *reader) explain(err error) error {
 	return err
 }
 
+// explainFullDisk names the disk. It does not wrap the cause, which callers would explain again.
 func (r *reader) explainFullDisk(err error) error {
-	place, variable := r.opts.WorkDir, "TMPDIR"
-	if place == "" {
-		place = os.TempDir()
-	}
-	if r.opts.CacheDir != "" && strings.Contains(err.Error(), filepath.Clean(r.opts.CacheDir)) {
+	place, variable := os.TempDir(), "TMPDIR"
+	var pathErr *fs.PathError
+	if r.opts.CacheDir != "" && errors.As(err, &pathErr) && fspath.Within(pathErr.Path, filepath.Clean(r.opts.CacheDir)) {
 		place, variable = r.opts.CacheDir, "XDG_CACHE_HOME"
 	}
-	return fmt.Errorf("cannot read %s: the disk that holds %s is full (%w); free some space, or point %s at a larger one", r.Origin, place, syscall.ENOSPC, variable)
+	return fmt.Errorf("cannot read %s: the disk that holds %s is full (%s); free some space, or point %s at a larger one", r.Origin, place, syscall.ENOSPC.Error(), variable)
 }
 
 func (r *reader) explainKind(kind unpack.Kind) error {

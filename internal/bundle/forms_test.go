@@ -168,7 +168,8 @@ func TestAPlainDirectoryIsNamedAfterItsPackages(t *testing.T) {
 func TestADirectoryIsNotCopiedAndKeepsTheNewestOfTwoVersions(t *testing.T) {
 	newer, work := bundletest.Deb(t, "ucx", "1.10", "amd64"), t.TempDir()
 	dir := plainDir(t, bundletest.Deb(t, "ucx", "1.9", "amd64"), newer, newer)
-	b := open(t, dir, bundle.Options{WorkDir: work, Exclude: []string{"typo*"}})
+	t.Setenv("TMPDIR", work)
+	b := open(t, dir, bundle.Options{Exclude: []string{"typo*"}})
 	wantDebs(t, b, newer)
 	wantWarning(t, b, "using 1.10 and leaving out 1.9")
 	wantWarning(t, b, "--exclude typo* matches no package")
@@ -183,10 +184,7 @@ func TestSourceBundles(t *testing.T) {
 		"SOURCES/knem_1.1.4.orig.tar.gz":                                {Data: []byte("knem")},
 		"SOURCES/mlnx-ofed-kernel_24.04.OFED.24.04.0.6.6.1.orig.tar.gz": {Data: []byte("kernel")},
 	})
-	tree := bundletest.New(t, threeDebs(t)...).MOFED()
-	tree["src/MLNX_OFED_SRC-24.04-0.6.6.0.tgz"] = vendortree.File{Data: source}
-	binary := open(t, bundletest.Dir(t, tree), bundle.Options{})
-	b := open(t, binary.SourceArchive, bundle.Options{Suite: "trixie", Exclude: []string{"knem"}})
+	b := open(t, bundletest.File(t, "sources.tgz", source), bundle.Options{Suite: "trixie", Exclude: []string{"knem"}})
 	if b.Version != "24.04-0.6.6.0" || len(b.Debs) > 0 || len(b.Sources) != 2 || !slices.Equal(b.Excluded, []string{"knem"}) ||
 		filepath.Base(b.Sources[1]) != "ucx_1.17.0.orig.tar.gz" || string(read(t, b.Sources[1])) != "ucx" {
 		t.Errorf("got %+v", b)

@@ -20,7 +20,8 @@ import (
 // wantRefusal checks for one line with a cause and a remedy, and that nothing is left in the work directory.
 func wantRefusal(t *testing.T, location string, opts bundle.Options, words ...string) {
 	t.Helper()
-	opts.WorkDir = t.TempDir()
+	work := t.TempDir()
+	t.Setenv("TMPDIR", work)
 	b, err := bundle.Open(t.Context(), location, opts)
 	if err == nil {
 		b.Close()
@@ -31,7 +32,7 @@ func wantRefusal(t *testing.T, location string, opts bundle.Options, words ...st
 			t.Errorf("got %q, want one line with %q", err, word)
 		}
 	}
-	if left, _ := os.ReadDir(opts.WorkDir); len(left) > 0 {
+	if left, _ := os.ReadDir(work); len(left) > 0 {
 		t.Errorf("left %v", left)
 	}
 }
@@ -188,7 +189,8 @@ func FuzzOpen(f *testing.F) {
 	f.Add(fixture.DOCAHostDeb("3.2.2-035000-25.10-debian13"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		input := bundletest.File(t, "input", data)
-		b, err := bundle.Open(t.Context(), input, bundle.Options{WorkDir: filepath.Dir(input)})
+		t.Setenv("TMPDIR", filepath.Dir(input))
+		b, err := bundle.Open(t.Context(), input, bundle.Options{})
 		if err == nil {
 			for _, d := range b.Debs {
 				if strings.ContainsAny(b.Version+d.Name+d.Version+d.Architecture, "/ \n'\"$`<") {

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/build/pipeline"
+	"mofedeb/internal/build/manifest"
 	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/progress"
 	"mofedeb/repack"
@@ -118,15 +118,11 @@ func (o *Options) readNode() (resolver.ProofOptions, error) {
 }
 
 func readBuild(ctx context.Context, repository *aptrepo.Repository, build aptrepo.Build, report *progress.Reporter) ([]resolver.Package, error) {
-	text, err := repository.Manifest(build)
+	record, err := manifest.Read(repository, build)
 	if err != nil {
 		return nil, err
 	}
-	manifest, err := pipeline.ParseManifest(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", build, err)
-	}
-	if manifest.Proof == nil {
+	if record.Proof == nil {
 		return nil, fmt.Errorf("the manifest of %s holds no proof to repeat; build it again", build)
 	}
 	published, err := repository.Packages(build)
@@ -149,7 +145,7 @@ func readBuild(ctx context.Context, repository *aptrepo.Repository, build aptrep
 		if err != nil {
 			return nil, err
 		}
-		declared := manifest.Proof.Declared[control.Name]
+		declared := record.Proof.Declared[control.Name]
 		p.External, p.Kernel, p.UserSpace = declared.External, declared.Kernel, declared.UserSpace
 	}
 	return packages, nil

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -15,42 +14,29 @@ import (
 )
 
 // forArchive is true of the layout that Debian's own archive can take.
-func (b *build) forArchive() bool { return fspath.Within(path.Clean(b.Repack.Prefix), "/usr/lib") }
+func (b Options) forArchive() bool { return fspath.Within(path.Clean(b.Repack.Prefix), "/usr/lib") }
 
-// planAndWrite writes the packages that the licences and the layout admit.
-// present is true if the repository holds these very packages.
-func (b *build) planAndWrite(ctx context.Context) (plan *repack.Plan, written []repack.Written, present bool, err error) {
-	// The memo is keyed by the options as they were given.
-	defer func(given repack.Options) {
-		b.Repack.LeaveOut, b.Repack.Compression = given.LeaveOut, given.Compression
-	}(b.Repack)
-	leaveOut := b.restricted()
-	maps.Copy(leaveOut, b.Repack.LeaveOut)
-	b.Repack.LeaveOut = leaveOut
-	if b.forArchive() {
-		b.prepareForArchive()
-	}
+// withoutRejects plans and writes again without the packages that Debian's archive would reject,
+// until there is none. It has to be a loop: leaving one out changes the others.
+func (b written) withoutRejects(ctx context.Context) (written, error) {
 	passed := map[string]bool{} // by SHA-256
 	for {
-		if plan, present, err = b.plan(ctx); err != nil {
-			return nil, nil, false, err
+		rejected, err := b.rejected(ctx, passed)
+		if err != nil || len(rejected) == 0 {
+			return b, err
 		}
-		refused := b.misplaced(plan)
-		if len(refused) == 0 {
-			b.Progress.Step("Writing %d packages", len(plan.Packages))
-			if written, err = b.inventory.Write(ctx, plan.Packages, b.workDir, b.Progress.Advance); err != nil {
-				return nil, nil, false, err
-			}
-			if refused, err = b.rejected(ctx, plan, written, passed); err != nil || len(refused) == 0 {
-				return plan, written, present, err
-			}
+		again, err := b.scanned.plan(ctx, merged(b.refused, rejected))
+		if err != nil {
+			return b, err
 		}
-		maps.Copy(leaveOut, refused)
+		if b, err = again.write(ctx); err != nil {
+			return b, err
+		}
 	}
 }
 
 // restricted gives the reason for each vendor package that RedistributableOnly leaves out.
-func (b *build) restricted() map[string]string {
+func (b input) restricted() map[string]string {
 	reasons := map[string]string{}
 	for _, vendor := range b.bundle.Debs {
 		if licence := b.book.For(vendor.Name, "", "").Licence(); b.RedistributableOnly && !licence.Redistributable {
@@ -60,11 +46,9 @@ func (b *build) restricted() map[string]string {
 	return reasons
 }
 
-func (b *build) prepareForArchive() {
+func (b Options) warnOfArchive() {
 	if b.Repack.Compression == string(codec.Zstd) {
 		b.Progress.Warn("Debian's archive refuses zstd; leave out --compression to get xz")
-	} else if b.Repack.Compression == "" {
-		b.Repack.Compression = string(codec.XZ)
 	}
 	if !lintian.Available() {
 		b.Progress.Warn("lintian is not installed, so only the packages' paths are checked against the rules of Debian's archive")
@@ -72,7 +56,7 @@ func (b *build) prepareForArchive() {
 }
 
 // misplaced finds the packages whose files have to stay where the archive takes none.
-func (b *build) misplaced(plan *repack.Plan) map[string]string {
+func (b Options) misplaced(plan *repack.Plan) map[string]string {
 	reasons := map[string]string{}
 	for _, p := range plan.Packages {
 		for _, dir := range []string{"/opt", "/usr/local", "/usr/mpi"} {
@@ -85,14 +69,14 @@ func (b *build) misplaced(plan *repack.Plan) map[string]string {
 }
 
 // rejected asks lintian about the redistributable packages that have not passed before.
-func (b *build) rejected(ctx context.Context, plan *repack.Plan, written []repack.Written, passed map[string]bool) (map[string]string, error) {
+func (b written) rejected(ctx context.Context, passed map[string]bool) (map[string]string, error) {
 	if !b.forArchive() || !lintian.Available() {
 		return nil, nil
 	}
 	var debs []string
-	for i, p := range plan.Packages {
-		if p.Licence.Redistributable && !passed[written[i].SHA256] {
-			debs = append(debs, written[i].Path)
+	for i, p := range b.plan.Packages {
+		if p.Licence.Redistributable && !passed[b.packages[i].SHA256] {
+			debs = append(debs, b.packages[i].Path)
 		}
 	}
 	b.Progress.Step("Checking %d packages with lintian", len(debs))
@@ -101,12 +85,12 @@ func (b *build) rejected(ctx context.Context, plan *repack.Plan, written []repac
 		return nil, err
 	}
 	reasons := map[string]string{}
-	for i, p := range plan.Packages {
+	for i, p := range b.plan.Packages {
 		// Of zstd the user has been warned.
 		tags := slices.DeleteFunc(rejects[p.Name], func(tag string) bool { return tag == "malformed-deb-archive" && p.Compression == string(codec.Zstd) })
 		switch reason := "Debian's archive would reject it (lintian: " + strings.Join(tags, ", ") + ")"; {
 		case len(tags) == 0:
-			passed[written[i].SHA256] = true
+			passed[b.packages[i].SHA256] = true
 		case p.Vendor == nil:
 			return nil, fmt.Errorf("cannot publish %s: %s; `lintian-explain-tags %s` says more", p.Name, reason, tags[0])
 		default:

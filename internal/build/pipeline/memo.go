@@ -25,13 +25,9 @@ func digest(parts ...any) string {
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
-// inputs identifies all that decides the packages' bytes, besides the plan.
-func (b *build) inputs() any {
-	hashes := map[string]string{}
-	for _, vendor := range b.bundle.Debs {
-		hashes[vendor.Name] = vendor.SHA256
-	}
-	return []any{buildinfo.Version, b.patchelf, hashes, b.Sources, b.Tool.Executable != ""}
+// identity is all that decides the packages' bytes, besides the plan.
+func (b input) identity() any {
+	return []any{buildinfo.Version, b.patchelf, b.vendorHashes(), b.Sources, b.Tool.Executable != ""}
 }
 
 // programStamp changes with the running program, whose rules may have changed under the same version.
@@ -43,39 +39,39 @@ func programStamp() string {
 	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 }
 
-func (b *build) memoPath(debian string) string {
-	options := b.Repack
-	options.Revision = ""
-	key := digest(programStamp(), b.inputs(), options, b.book.Fingerprint(), b.release.Suite, b.release.Architecture, debian, b.Debian.NoContents, b.With, b.Strict,
-		b.RedistributableOnly, b.forArchive() && lintian.Available())
+func (b job) memoPath(debian string) string {
+	key := digest(programStamp(), b.identity(), b.repackOptions(nil), b.book.Fingerprint(), b.release.Suite, b.release.Architecture, debian, b.Debian.NoContents, b.With, b.Strict,
+		b.forArchive() && lintian.Available())
 	return filepath.Join(b.Debian.CacheDir, "plans", key)
 }
 
-// recall reports whether the repository holds what this build would make.
-func (b *build) recall(ctx context.Context) (present bool, err error) {
+// recall returns the published result, if the repository holds what this build would make.
+func (b job) recall(ctx context.Context) (*Result, error) {
 	if b.Debian.CacheDir == "" || len(b.repository.Releases()) == 0 {
-		return false, nil
+		return nil, nil
 	}
 	debian, err := resolver.Fingerprint(ctx, b.Debian)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	fingerprint, err := os.ReadFile(b.memoPath(debian))
 	if err != nil || len(fingerprint) == 0 {
-		return false, nil
+		return nil, nil
 	}
-	b.release.Fingerprint = string(fingerprint)
-	b.release.Revision, present, err = b.repository.NextRevision(b.release)
-	return present, err
+	build, present, err := b.revise(string(fingerprint))
+	if err != nil || !present {
+		return nil, err
+	}
+	return b.unchanged(ctx, build)
 }
 
 const maxMemos = 256
 
-func (b *build) remember() {
+func (b proved) remember() {
 	if b.Debian.CacheDir == "" {
 		return
 	}
 	path := b.memoPath(b.suite.Fingerprint())
-	_ = atomicfile.Write(path, []byte(b.release.Fingerprint), 0o644)
+	_ = atomicfile.Write(path, []byte(b.build.Fingerprint), 0o644)
 	_ = cachedir.Trim(filepath.Dir(path), cachedir.Policy{Entries: maxMemos})
 }

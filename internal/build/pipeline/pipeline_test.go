@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"mofedeb/internal/build/manifest"
 	"mofedeb/internal/build/pipeline"
 	"mofedeb/internal/progress"
 	"mofedeb/internal/testkit/debtest"
@@ -56,7 +57,7 @@ func TestTheSameInputGivesTheSameBytes(t *testing.T) {
 		t.Errorf("two builds differ:\n%v\n%v", got, want)
 	}
 
-	i := slices.IndexFunc(result.Packages, func(p pipeline.Published) bool { return p.Name == "mofed-ucx-cuda" })
+	i := slices.IndexFunc(result.Packages, func(p manifest.Package) bool { return p.Name == "mofed-ucx-cuda" })
 	if i < 0 || result.Packages[i].Version != "1.17.0-1.2404066+mofedeb1~deb12" || !slices.Contains(result.Packages[i].External, "libcuda.so.1") {
 		t.Error("ucx-cuda should survive, with CUDA as an external library")
 	}
@@ -137,15 +138,4 @@ func TestARefusedBuildPublishesNothing(t *testing.T) {
 	if !maps.Equal(treeOf(t, options.Out), before) {
 		t.Error("a refused build changed the repository")
 	}
-}
-
-func TestManifestFormats(t *testing.T) {
-	manifest, err := pipeline.ParseManifest([]byte(`{"format":1,"release":"24.04-0.6.6.0","revision":"1","input":{"signed":true,"packages":{"ucx":"ab"}},
-		"packages":[{"name":"mofed-ucx","vendor":{"name":"ucx"},"files":[{"path":"/opt/mofed/bin/a","from":"/usr/bin/a","runpath":["/opt/mofed/lib"]}],"sha256":"cd"}],
-		"left_out":[{"vendor":"rdma-core","reason":"r","intended":true}]}`))
-	if err != nil || !manifest.Input.Signed || manifest.Packages[0].Files[0].From != "/usr/bin/a" || manifest.Packages[0].SHA256 != "cd" || !manifest.LeftOut[0].Intended {
-		t.Errorf("format 1 was read as %+v, %v", manifest, err)
-	}
-	_, err = pipeline.ParseManifest([]byte(`{"format":2,"packages":"other"}`))
-	repotest.WantError(t, err, "format 2", "upgrade")
 }

@@ -3,34 +3,121 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
+	"mofedeb/aptrepo"
+	"mofedeb/internal/codec"
 	"mofedeb/repack"
+	"mofedeb/resolver"
 )
 
-// plan makes the plan, with the revision that the repository gives to it.
-// present is true if the repository holds the result of this very plan.
-func (b *build) plan(ctx context.Context) (plan *repack.Plan, present bool, err error) {
+// scanned holds the facts that a plan is made from.
+type scanned struct {
+	job
+	suite     *resolver.Suite
+	inventory *repack.Inventory
+	tool      []repack.Written // the mofedeb package, if there is one
+}
+
+// planned knows what each package becomes, and the revision.
+type planned struct {
+	scanned
+	plan    *repack.Plan
+	refused map[string]string // why Debian's archive would not take these vendor packages
+	build   aptrepo.Build
+	present bool // the repository holds the result of this very plan
+}
+
+// written has a file for each package of the plan, in its order.
+type written struct {
+	planned
+	packages []repack.Written
+}
+
+// scan reads the vendor's packages while Debian's indexes load.
+func (b job) scan(ctx context.Context) (scanned, error) {
+	b.Progress.Step("Scanning %d packages", len(b.bundle.Debs))
+	var paths []string
+	for _, vendor := range b.bundle.Debs {
+		paths = append(paths, vendor.Path)
+	}
+	next := scanned{job: b}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		next.suite, err = resolver.Load(ctx, b.Debian)
+		return err
+	})
+	group.Go(func() (err error) {
+		next.inventory, err = repack.Scan(ctx, paths, b.workDir, b.Progress.Advance)
+		return err
+	})
+	group.Go(func() (err error) {
+		next.tool, err = b.packageTool()
+		return err
+	})
+	err := group.Wait()
+	return next, err
+}
+
+// repackOptions completes the user's options. The revision is not among them: it depends on the plan.
+func (b job) repackOptions(refused map[string]string) repack.Options {
+	options := b.Repack
+	options.Release, options.Excluded, options.Time = b.release.Version, b.bundle.Excluded, b.Repository.Time
+	options.LeaveOut = merged(b.restricted(), options.LeaveOut, refused)
+	if b.forArchive() && options.Compression == "" {
+		options.Compression = string(codec.XZ)
+	}
+	return options
+}
+
+func merged(all ...map[string]string) map[string]string {
+	union := map[string]string{}
+	for _, one := range all {
+		maps.Copy(union, one)
+	}
+	return union
+}
+
+// plan decides what becomes of each package but the refused, and takes the revision that the repository gives to that.
+func (b scanned) plan(ctx context.Context, refused map[string]string) (planned, error) {
 	b.Progress.Step("Planning for Debian %s (%s)", b.release.Suite, b.release.Architecture)
-	// The fingerprint must not depend on the revision, which depends on it.
-	b.Repack.Revision = "1"
-	if plan, err = repack.NewPlan(ctx, b.inventory, b.book, b.suite, b.Repack); err != nil {
-		return nil, false, err
+	plan, err := repack.NewPlan(ctx, b.inventory, b.book, b.suite, b.repackOptions(refused))
+	if err != nil {
+		return planned{}, err
 	}
 	if err := b.judge(plan); err != nil {
-		return nil, false, err
+		return planned{}, err
 	}
-	b.release.Fingerprint = digest(b.inputs(), plan.Packages)
-	if b.release.Revision, present, err = b.repository.NextRevision(b.release); err != nil || b.release.Revision == b.Repack.Revision {
-		return plan, present, err
+	if misplaced := b.misplaced(plan); len(misplaced) > 0 {
+		return b.plan(ctx, merged(refused, misplaced))
 	}
-	b.Repack.Revision = b.release.Revision
-	plan, err = repack.NewPlan(ctx, b.inventory, b.book, b.suite, b.Repack)
-	return plan, present, err
+	build, present, err := b.revise(digest(b.identity(), plan.Packages))
+	if err != nil {
+		return planned{}, err
+	}
+	plan, err = plan.WithRevision(build.Revision)
+	return planned{b, plan, refused, build, present}, err
+}
+
+// revise returns the build that a plan's fingerprint stands for, and whether the repository holds it.
+func (b job) revise(fingerprint string) (build aptrepo.Build, present bool, err error) {
+	build = b.release
+	build.Fingerprint = fingerprint
+	build.Revision, present, err = b.repository.NextRevision(build)
+	return build, present, err
+}
+
+func (b planned) write(ctx context.Context) (written, error) {
+	b.Progress.Step("Writing %d packages", len(b.plan.Packages))
+	packages, err := b.inventory.Write(ctx, b.plan.Packages, b.workDir, b.Progress.Advance)
+	return written{b, packages}, err
 }
 
 // judge refuses a plan that publishes nothing, or that falls short of Strict.
-func (b *build) judge(plan *repack.Plan) error {
+func (b job) judge(plan *repack.Plan) error {
 	var faults, all []string
 	repacked := 0
 	for _, out := range plan.LeftOut {
@@ -58,6 +145,3 @@ func (b *build) judge(plan *repack.Plan) error {
 	}
 	return nil
 }
-
-// isExplained reports whether an error about a full disk says so in words already.
-func isExplained(err error) bool { return strings.Contains(err.Error(), "full") }

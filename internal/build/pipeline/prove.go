@@ -3,37 +3,43 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
-	"mofedeb/repack"
 	"mofedeb/resolver"
 )
 
+// proved is a build that may be published.
+type proved struct {
+	written
+	proof *resolver.Proof
+}
+
 // prove checks what was written, and the keyring package that the repository adds.
-func (b *build) prove(ctx context.Context, written []repack.Written) (*resolver.Proof, error) {
+func (b written) prove(ctx context.Context) (proved, error) {
 	b.Progress.Step("Proving that nothing of Debian's is removed, overwritten or shadowed")
 	keyring, err := b.repository.KeyringPackage()
 	if err != nil {
-		return nil, err
+		return proved{}, err
 	}
 	packages := []resolver.Package{{Control: string(keyring.Control), UserSpace: true}}
 	for _, file := range keyring.Files {
 		packages[0].Files = append(packages[0].Files, resolver.File{Path: "/" + strings.TrimPrefix(file, "/")})
 	}
-	for _, w := range written {
+	for _, w := range slices.Concat(b.packages, b.tool) {
 		packages = append(packages, w.Package)
 	}
 	proof, err := b.suite.Prove(ctx, packages, resolver.ProofOptions{With: b.With})
 	if err != nil {
-		return nil, err
+		return proved{}, err
 	}
 	for _, note := range proof.Notes {
 		b.Progress.Note("%s", note)
 	}
 	if err := proof.Err(); err != nil {
-		return nil, fmt.Errorf("cannot publish: %w", err)
+		return proved{}, fmt.Errorf("cannot publish: %w", err)
 	}
-	return proof, nil
+	return proved{b, proof}, nil
 }
 
 func proofSentences(proof *resolver.Proof) (sentences []string) {

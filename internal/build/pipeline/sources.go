@@ -24,7 +24,7 @@ import (
 )
 
 // sourcePackages writes one for each package to publish, and for the keyring, if they were asked for.
-func (b *build) sourcePackages(ctx context.Context, plan *repack.Plan, packages []aptrepo.Package) ([]aptrepo.Source, error) {
+func (b planned) sourcePackages(ctx context.Context, packages []aptrepo.Package) ([]aptrepo.Source, error) {
 	if !b.Sources {
 		return nil, nil
 	}
@@ -39,7 +39,7 @@ func (b *build) sourcePackages(ctx context.Context, plan *repack.Plan, packages 
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, p := range packages {
 		group.Go(func() error {
-			input, err := b.sourceInput(plan, p)
+			input, err := b.sourceInput(p)
 			if err != nil || ctx.Err() != nil {
 				return cmp.Or(err, ctx.Err())
 			}
@@ -52,17 +52,17 @@ func (b *build) sourcePackages(ctx context.Context, plan *repack.Plan, packages 
 	return sources, group.Wait()
 }
 
-func (b *build) sourceInput(plan *repack.Plan, p aptrepo.Package) (sourcepkg.Input, error) {
-	input := sourcepkg.Input{Deb: p.Path, Licence: p.Licence, Suite: b.release.Suite}
+func (b planned) sourceInput(p aptrepo.Package) (sourcepkg.Input, error) {
+	input := sourcepkg.Input{Deb: p.Path, Licence: p.Licence, Suite: b.build.Suite}
 	fields, err := control.ParseOne(p.Control)
-	i := slices.IndexFunc(plan.Packages, func(planned repack.PackagePlan) bool { return planned.Name == fields.Get("Package") })
+	i := slices.IndexFunc(b.plan.Packages, func(planned repack.PackagePlan) bool { return planned.Name == fields.Get("Package") })
 	if err != nil || i < 0 {
 		return input, err
 	}
-	input.Watch = watchFor(b.release.Version)
-	if vendor := plan.Packages[i].Vendor; vendor != nil {
+	input.Watch = watchFor(b.build.Version)
+	if vendor := b.plan.Packages[i].Vendor; vendor != nil {
 		input.VendorDeb = b.bundle.Debs[slices.IndexFunc(b.bundle.Debs, func(d bundle.Deb) bool { return d.Name == vendor.Name })].Path
-		input.Plan, err = json.Marshal(plan.Packages[i])
+		input.Plan, err = json.Marshal(b.plan.Packages[i])
 	}
 	return input, err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"mofedeb/internal/build/manifest"
 	"mofedeb/internal/build/pipeline"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/sample"
@@ -30,7 +31,7 @@ func TestEverySuiteAndArchitecture(t *testing.T) {
 				}
 				repotest.Check(t, err)
 				for _, name := range []string{"mofed-ucx", "mofed-ucx-cuda", "mofed-opensm", "mofed-libibverbs1"} {
-					if !slices.ContainsFunc(result.Packages, func(p pipeline.Published) bool {
+					if !slices.ContainsFunc(result.Packages, func(p manifest.Package) bool {
 						return p.Name == name && p.Architecture == architecture && strings.HasSuffix(p.Version, suffix)
 					}) {
 						t.Errorf("%s is missing; left out: %+v", name, result.LeftOut)

@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"mofedeb/aptrepo"
 	"mofedeb/internal/build/toolpkg"
+	"mofedeb/internal/progress"
 	"mofedeb/repack"
 	"mofedeb/resolver"
 )
@@ -20,35 +20,37 @@ type Tool struct {
 	Manual     toolpkg.Manual
 }
 
-// chooseTool runs once the architecture is known.
-func (b *build) chooseTool() error {
-	architecture := b.Debian.Architecture
-	if b.Tool.Executable != "" {
-		if _, err := os.Stat(b.Tool.Executable); err != nil {
-			return fmt.Errorf("--tool: %w", err)
+// choose returns the executable to package for an architecture, if there is one.
+func (t Tool) choose(architecture string, report *progress.Reporter) (string, error) {
+	if t.Executable != "" {
+		if _, err := os.Stat(t.Executable); err != nil {
+			return "", fmt.Errorf("--tool: %w", err)
 		}
-		if toolpkg.Architecture(b.Tool.Executable) != architecture {
-			return fmt.Errorf("--tool: %s is not an executable for %s; `make deb` writes dist/mofedeb-%[2]s", b.Tool.Executable, architecture)
-		}
-	} else if b.Tool.Running != "" {
-		if b.Tool.Executable = toolpkg.Find(b.Tool.Running, architecture); b.Tool.Executable == "" {
-			b.Progress.Warn("this release gets no mofedeb package, so its nodes lack doctor and migrate: there is no mofedeb-%[1]s beside %[2]s. "+
-				"`make deb` writes dist/mofedeb-%[1]s; put it there, or pass it to build with --tool", architecture, b.Tool.Running)
+		if toolpkg.Architecture(t.Executable) != architecture {
+			return "", fmt.Errorf("--tool: %s is not an executable for %s; `make deb` writes dist/mofedeb-%[2]s", t.Executable, architecture)
 		}
 	}
-	return nil
+	if t.Executable != "" || t.Running == "" {
+		return t.Executable, nil
+	}
+	found := toolpkg.Find(t.Running, architecture)
+	if found == "" {
+		report.Warn("this release gets no mofedeb package, so its nodes lack doctor and migrate: there is no mofedeb-%[1]s beside %[2]s. "+
+			"`make deb` writes dist/mofedeb-%[1]s; put it there, or pass it to build with --tool", architecture, t.Running)
+	}
+	return found, nil
 }
 
 // packageTool writes the mofedeb package. Which build of the tool it holds is
 // no part of the release's fingerprint: a new revision would make every node
 // reinstall the stack and compile its driver again.
-func (b *build) packageTool() error {
+func (b job) packageTool() ([]repack.Written, error) {
 	if b.Tool.Executable == "" {
-		return nil
+		return nil, nil
 	}
 	pkg, err := toolpkg.New(toolpkg.Recipe{Executable: b.Tool.Executable, Manual: b.Tool.Manual})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	cache := b.workDir
 	if b.Debian.CacheDir != "" {
@@ -56,12 +58,11 @@ func (b *build) packageTool() error {
 	}
 	data, err := pkg.Bytes(cache)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	written := repack.Written{Path: filepath.Join(b.workDir, pkg.FileName()), Size: int64(len(data)), SHA256: fmt.Sprintf("%x", sha256.Sum256(data))}
 	written.Package = describeTool(pkg)
-	b.tool = []repack.Written{written}
-	return os.WriteFile(written.Path, data, 0o644)
+	return []repack.Written{written}, os.WriteFile(written.Path, data, 0o644)
 }
 
 // describeTool spares each build the decompression of a payload that it knows.
@@ -71,13 +72,4 @@ func describeTool(pkg *toolpkg.Package) resolver.Package {
 		described.Files = append(described.Files, resolver.File{Path: path, Needed: needed})
 	}
 	return described
-}
-
-func (b *build) publishableTool() (packages []aptrepo.Package) {
-	for _, written := range b.tool {
-		p := publishable(repack.PackagePlan{}, written)
-		p.Licence, p.Redistributable = "Apache-2.0", true
-		packages = append(packages, p)
-	}
-	return packages
 }

@@ -8,15 +8,12 @@ import (
 	"mofedeb/internal/build/toolpkg"
 	"mofedeb/internal/progress"
 	"mofedeb/internal/testkit/testenv"
-	"mofedeb/resolver"
 )
 
 func TestToolMustFitTheArchitecture(t *testing.T) {
 	var warnings strings.Builder
 	choose := func(architecture string, tool Tool) (string, error) {
-		b := &build{Options: Options{Tool: tool, Progress: progress.New(&warnings), Debian: resolver.Source{Architecture: architecture}}}
-		err := b.chooseTool()
-		return b.Tool.Executable, err
+		return tool.choose(architecture, progress.New(&warnings))
 	}
 	if file, err := choose(runtime.GOARCH, Tool{Running: toolpkg.Running()}); file != "" || err != nil || warnings.Len() > 0 {
 		t.Errorf("a test chose %q (%v) %s", file, err, &warnings)

@@ -14,6 +14,7 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/aptrepo/remote"
+	"mofedeb/internal/build/manifest"
 	"mofedeb/internal/build/pipeline"
 	"mofedeb/internal/build/releasesync"
 	"mofedeb/internal/testkit/bundletest"
@@ -73,7 +74,7 @@ func (r *runner) build(_ context.Context, options pipeline.Options) (*pipeline.R
 	r.built = append(r.built, version)
 	version = cmp.Or(r.renamed, version)
 	r.repo.Add(version)
-	return &pipeline.Result{Manifest: pipeline.Manifest{Release: version, LeftOut: []repack.LeftOut{{Vendor: "mofed-old", Reason: "needs python2"}}}}, nil
+	return &pipeline.Result{Manifest: manifest.Manifest{Release: version, LeftOut: []repack.LeftOut{{Vendor: "mofed-old", Reason: "needs python2"}}}}, nil
 }
 
 func (r *runner) lock() string {

@@ -1,4 +1,4 @@
-package pipeline
+package manifest
 
 import (
 	"bytes"
@@ -17,13 +17,14 @@ type LicenceEntry struct {
 	Licence   recipes.Licence `json:"licence"`
 }
 
+// OwnLicence is that of the packages that are part of mofedeb.
+func OwnLicence() recipes.Licence {
+	return recipes.Licence{Name: "Apache-2.0", Source: "part of mofedeb", Redistributable: true}
+}
+
 // LicenceReport is Licences of a published build, with the packages that only the repository knows.
 func LicenceReport(repository *aptrepo.Repository, release aptrepo.Release) ([]LicenceEntry, error) {
-	data, err := repository.Manifest(release.Build)
-	if err != nil {
-		return nil, err
-	}
-	manifest, err := ParseManifest(data)
+	manifest, err := Read(repository, release.Build)
 	if err != nil {
 		return nil, err
 	}
@@ -35,8 +36,7 @@ func LicenceReport(repository *aptrepo.Repository, release aptrepo.Release) ([]L
 		own = append(own, "mofedeb")
 	}
 	for i, name := range own {
-		licence := recipes.Licence{Name: "Apache-2.0", Source: "part of mofedeb", Redistributable: true}
-		entries = slices.Insert(entries, i, LicenceEntry{Package: name, Published: true, Licence: licence})
+		entries = slices.Insert(entries, i, LicenceEntry{Package: name, Published: true, Licence: OwnLicence()})
 	}
 	return entries, nil
 }

@@ -1,17 +1,18 @@
-package pipeline
+// Package manifest is the record that each build stores in the repository.
+package manifest
 
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 
+	"mofedeb/aptrepo"
 	"mofedeb/internal/build/sourcebuild"
-	"mofedeb/internal/buildinfo"
 	"mofedeb/repack"
 	"mofedeb/resolver"
 )
 
-const manifestFormat = 1
+// Format is the newest that this program reads, and the one that it writes.
+const Format = 1
 
 // Manifest is the record of one build. It names no path of the machine that built it.
 type Manifest struct {
@@ -24,7 +25,7 @@ type Manifest struct {
 	Revision     string `json:"revision"`
 	Input        Input  `json:"input"`
 	// Packages list only the files that were moved, edited or added.
-	Packages []Published       `json:"packages"`
+	Packages []Package         `json:"packages"`
 	LeftOut  []repack.LeftOut  `json:"left_out"`
 	Debian   resolver.Coverage `json:"debian"`
 	Proof    *resolver.Proof   `json:"proof"`
@@ -43,41 +44,34 @@ type Input struct {
 	Sources []sourcebuild.Result `json:"sources,omitempty"`
 }
 
-// Published is one package, and how it was made.
-type Published struct {
+// Package is one package, and how it was made.
+type Package struct {
 	repack.PackagePlan
 	SHA256 string `json:"sha256"`
 	Size   int64  `json:"size"`
 }
 
-// ParseManifest reads the manifest of a published build.
-func ParseManifest(data []byte) (manifest Manifest, err error) {
+// Parse reads a stored manifest.
+func Parse(data []byte) (manifest Manifest, err error) {
 	err = json.Unmarshal(data, &manifest)
 	switch {
-	case manifest.Format > manifestFormat:
-		err = fmt.Errorf("the manifest has format %d, but this mofedeb reads only format %d; upgrade mofedeb", manifest.Format, manifestFormat)
+	case manifest.Format > Format:
+		err = fmt.Errorf("the manifest has format %d, but this mofedeb reads only format %d; upgrade mofedeb", manifest.Format, Format)
 	case err != nil:
 		err = fmt.Errorf("the manifest is damaged (%w); run `mofedeb repo verify`", err)
 	}
 	return manifest, err
 }
 
-func (b *build) manifest(plan *repack.Plan, written []repack.Written, proof *resolver.Proof) Manifest {
-	manifest := Manifest{
-		Format: manifestFormat, Tool: buildinfo.Version, Patchelf: b.patchelf,
-		Suite: b.release.Suite, Architecture: b.release.Architecture, Release: b.release.Version, Revision: b.release.Revision,
-		Input: Input{
-			SHA256: b.bundle.SHA256, Distribution: b.bundle.Distribution, Signed: b.bundle.Signed, Signer: b.bundle.Signer,
-			Packages: map[string]string{}, Excluded: b.bundle.Excluded, Sources: b.compiledRecord(),
-		},
-		LeftOut: plan.LeftOut, Debian: b.suite.Coverage(), Proof: proof,
+// Read returns the manifest of a published build.
+func Read(repository *aptrepo.Repository, build aptrepo.Build) (Manifest, error) {
+	data, err := repository.Manifest(build)
+	if err != nil {
+		return Manifest{}, err
 	}
-	for _, vendor := range b.bundle.Debs {
-		manifest.Input.Packages[vendor.Name] = vendor.SHA256
+	manifest, err := Parse(data)
+	if err != nil {
+		err = fmt.Errorf("%s: %w", build, err)
 	}
-	for i, p := range plan.Packages {
-		p.Files = slices.DeleteFunc(slices.Clone(p.Files), func(file repack.FilePlan) bool { return !file.Changed() })
-		manifest.Packages = append(manifest.Packages, Published{p, written[i].SHA256, written[i].Size})
-	}
-	return manifest
+	return manifest, err
 }

@@ -1,0 +1,105 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"mofedeb/aptrepo"
+	"mofedeb/internal/build/manifest"
+	"mofedeb/internal/build/sourcebuild"
+	"mofedeb/internal/buildinfo"
+	"mofedeb/repack"
+)
+
+func (b proved) publish(ctx context.Context) (_ *Result, err error) {
+	// Debian has changed since that build, but its packages have now passed again.
+	if b.present {
+		return b.unchanged(ctx, b.build)
+	}
+	b.Progress.Step("Publishing to %s", b.Out)
+	record := b.manifest()
+	content := aptrepo.Content{Proof: proofSentences(b.proof)}
+	if content.Manifest, err = json.Marshal(record); err != nil {
+		return nil, err
+	}
+	for i, p := range b.plan.Packages {
+		content.Packages = append(content.Packages, publishable(p, b.packages[i]))
+	}
+	for _, tool := range b.tool {
+		content.Packages = append(content.Packages, publishable(repack.PackagePlan{Licence: manifest.OwnLicence()}, tool))
+	}
+	if content.Sources, err = b.sourcePackages(ctx, content.Packages); err != nil {
+		return nil, err
+	}
+	if err := b.repository.Add(ctx, b.build, content); err != nil {
+		return nil, err
+	}
+	return b.result(record, false), nil
+}
+
+// unchanged ends a build that the repository holds already.
+func (b job) unchanged(ctx context.Context, build aptrepo.Build) (*Result, error) {
+	if _, err := b.repository.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	record, err := manifest.Read(b.repository, build)
+	return b.result(record, true), err
+}
+
+func (b job) result(record manifest.Manifest, unchanged bool) *Result {
+	return &Result{Manifest: record, Unchanged: unchanged, Instructions: b.repository.Instructions(b.release.Suite), Compiled: b.compiled}
+}
+
+func (b proved) manifest() manifest.Manifest {
+	record := manifest.Manifest{
+		Format: manifest.Format, Tool: buildinfo.Version, Patchelf: b.patchelf,
+		Suite: b.build.Suite, Architecture: b.build.Architecture, Release: b.build.Version, Revision: b.build.Revision,
+		Input: manifest.Input{
+			SHA256: b.bundle.SHA256, Distribution: b.bundle.Distribution, Signed: b.bundle.Signed, Signer: b.bundle.Signer,
+			Packages: b.vendorHashes(), Excluded: b.bundle.Excluded, Sources: withoutCache(b.compiled),
+		},
+		LeftOut: b.plan.LeftOut, Debian: b.suite.Coverage(), Proof: b.proof,
+	}
+	for i, p := range b.plan.Packages {
+		p.Files = slices.DeleteFunc(slices.Clone(p.Files), func(file repack.FilePlan) bool { return !file.Changed() })
+		record.Packages = append(record.Packages, manifest.Package{PackagePlan: p, SHA256: b.packages[i].SHA256, Size: b.packages[i].Size})
+	}
+	return record
+}
+
+func (b input) vendorHashes() map[string]string {
+	hashes := map[string]string{}
+	for _, vendor := range b.bundle.Debs {
+		hashes[vendor.Name] = vendor.SHA256
+	}
+	return hashes
+}
+
+// withoutCache takes out what depends on this machine's cache.
+func withoutCache(compiled []sourcebuild.Result) []sourcebuild.Result {
+	record := slices.Clone(compiled)
+	for i := range record {
+		record[i].Log = ""
+		if record[i].OK() {
+			record[i].Status = sourcebuild.Built
+		}
+	}
+	return record
+}
+
+func publishable(plan repack.PackagePlan, written repack.Written) aptrepo.Package {
+	p := aptrepo.Package{
+		Path: written.Path, Control: []byte(written.Package.Control), Size: written.Size, SHA256: written.SHA256,
+		Licence: plan.Licence.Name, Redistributable: plan.Licence.Redistributable,
+	}
+	if plan.Vendor != nil {
+		p.VendorScripts = plan.Vendor.Scripts
+	}
+	for _, file := range written.Package.Files {
+		if !file.Dir {
+			p.Files = append(p.Files, file.Path)
+		}
+	}
+	return p
+}

@@ -24,7 +24,7 @@ func TestTheReportSaysWhatBecomesOfEachPackage(t *testing.T) {
 	debtest.Write(t, dir, "Package: fabric-tool\nConflicts: libucx0",
 		debtest.Executable("/usr/bin/fabric-tool", "#!/bin/sh\ncat /usr/share/fabric-tool/table\n"),
 		debtest.Text("/usr/share/fabric-tool/table", "1\n"), debtest.Text("/opt/mellanox/fabric-tool/notes", "stays\n"))
-	debtest.Write(t, dir, "Package: a-needy-tool\nDepends: no-such-package")
+	debtest.Write(t, dir, "Package: a-needy-tool\nDepends: no-such-package", debtest.Text("/usr/share/needy/table", "1\n"))
 	o := options(t, dir)
 	o.With = []string{"bash", "openmpi-bin"}
 	report, err := inspect.Run(t.Context(), o)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"mofedeb/internal/debian/depsolve"
+	"mofedeb/internal/debian/system"
 )
 
 // A node is what a dpkg status file says is installed.
@@ -16,26 +17,15 @@ type node struct {
 
 func (s *Suite) parseNode(status string) (*node, error) {
 	const remedy = "pass a copy of the node's /var/lib/dpkg/status"
-	packages, err := depsolve.Parse(status)
+	packages, err := system.ParseStatus(status)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the status file: %w; %s", err, remedy)
 	}
-	n := &node{}
-	for _, p := range packages {
-		switch {
-		case p.Status == "":
-			return nil, fmt.Errorf("in the status file, %s has no Status field; %s", p.Name, remedy)
-		case !p.Installed():
-		case p.Version == "":
-			return nil, fmt.Errorf("in the status file, %s has no Version field; %s", p.Name, remedy)
-		case p.Architecture == s.architecture || p.Architecture == "all":
-			n.installed = append(n.installed, p)
-		case p.Name == "dpkg":
-			return nil, fmt.Errorf("the status file is from a node with the architecture %s, not %s", p.Architecture, s.architecture)
-		default:
-			n.foreign++
-		}
+	if architecture := packages.Architecture(); architecture != "" && architecture != s.architecture {
+		return nil, fmt.Errorf("the status file is from a node with the architecture %s, not %s", architecture, s.architecture)
 	}
+	n := &node{installed: packages.Native(s.architecture)}
+	n.foreign = len(packages.Installed()) - len(n.installed)
 	if len(n.installed) == 0 {
 		return nil, errors.New("the status file lists no installed package; " + remedy)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/system"
 )
 
 // An installer unpacks packages into a layer and records them as dpkg would, but runs none of their scripts.
@@ -143,7 +144,7 @@ func (in *installer) finish(pending []string) error {
 		}
 		text.WriteString(record.String() + "\n")
 	}
-	if err := in.addFile(dpkgStatus, 0o644, text.String()); err != nil {
+	if err := in.addFile(system.StatusFile, 0o644, text.String()); err != nil {
 		return err
 	}
 	return in.archive.Close()

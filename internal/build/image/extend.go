@@ -16,7 +16,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/klauspost/compress/gzip"
 
-	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/disk/atomicfile"
 )
@@ -73,14 +72,13 @@ func (b *base) extend(ctx context.Context, opts Options, prefix string, files []
 }
 
 func (b *base) writeLayer(ctx context.Context, opts Options, w io.Writer, files []string, added []*depsolve.Package, created time.Time) (pending []string, err error) {
-	status, err := control.Parse([]byte(b.root.text[dpkgStatus]))
-	if err != nil {
-		return nil, err
-	}
 	compressed := gzip.NewWriter(w)
 	in := installer{
-		layer:  &layer{archive: tar.NewWriter(compressed), root: b.root, time: created, written: map[string]bool{}},
-		status: status, scripted: map[string]bool{},
+		layer:    &layer{archive: tar.NewWriter(compressed), root: b.root, time: created, written: map[string]bool{}},
+		scripted: map[string]bool{},
+	}
+	for _, p := range b.status {
+		in.status = append(in.status, p.Control)
 	}
 	for i, file := range files {
 		if err := ctx.Err(); err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/debian/depsolve"
+	"mofedeb/internal/debian/system"
 	"mofedeb/internal/progress"
 )
 
@@ -49,6 +50,7 @@ type Result struct {
 
 // A base is the image to start from.
 type base struct {
+	status              system.Status
 	image               v1.Image
 	root                *rootFS
 	suite, architecture string
@@ -122,22 +124,16 @@ func readBase(ctx context.Context, opts Options, workDir string) (*base, error) 
 	if b.suite, err = b.root.suite(); err != nil {
 		return nil, err
 	}
-	listed, err := depsolve.Parse(b.root.text[dpkgStatus])
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", dpkgStatus, err)
+	if b.status, err = system.ParseStatus(b.root.text[system.StatusFile]); err != nil {
+		return nil, fmt.Errorf("%s: %w", system.StatusFile, err)
 	}
-	dpkg := named(listed, "dpkg")
-	if dpkg == nil {
-		return nil, fmt.Errorf("it has no dpkg in %s, so what it lacks cannot be known; start from a full or slim Debian image", dpkgStatus)
+	if b.architecture = b.status.Architecture(); b.architecture == "" {
+		return nil, fmt.Errorf("it has no dpkg in %s, so what it lacks cannot be known; start from a full or slim Debian image", system.StatusFile)
 	}
-	if b.architecture = dpkg.Architecture; opts.Architecture != "" && opts.Architecture != b.architecture {
+	if opts.Architecture != "" && opts.Architecture != b.architecture {
 		return nil, fmt.Errorf("it is for %s, not %s; choose another base, or change --arch", b.architecture, opts.Architecture)
 	}
-	for _, p := range listed {
-		if p.Installed() && (p.Architecture == b.architecture || p.Architecture == "all") {
-			b.installed = append(b.installed, p)
-		}
-	}
+	b.installed = b.status.Native(b.architecture)
 	return b, nil
 }
 

@@ -11,10 +11,11 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
+
+	"mofedeb/internal/debian/system"
 )
 
 const (
-	dpkgStatus     = "/var/lib/dpkg/status"
 	dpkgDiversions = "/var/lib/dpkg/diversions"
 	dpkgInfo       = "/var/lib/dpkg/info/"
 )
@@ -39,7 +40,7 @@ func readRootFS(ctx context.Context, img v1.Image) (*rootFS, error) {
 		}
 		name := path.Join("/", header.Name)
 		root.entries[name] = header
-		if name == dpkgStatus || name == dpkgDiversions || path.Base(name) == "os-release" || strings.HasPrefix(name, dpkgInfo) && path.Ext(name) == ".list" {
+		if name == system.StatusFile || name == dpkgDiversions || path.Base(name) == "os-release" || strings.HasPrefix(name, dpkgInfo) && path.Ext(name) == ".list" {
 			data, err := io.ReadAll(io.LimitReader(archive, 256<<20))
 			if err != nil {
 				return nil, err
@@ -82,11 +83,7 @@ func (r *rootFS) place(name string) string {
 
 // suite returns the code name of the Debian release.
 func (r *rootFS) suite() (string, error) {
-	fields := map[string]string{}
-	for line := range strings.Lines(r.text[r.resolve("/etc/os-release")]) {
-		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-		fields[key] = strings.Trim(value, `"'`)
-	}
+	fields := system.ParseOSRelease(r.text[r.resolve("/etc/os-release")])
 	if fields["ID"] != "debian" || fields["VERSION_CODENAME"] == "" {
 		return "", fmt.Errorf("it is not Debian (its os-release says %q); start from a Debian image", fields["PRETTY_NAME"])
 	}

@@ -28,8 +28,8 @@ func (f *Failure) String() string {
 	return text
 }
 
-// A narrator knows the shortest way from the request to each package in a core.
-type narrator struct {
+// A failureExplainer knows the shortest way from the request to each package in a core.
+type failureExplainer struct {
 	*Solver
 	neededBy map[sat.Var]sat.Var
 }
@@ -39,7 +39,7 @@ func (s *Solver) failure(goal Group, core []sat.Rule) *Failure {
 	for _, r := range core {
 		owned[s.rules[r].owner] = append(owned[s.rules[r].owner], s.rules[r])
 	}
-	n := narrator{s, map[sat.Var]sat.Var{goal.v: goal.v}}
+	e := failureExplainer{s, map[sat.Var]sat.Var{goal.v: goal.v}}
 	var deadEnds []rule
 	for queue := []sat.Var{goal.v}; len(queue) > 0; queue = queue[1:] {
 		for _, r := range owned[queue[0]] {
@@ -47,8 +47,8 @@ func (s *Solver) failure(goal Group, core []sat.Rule) *Failure {
 				deadEnds = append(deadEnds, r)
 			}
 			for _, option := range r.options {
-				if _, seen := n.neededBy[option]; !seen {
-					n.neededBy[option] = r.owner
+				if _, seen := e.neededBy[option]; !seen {
+					e.neededBy[option] = r.owner
 					queue = append(queue, option)
 				}
 			}
@@ -56,7 +56,7 @@ func (s *Solver) failure(goal Group, core []sat.Rule) *Failure {
 	}
 	failure := &Failure{}
 	for _, r := range deadEnds {
-		if chain := n.tell(r); !slices.Contains(failure.Chains, chain) {
+		if chain := e.explain(r); !slices.Contains(failure.Chains, chain) {
 			failure.Chains = append(failure.Chains, chain)
 		}
 		if r.opposition != nil && r.opposition.Verb != "" {
@@ -66,41 +66,41 @@ func (s *Solver) failure(goal Group, core []sat.Rule) *Failure {
 	return failure
 }
 
-func (n narrator) tell(r rule) string {
-	owner, o := n.nodes[r.owner].pkg, r.opposition
+func (e failureExplainer) explain(r rule) string {
+	owner, o := e.nodes[r.owner].pkg, r.opposition
 	switch {
 	case o == nil && owner == nil:
-		return r.relation + " is asked for, " + n.absence(r.relation)
+		return r.relation + " is asked for, " + e.absence(r.relation)
 	case o == nil && r.relation == "":
-		return fmt.Sprintf("%s is built for %s, not %s", n.subject(r.owner), owner.Architecture, n.universe.architecture)
+		return fmt.Sprintf("%s is built for %s, not %s", e.subject(r.owner), owner.Architecture, e.universe.architecture)
 	case o == nil:
-		return n.subject(r.owner) + " needs " + r.relation + ", " + n.absence(r.relation)
+		return e.subject(r.owner) + " needs " + r.relation + ", " + e.absence(r.relation)
 	case owner == nil:
-		return n.subject(n.vars[o.To]) + " is ruled out"
+		return e.subject(e.vars[o.To]) + " is ruled out"
 	case o.Verb == "":
 		return fmt.Sprintf("%s in version %s cannot be installed beside its version %s%s",
-			n.subject(r.owner), owner.Version, o.To.Version, n.dependants(n.vars[o.To]))
+			e.subject(r.owner), owner.Version, o.To.Version, e.dependants(e.vars[o.To]))
 	default:
-		return n.subject(r.owner) + " " + o.Verb + " " + o.Target() + n.dependants(n.vars[o.To])
+		return e.subject(r.owner) + " " + o.Verb + " " + o.Target() + e.dependants(e.vars[o.To])
 	}
 }
 
 // path lists the packages from v up to the one that was asked for.
-func (n narrator) path(v sat.Var) (names []string, essential bool) {
-	for n.nodes[v].pkg != nil {
-		names = append(names, n.nodes[v].pkg.Name)
-		next, reached := n.neededBy[v]
+func (e failureExplainer) path(v sat.Var) (names []string, essential bool) {
+	for e.nodes[v].pkg != nil {
+		names = append(names, e.nodes[v].pkg.Name)
+		next, reached := e.neededBy[v]
 		if !reached {
 			break
 		}
 		v = next
 	}
-	return names, v == n.system.v
+	return names, v == e.system.v
 }
 
 // subject reads "a" or "a needs b, which needs c, which".
-func (n narrator) subject(v sat.Var) string {
-	names, essential := n.path(v)
+func (e failureExplainer) subject(v sat.Var) string {
+	names, essential := e.path(v)
 	slices.Reverse(names)
 	if essential {
 		names = append([]string{"every Debian system"}, names...)
@@ -113,8 +113,8 @@ func (n narrator) subject(v sat.Var) string {
 }
 
 // dependants reads ", which b needs, which a needs".
-func (n narrator) dependants(v sat.Var) string {
-	names, essential := n.path(v)
+func (e failureExplainer) dependants(v sat.Var) string {
+	names, essential := e.path(v)
 	text := ""
 	for _, name := range names[1:] {
 		text += ", which " + name + " needs"
@@ -126,12 +126,12 @@ func (n narrator) dependants(v sat.Var) string {
 }
 
 // absence says what there is in place of a dependency that nothing meets.
-func (n narrator) absence(relation string) string {
+func (e failureExplainer) absence(relation string) string {
 	var near []string
 	for atom := range Atoms(relation) {
-		for _, p := range n.universe.Offering(atom.Name) {
+		for _, p := range e.universe.Offering(atom.Name) {
 			switch {
-			case !n.universe.covers(atom):
+			case !e.universe.covers(atom):
 			case p.Name != atom.Name:
 				near = append(near, p.Name+" provides it in no fitting form")
 			case !atom.Accepts(p.Version):

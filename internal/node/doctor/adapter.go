@@ -16,7 +16,7 @@ func checkAdapters(_ context.Context, n *node) []Check {
 	}
 	for _, card := range n.recovery {
 		checks = append(checks, found(Fail, "PCI id %04x means that the card is in flash recovery: its firmware did not start.", card.id).
-			cure("Write the firmware again with mstflint, then power the node off and on.").about(card.address))
+			withRemedy("Write the firmware again with mstflint, then power the node off and on.").about(card.address))
 	}
 	for _, adapter := range n.adapters {
 		checks = append(checks, judgeAdapter(n, adapter).about(adapter.address))
@@ -24,7 +24,7 @@ func checkAdapters(_ context.Context, n *node) []Check {
 	if fabric := n.pluginFabric(); fabric != "" {
 		check := found(Info, "The fabric is %s, which is reached through libfabric. MOFED is not the cure for its problems.", fabric)
 		if fabric == "EFA" && n.vendorDriverLoaded() && !slices.ContainsFunc(n.devices, func(d rdmaDevice) bool { return d.pci.isEFA() }) {
-			check = found(Fail, "EFA has no RDMA device, and MOFED is loaded. MOFED is not the cure: it has no EFA driver and breaks Debian's.").cure(useStockDriver)
+			check = found(Fail, "EFA has no RDMA device, and MOFED is loaded. MOFED is not the cure: it has no EFA driver and breaks Debian's.").withRemedy(useStockDriver)
 		}
 		checks = append(checks, check)
 	}
@@ -53,23 +53,23 @@ func judgeAdapter(n *node, adapter pciDevice) Check {
 	case adapter.passedThrough():
 		return found(Info, "%s is bound to %s, for a virtual machine.", card.name, adapter.driver)
 	case card.dropped && n.vendorDriverLoaded() && !oldVendorDriver:
-		return found(Fail, "%s has had no driver in MOFED since 5.1, and MOFED is loaded. MOFED is not the cure for this card.", card.name).cure(useStockDriver)
+		return found(Fail, "%s has had no driver in MOFED since 5.1, and MOFED is loaded. MOFED is not the cure for this card.", card.name).withRemedy(useStockDriver)
 	case hasDevice(func(d pciDevice) bool { return d.address == adapter.address }):
 		if card.dropped && !n.vendorDriverLoaded() {
 			check := found(OK, "%s on Debian's %s driver. Stay on it: MOFED is not the cure, as it dropped this card in 5.1.", card.name, family)
-			check.asked = true
+			check.alwaysShown = true
 			return check
 		}
 		return found(OK, "%s, driven by %s.", card.name, family)
 	case adapter.driver == "" && adapter.virtualFunction:
 		return found(Info, "%s is not bound to a driver.", card.name)
 	case adapter.driver == "":
-		return found(Fail, "%s has no driver.", card.name).cure("Run `modprobe %s_core`; if that fails, `dmesg` says why.", family)
+		return found(Fail, "%s has no driver.", card.name).withRemedy("Run `modprobe %s_core`; if that fails, `dmesg` says why.", family)
 	case hasDevice(func(d pciDevice) bool { return slot(d) == slot(adapter) }):
 		return found(Info, "%s has no RDMA device of its own, as is normal for the second port of a bond.", card.name)
 	case n.inContainer() && len(n.devices) > 0:
 		return found(Info, "%s was not given to this container.", card.name)
 	}
 	return found(Fail, "%s has no entry in /sys/class/infiniband, so RDMA cannot use it.", card.name).
-		cure("Run `modprobe %s_ib`. To load it at boot, `apt install rdma-core`.", family)
+		withRemedy("Run `modprobe %s_ib`. To load it at boot, `apt install rdma-core`.", family)
 }

@@ -28,8 +28,8 @@ type Check struct {
 	Finding string `json:"finding"`
 	Remedy  string `json:"remedy"`
 
-	subject string // the device or port with which Finding begins
-	asked   bool   // it answers a flag, so the text form never folds it
+	subject     string // the device or port with which Finding begins
+	alwaysShown bool   // the text form never folds it into the list of passed checks
 }
 
 // A Report holds every finding, the worst first.
@@ -47,10 +47,10 @@ func found(status Status, format string, args ...any) Check {
 }
 
 func unreadable(err error) Check {
-	return found(Unknown, "Cannot tell: %v.", err).cure("Run doctor on the node itself, as root.")
+	return found(Unknown, "Cannot tell: %v.", err).withRemedy("Run doctor on the node itself, as root.")
 }
 
-func (c Check) cure(format string, args ...any) Check {
+func (c Check) withRemedy(format string, args ...any) Check {
 	c.Remedy = fmt.Sprintf(format, args...)
 	return c
 }
@@ -68,8 +68,8 @@ func (c Check) atWorst(limit Status) Check {
 	return c
 }
 
-// some lists the first few names and counts the rest.
-func some(names []string) string {
+// listFirst lists the first few names and counts the rest.
+func listFirst(names []string) string {
 	const shown = 4
 	if len(names) <= shown+1 {
 		return strings.Join(names, ", ")

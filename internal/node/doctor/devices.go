@@ -30,14 +30,14 @@ func checkDevices(_ context.Context, n *node) []Check {
 		}
 	}
 	if len(n.slingshot) > 0 && len(n.Glob("/dev", "cxi*")) == 0 {
-		checks = append(checks, found(Fail, "Slingshot is in sysfs, but there is no /dev/cxi0.").cure("Give the container the /dev/cxi* devices."))
+		checks = append(checks, found(Fail, "Slingshot is in sysfs, but there is no /dev/cxi0.").withRemedy("Give the container the /dev/cxi* devices."))
 	}
 	return checks
 }
 
 func judgeDevice(n *node, file string) Check {
 	if file == "" {
-		return found(Fail, "no entry in /sys/class/infiniband_verbs, so programs cannot use it.").cure("On the host, run `modprobe ib_uverbs`.")
+		return found(Fail, "no entry in /sys/class/infiniband_verbs, so programs cannot use it.").withRemedy("On the host, run `modprobe ib_uverbs`.")
 	}
 	err := n.openDevice(file)
 	if err == nil {
@@ -49,11 +49,11 @@ func judgeDevice(n *node, file string) Check {
 	check := found(Fail, "sysfs shows it, but %s does not open (%v), so programs find no device.", file, err)
 	switch {
 	case n.inContainer():
-		return check.cure("Start the container with `--device /dev/infiniband --ulimit memlock=-1`.")
+		return check.withRemedy("Start the container with `--device /dev/infiniband --ulimit memlock=-1`.")
 	case errors.Is(err, fs.ErrPermission):
-		return check.cure("`apt install rdma-core` for its udev rules, then `udevadm trigger`.")
+		return check.withRemedy("`apt install rdma-core` for its udev rules, then `udevadm trigger`.")
 	}
-	return check.cure("Run `udevadm trigger`. In a container, pass `--device /dev/infiniband`.")
+	return check.withRemedy("Run `udevadm trigger`. In a container, pass `--device /dev/infiniband`.")
 }
 
 func (n *node) openDevice(file string) error {

@@ -21,9 +21,9 @@ type Options struct {
 }
 
 type examiner struct {
-	id    string
-	run   func(context.Context, *node) []Check
-	asked bool
+	id          string
+	run         func(context.Context, *node) []Check
+	alwaysShown bool
 }
 
 func examiners() []examiner {
@@ -90,7 +90,7 @@ func (n *node) examine(ctx context.Context, options Options) (Report, error) {
 	for i, e := range all {
 		running.Go(func() {
 			for _, check := range e.run(ctx, n) {
-				check.ID, check.asked = e.id, e.asked
+				check.ID, check.alwaysShown = e.id, e.alwaysShown
 				results[i] = append(results[i], check)
 			}
 		})

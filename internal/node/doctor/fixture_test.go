@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"mofedeb/internal/debian/system"
 	"mofedeb/internal/testkit/testenv"
 )
 
@@ -121,7 +122,7 @@ func (m *machine) module(file, info string, imports map[string]uint32) {
 }
 
 func (m *machine) pkg(name, version string, status ...string) {
-	m.add(dpkgStatus, fmt.Sprintf("Package: %s\nStatus: %s\nVersion: %s\n\n", name, append(status, "install ok installed")[0], version))
+	m.add(system.StatusFile, fmt.Sprintf("Package: %s\nStatus: %s\nVersion: %s\n\n", name, append(status, "install ok installed")[0], version))
 }
 
 func (m *machine) process(pid, program string) {

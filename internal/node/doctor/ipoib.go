@@ -48,10 +48,10 @@ func judgeIPoIB(n *node, dir string) Check {
 	switch {
 	case mode == "connected" && mtu <= largestDatagram:
 		return found(Warn, "connected mode with an MTU of %d has neither large packets nor the offloads of datagram mode.", mtu).
-			cure("On every node, run %s.", raiseMTU)
+			withRemedy("On every node, run %s.", raiseMTU)
 	case mode == "datagram" && adapter.model().mlx4 && mtu < largestDatagram && canConnect:
 		return found(Warn, "datagram mode with an MTU of %d. On this card that can hold IP traffic to a few Gb/s, however healthy the link.", mtu).
-			cure("On both ends try `echo connected > %s/mode` and %s, and measure again. MOFED is not the cure.", dir, raiseMTU)
+			withRemedy("On both ends try `echo connected > %s/mode` and %s, and measure again. MOFED is not the cure.", dir, raiseMTU)
 	}
 	return found(OK, "%s mode, MTU %d.", mode, mtu)
 }

@@ -37,13 +37,13 @@ func judgeLink(p port, connected bool) Check {
 	check := found(Fail, "state %s, physical state %s, and no other port is active.", p.state, p.physical)
 	switch {
 	case p.linkUp() && p.infiniBand():
-		return check.cure("The cable is good: see the subnet-manager finding.")
+		return check.withRemedy("The cable is good: see the subnet-manager finding.")
 	case !p.infiniBand():
-		return check.cure("Bring its network interface up with `ip link set INTERFACE up`, and check the cable.")
+		return check.withRemedy("Bring its network interface up with `ip link set INTERFACE up`, and check the cable.")
 	case p.physical == "Disabled":
-		return check.cure("Enable the port with `ibportstate -C %s -P %d -D 0 %[2]d enable`, and check that a cable is plugged in.", p.device, p.number)
+		return check.withRemedy("Enable the port with `ibportstate -C %s -P %d -D 0 %[2]d enable`, and check that a cable is plugged in.", p.device, p.number)
 	}
-	return check.cure("Check the cable and the switch port.")
+	return check.withRemedy("Check the cable and the switch port.")
 }
 
 func checkSubnetManager(_ context.Context, n *node) []Check {
@@ -60,7 +60,7 @@ func checkSubnetManager(_ context.Context, n *node) []Check {
 				install = "`apt install mofed-opensm`, `systemctl enable --now mofed-opensm.service`"
 			}
 			check = found(Fail, "the link is up but stays in state %s: no subnet manager has configured it.", p.state).
-				cure("Turn on the switch's manager, or run one on a single node of this fabric: %s.", install)
+				withRemedy("Turn on the switch's manager, or run one on a single node of this fabric: %s.", install)
 		case p.lidErr != nil:
 			check = unreadable(p.lidErr)
 		case p.isManager():

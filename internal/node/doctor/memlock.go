@@ -55,9 +55,9 @@ func judgeMemlock(n *node, process, remedy string) Check {
 	case err != nil:
 		return unreadable(fmt.Errorf("%s/limits has no limit for locked memory", process))
 	case limit <= tinyMemlock:
-		return found(Fail, "locked memory is limited to %s, so registering buffers fails with \"Cannot allocate memory\".", size(limit)).cure("%s", remedy)
+		return found(Fail, "locked memory is limited to %s, so registering buffers fails with \"Cannot allocate memory\".", size(limit)).withRemedy("%s", remedy)
 	}
-	return found(Warn, "locked memory is limited to %s; a job that registers more will fail.", size(limit)).cure("%s", remedy)
+	return found(Warn, "locked memory is limited to %s; a job that registers more will fail.", size(limit)).withRemedy("%s", remedy)
 }
 
 // exemptFromMemlock knows that the capability counts for nothing in a user namespace.

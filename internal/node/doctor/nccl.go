@@ -27,10 +27,10 @@ func checkNCCLSettings(_ context.Context, n *node) []Check {
 	var checks []Check
 	// A plugin does not need NCCL's own InfiniBand transport, so sites switch that off.
 	if setting, ok := settings.ForcesSockets(); ok && (n.pluginFabric() == "" || setting.Name == "NCCL_NET") {
-		checks = append(checks, found(Warn, "%s makes NCCL use TCP sockets instead of RDMA.", setting).cure("Remove it from %s.", setting.Source))
+		checks = append(checks, found(Warn, "%s makes NCCL use TCP sockets instead of RDMA.", setting).withRemedy("Remove it from %s.", setting.Source))
 	}
 	if setting, ok := settings.ForbidsGPUDirect(); ok {
-		checks = append(checks, found(Warn, "%s switches GPUDirect RDMA off.", setting).cure("Remove it from %s.", setting.Source))
+		checks = append(checks, found(Warn, "%s switches GPUDirect RDMA off.", setting).withRemedy("Remove it from %s.", setting.Source))
 	}
 	if check, ok := judgeAdapterFilter(n, settings); ok {
 		checks = append(checks, check)
@@ -53,8 +53,8 @@ func judgeAdapterFilter(n *node, settings nccl.Settings) (Check, bool) {
 			active = append(active, p.String())
 		}
 	}
-	return found(Fail, "%s selects none of the active ports (%s), so NCCL falls back to sockets.", filter, some(active)).
-		cure("Remove it, or name those ports. Debian calls a device ibp59s0 where the vendor says mlx5_0."), len(active) > 0
+	return found(Fail, "%s selects none of the active ports (%s), so NCCL falls back to sockets.", filter, listFirst(active)).
+		withRemedy("Remove it, or name those ports. Debian calls a device ibp59s0 where the vendor says mlx5_0."), len(active) > 0
 }
 
 func pluginRemedy(fabric string) string {
@@ -80,7 +80,7 @@ func checkNCCLPlugin(_ context.Context, n *node) []Check {
 			return append(missingLibraries(process, Warn), found(OK, "The plugin for %s is %s.", fabric, plugin.Path))
 		}
 	}
-	return []Check{found(Warn, "NCCL needs a plugin for %s, and the loader finds no %s, so it falls back to sockets.", fabric, names[len(names)-1]).cure("%s", pluginRemedy(fabric))}
+	return []Check{found(Warn, "NCCL needs a plugin for %s, and the loader finds no %s, so it falls back to sockets.", fabric, names[len(names)-1]).withRemedy("%s", pluginRemedy(fabric))}
 }
 
 var sharedMemoryMount = regexp.MustCompile(`(?m)^\S+ /dev/shm tmpfs (?:\S*,size=(\d+)k)?`)
@@ -96,7 +96,7 @@ func checkSharedMemory(_ context.Context, n *node) []Check {
 	// The last mount is the visible one. Without a size, it may take half of the memory.
 	if all := sharedMemoryMount.FindAllStringSubmatch(mounts, -1); len(all) > 0 {
 		if kib, _ := strconv.ParseUint(all[len(all)-1][1], 10, 54); kib > 0 && kib<<10 < 1<<30 {
-			return []Check{found(Warn, "/dev/shm has %s, too little for NCCL's buffers.", size(kib<<10)).cure("Start the container with `--shm-size 1g` or `--ipc host`.")}
+			return []Check{found(Warn, "/dev/shm has %s, too little for NCCL's buffers.", size(kib<<10)).withRemedy("Start the container with `--shm-size 1g` or `--ipc host`.")}
 		}
 	}
 	return nil

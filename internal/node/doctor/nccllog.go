@@ -27,7 +27,7 @@ func judgeNCCLLog(n *node, log *nccl.Log) []Check {
 	if len(checks) > 0 {
 		return checks
 	}
-	check := found(Unknown, "The log does not say which network NCCL chose.").cure("Run the job with NCCL_DEBUG=INFO, and keep its standard output.")
+	check := found(Unknown, "The log does not say which network NCCL chose.").withRemedy("Run the job with NCCL_DEBUG=INFO, and keep its standard output.")
 	if i := slices.IndexFunc(log.Hosts, func(h *nccl.Host) bool { return h.Warning != "" }); i >= 0 {
 		check.Finding += " It warns: " + log.Hosts[i].Warning
 	}
@@ -44,23 +44,23 @@ func explainSockets(n *node, log *nccl.Log, host *nccl.Host) Check {
 	var check Check
 	switch {
 	case forced && (fabric == "" || setting.Name == "NCCL_NET"):
-		check = because(setting.String()+" told it to").cure("Remove %s from the job's environment and from nccl.conf.", setting.Name)
+		check = because(setting.String()+" told it to").withRemedy("Remove %s from the job's environment and from nccl.conf.", setting.Name)
 	case fabric != "" && host.NoPlugin:
-		check = because("it found no plugin, and "+fabric+" needs one").cure("%s", pluginRemedy(fabric))
+		check = because("it found no plugin, and "+fabric+" needs one").withRemedy("%s", pluginRemedy(fabric))
 	case fabric != "":
-		check = because("no plugin for "+fabric+" started"+quoted(host.Warning)).cure("%s", pluginRemedy(fabric))
+		check = because("no plugin for "+fabric+" started"+quoted(host.Warning)).withRemedy("%s", pluginRemedy(fabric))
 	case host.NoLibrary:
-		check = because("it could not load libibverbs").cure("`apt install ibverbs-providers` where the job runs: in its image, if it has one.")
+		check = because("it could not load libibverbs").withRemedy("`apt install ibverbs-providers` where the job runs: in its image, if it has one.")
 	case host.Warning != "":
 		check = because("its RDMA transport did not start" + quoted(host.Warning)).
-			cure("Run doctor where the job runs. A container needs `--device /dev/infiniband --ulimit memlock=-1`.")
+			withRemedy("Run doctor where the job runs. A container needs `--device /dev/infiniband --ulimit memlock=-1`.")
 	case host.NoDevice && filtered:
-		check = because("it found no active port under " + filter.String()).cure("Remove NCCL_IB_HCA, or use the names in /sys/class/infiniband.")
+		check = because("it found no active port under " + filter.String()).withRemedy("Remove NCCL_IB_HCA, or use the names in /sys/class/infiniband.")
 	case host.NoDevice:
 		check = because("libibverbs showed it no active port").
-			cure("Run doctor where the job runs. A container needs `--device /dev/infiniband` and ibverbs-providers.")
+			withRemedy("Run doctor where the job runs. A container needs `--device /dev/infiniband` and ibverbs-providers.")
 	default:
-		check = because("the log does not say why").cure("Run the job with `NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,NET,ENV`.")
+		check = because("the log does not say why").withRemedy("Run the job with `NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,NET,ENV`.")
 	}
 	// The log may come from another machine, so it can vouch for a fabric too.
 	logShowsFabric := forced || filtered || slices.ContainsFunc(log.Hosts, func(h *nccl.Host) bool {
@@ -88,18 +88,18 @@ func judgeGPUDirect(log *nccl.Log, host *nccl.Host) Check {
 	}
 	if host.Channels == 0 {
 		return found(Unknown, "NCCL chose %s, but the log has no \"via NET\" line to show whether it used GPUDirect.", network).
-			cure("Keep the log until after the job's first collective.")
+			withRemedy("Keep the log until after the job's first collective.")
 	}
 	because := func(reason string) Check {
 		return found(Warn, "NCCL used %s but not GPUDirect, so data was copied through host memory: %s.", network, reason)
 	}
 	if setting, forbidden := log.Settings.ForbidsGPUDirect(); forbidden {
-		return because(setting.String()+" forbids it").cure("Remove %s.", setting.Name)
+		return because(setting.String()+" forbids it").withRemedy("Remove %s.", setting.Name)
 	}
 	if host.TooFar {
 		return because("GPU and adapter are too far apart on the PCIe bus").
-			cure("Pair each GPU with its nearest adapter (`nvidia-smi topo -m`), or try NCCL_NET_GDR_LEVEL=SYS.")
+			withRemedy("Pair each GPU with its nearest adapter (`nvidia-smi topo -m`), or try NCCL_NET_GDR_LEVEL=SYS.")
 	}
 	return because("most likely neither nvidia-peermem nor dma-buf was available").
-		cure("See doctor's peermem finding on that host. With NCCL_DEBUG_SUBSYS=INIT,NET the log gives the reason.")
+		withRemedy("See doctor's peermem finding on that host. With NCCL_DEBUG_SUBSYS=INIT,NET the log gives the reason.")
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"path"
 	"strings"
+
+	"mofedeb/internal/debian/system"
 )
 
 func (p port) isNDR() bool {
@@ -27,34 +29,34 @@ func judgeNDR(n *node, p port) Check {
 	// A manager that fails to configure the port never gives it a LID.
 	local := p.isManager() || !p.active() && len(n.processes()["opensm"]) > 0
 	manager, known := n.localManager()
-	upstream := local && known && !strings.Contains(manager.version, "MLNX") && !manager.ours()
+	upstream := local && known && !n.vendorPackages().Has(manager) && !isOurs(manager)
 	switch {
 	case p.rate == "":
 		return found(Unknown, "the driver does not report the link's rate.")
 	case !p.isNDR() && upstream:
-		return found(Warn, "%s can do NDR but runs at %s, under opensm %s, which may be what holds it back.", p.pci.model().name, p.rate, manager.version).
-			cure("If the switch and cable are NDR: " + switchManager)
+		return found(Warn, "%s can do NDR but runs at %s, under opensm %s, which may be what holds it back.", p.pci.model().name, p.rate, manager.Version).
+			withRemedy("If the switch and cable are NDR: " + switchManager)
 	case !p.isNDR():
 		return found(Info, "%s runs at %s. For NDR the card's variant, the cable and the switch must all support it.", p.pci.model().name, p.rate)
 	case !local:
 		return found(Unknown, "%s; whether the subnet manager supports it cannot be seen from here.", p.rate)
 	case !known:
 		return found(Unknown, "%s is managed from this node, by a program that belongs to no known package.", p.rate).
-			cure("Run doctor as root, outside any container. /opt/mofed/sbin/opensm, from mofed-opensm, supports NDR.")
-	case upstream && older(manager.version, "3.3.24"):
-		return found(Fail, "%s is managed by this node's opensm %s, which predates NDR and cannot set it up properly, even if the port is ACTIVE.", p.rate, manager.version).cure(switchManager)
+			withRemedy("Run doctor as root, outside any container. /opt/mofed/sbin/opensm, from mofed-opensm, supports NDR.")
+	case upstream && older(manager.Version, "3.3.24"):
+		return found(Fail, "%s is managed by this node's opensm %s, which predates NDR and cannot set it up properly, even if the port is ACTIVE.", p.rate, manager.Version).withRemedy(switchManager)
 	case upstream:
-		return found(Warn, "%s is managed by this node's opensm %s, whose support for it is incomplete.", p.rate, manager.version).cure(switchManager)
+		return found(Warn, "%s is managed by this node's opensm %s, whose support for it is incomplete.", p.rate, manager.Version).withRemedy(switchManager)
 	}
-	return found(OK, "%s is managed by this node's %s %s.", p.rate, manager.name, manager.version)
+	return found(OK, "%s is managed by this node's %s %s.", p.rate, manager.Name, manager.Version)
 }
 
 // localManager returns the package of the running opensm or, if the process
 // cannot be seen, the only one installed.
-func (n *node) localManager() (debianPackage, bool) {
+func (n *node) localManager() (system.Package, bool) {
 	packages, _ := n.packages()
-	stock, hasStock := packages.installed("opensm")
-	ours, hasOurs := packages.installed("mofed-opensm")
+	stock, hasStock := packages.Find("opensm")
+	ours, hasOurs := packages.Find("mofed-opensm")
 	for _, dir := range n.processes()["opensm"] {
 		program := strings.TrimSuffix(n.Link(dir+"/exe"), " (deleted)")
 		if program == "" { // only root may read that link
@@ -66,7 +68,7 @@ func (n *node) localManager() (debianPackage, bool) {
 		case program == "/usr/sbin/opensm" || program == "/sbin/opensm":
 			return stock, hasStock
 		case path.IsAbs(program):
-			return debianPackage{}, false
+			return system.Package{}, false
 		}
 	}
 	if hasOurs {

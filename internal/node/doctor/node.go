@@ -10,9 +10,11 @@ import (
 	"sync"
 	"time"
 
+	"mofedeb/internal/debian/system"
 	"mofedeb/internal/node/doctor/kmod"
 	"mofedeb/internal/node/doctor/ldso"
 	"mofedeb/internal/node/doctor/rootfs"
+	"mofedeb/internal/node/vendorstack"
 )
 
 // A node is the machine under examination, with the facts that several checks share.
@@ -26,10 +28,11 @@ type node struct {
 	run     runner
 	program *trace // of --program, if given
 
-	modules   func() *kmod.Index
-	packages  func() (packageList, error)
-	processes func() map[string][]string // directories in /proc, by command name
-	mpi       func() *trace              // of the first mpirun on PATH; nil if there is none
+	modules        func() *kmod.Index
+	packages       func() (system.Status, error)
+	vendorPackages func() *vendorstack.Stack
+	processes      func() map[string][]string // directories in /proc, by command name
+	mpi            func() *trace              // of the first mpirun on PATH; nil if there is none
 }
 
 func newNode(root string, env []string) (*node, error) {
@@ -57,6 +60,10 @@ func newNode(root string, env []string) (*node, error) {
 	n.loader = ldso.New(n.Tree, ldso.Environment{LibraryPath: n.getenv("LD_LIBRARY_PATH"), Preload: n.getenv("LD_PRELOAD"), WorkDir: workDir})
 	n.modules = sync.OnceValue(func() *kmod.Index { return kmod.ReadIndex(n.Tree, n.kernel) })
 	n.packages = sync.OnceValues(n.readPackages)
+	n.vendorPackages = sync.OnceValue(func() *vendorstack.Stack {
+		status, _ := n.packages()
+		return vendorstack.Find(status.Installed(), nil, nil)
+	})
 	n.processes = sync.OnceValue(n.readProcesses)
 	n.mpi = sync.OnceValue(n.traceDefaultMPI)
 	return n, nil

@@ -51,9 +51,9 @@ func judgeBusBandwidth(n *node, p port) Check {
 	}
 	check := found(Warn, "PCIe at %g GT/s x%g carries %.0f Gb/s, less than the port's %s.", speed, width, bandwidth, p.rate)
 	if maxSpeed, maxWidth := read("max_link_speed"), read("max_link_width"); maxSpeed*maxWidth > speed*width {
-		return check.cure("The card can do %g GT/s x%g: move it to such a slot, or reseat it.", maxSpeed, maxWidth)
+		return check.withRemedy("The card can do %g GT/s x%g: move it to such a slot, or reseat it.", maxSpeed, maxWidth)
 	}
-	return check.cure("This is the card's own limit. If it is a Socket Direct card, use both of its devices.")
+	return check.withRemedy("This is the card's own limit. If it is a Socket Direct card, use both of its devices.")
 }
 
 // checkACS looks for switch ports that send GPU traffic on a detour through the CPU.
@@ -79,7 +79,7 @@ func checkACS(_ context.Context, n *node) []Check {
 			check = found(Info, "ACS redirects traffic between GPU and adapter; in a virtual machine it must stay on.")
 		default:
 			check = found(Warn, "ACS redirects traffic between GPU and adapter through the CPU, which slows or hangs GPUDirect.").
-				cure("Turn ACS off in the firmware setup or, until the next boot, with `setpci -s ADDRESS ECAP_ACS+6.w=0`.")
+				withRemedy("Turn ACS off in the firmware setup or, until the next boot, with `setpci -s ADDRESS ECAP_ACS+6.w=0`.")
 		}
 		checks = append(checks, check.about(path.Base(bridge)))
 	}
@@ -133,7 +133,7 @@ func checkIOMMU(_ context.Context, n *node) []Check {
 				check = unreadable(fmt.Errorf("the IOMMU's mode is shown from Linux 5.11: %w", err))
 			} else if strings.HasPrefix(mode, "DMA") {
 				check = found(Warn, "the IOMMU translates its traffic (%s), which slows or breaks GPUDirect.", mode).
-					cure("Add iommu=pt to GRUB_CMDLINE_LINUX in /etc/default/grub, run `update-grub`, and reboot.")
+					withRemedy("Add iommu=pt to GRUB_CMDLINE_LINUX in /etc/default/grub, run `update-grub`, and reboot.")
 			}
 		}
 		checks = append(checks, check.about(adapter.address))

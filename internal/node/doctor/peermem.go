@@ -79,24 +79,24 @@ func judgePeermem(n *node) Check {
 	case module != nil && !module.Imports[peerSymbol]:
 		check := found(Fail, "%s is a stub: it was built without MOFED's headers, imports no %s, and fails to load with \"Invalid argument\".", module.Path, peerSymbol)
 		if !hasAPI {
-			return check.cure("%s", provideAPI)
+			return check.withRemedy("%s", provideAPI)
 		}
-		return check.cure(rebuildPeermem)
+		return check.withRemedy(rebuildPeermem)
 	case apiErr != nil:
 		return unreadable(apiErr)
 	case !hasAPI:
-		return found(Fail, "The running RDMA core lacks %s (/proc/kallsyms), so nvidia-peermem cannot load.", peerSymbol).cure("%s", provideAPI)
+		return found(Fail, "The running RDMA core lacks %s (/proc/kallsyms), so nvidia-peermem cannot load.", peerSymbol).withRemedy("%s", provideAPI)
 	case err != nil:
 		return unreadable(err)
 	case module == nil:
 		return found(Fail, "nvidia-peermem is not loaded, and this kernel has no such module.").
-			cure("On the host, install NVIDIA's driver, 470 or later, and mofed-peermem.")
+			withRemedy("On the host, install NVIDIA's driver, 470 or later, and mofed-peermem.")
 	}
 	if symbol, stale := module.Disagrees(n.vendorSymbols()); stale {
-		return found(Fail, "%s was built against another MOFED or kernel (the CRC of %s differs) and fails to load with \"Invalid argument\".", module.Path, symbol).cure(rebuildPeermem)
+		return found(Fail, "%s was built against another MOFED or kernel (the CRC of %s differs) and fails to load with \"Invalid argument\".", module.Path, symbol).withRemedy(rebuildPeermem)
 	}
 	return found(Fail, "%s is built for MOFED but not loaded.", module.Path).
-		cure("Run `modprobe %s`; the mofed-peermem package does so at each boot.", strings.ReplaceAll(kmod.Name(module.Path), "_", "-"))
+		withRemedy("Run `modprobe %s`; the mofed-peermem package does so at each boot.", strings.ReplaceAll(kmod.Name(module.Path), "_", "-"))
 }
 
 // readPeermem returns the module of the running GPU driver, or nil if there is none.

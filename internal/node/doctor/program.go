@@ -23,7 +23,7 @@ func (t *trace) check(_ context.Context, n *node) []Check {
 		}
 	}
 	if len(absent) > 0 {
-		checks = append(checks, found(Info, "%s does not link %s.", t.label, some(absent)))
+		checks = append(checks, found(Info, "%s does not link %s.", t.label, listFirst(absent)))
 	}
 	checks = append(checks, missingLibraries(t.Process, Fail)[:t.required]...)
 
@@ -46,7 +46,7 @@ func (t *trace) check(_ context.Context, n *node) []Check {
 	}
 	if mpi, launcher := library(t.Process, mpiRole.main), n.launcher(); mpi != nil && launcher != "" && n.origin(launcher) != n.origin(mpi.Real) {
 		checks = append(checks, found(Warn, "%s uses the MPI of %s, but %s, first on PATH, belongs to %s. Its ranks may each start alone.", t.label, n.origin(mpi.Real), launcher, n.origin(launcher)).
-			cure("Use the mpirun that came with %s.", mpi.Path))
+			withRemedy("Use the mpirun that came with %s.", mpi.Path))
 	}
 	return append(checks, t.mixtures(n)...)
 }
@@ -58,7 +58,7 @@ func (t *trace) mixtures(n *node) []Check {
 		members := slices.DeleteFunc(slices.Clone(t.Objects), func(o *ldso.Object) bool { return !r.members.MatchString(o.Library()) })
 		if i := slices.IndexFunc(members, func(o *ldso.Object) bool { return n.origin(o.Real) != n.origin(members[0].Real) }); i >= 0 {
 			checks = append(checks, found(Fail, "%s would take %s from two stacks, which crashes or misbehaves: %s and %s.", t.label, r.name, members[0].Path, members[i].Path).
-				cure("Keep only one of %s and %s in the library path.", path.Dir(members[0].Path), path.Dir(members[i].Path)))
+				withRemedy("Keep only one of %s and %s in the library path.", path.Dir(members[0].Path), path.Dir(members[i].Path)))
 		}
 		for _, object := range members {
 			if shadow, ok := t.shadow(n, object); ok {
@@ -67,7 +67,7 @@ func (t *trace) mixtures(n *node) []Check {
 			}
 			if own := t.passedOver(n, object); own != "" {
 				checks = append(checks, found(Warn, "%s comes with %s, but would load %s of %s instead.", t.label, own, object.Path, n.origin(object.Real)).
-					cure("Put %s first in LD_LIBRARY_PATH, or link the program with it as RUNPATH.", path.Dir(own)))
+					withRemedy("Put %s first in LD_LIBRARY_PATH, or link the program with it as RUNPATH.", path.Dir(own)))
 				break
 			}
 		}

@@ -8,10 +8,10 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"mofedeb/internal/debian/mirror"
+	"mofedeb/internal/debian/system"
 	"mofedeb/internal/pgp"
 )
 
@@ -39,24 +39,24 @@ func judgeKeyring(n *node, file string) Check {
 	const replace = "Get the current key from whoever publishes the repository, and put it there."
 	data, err := n.Read(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		return found(Fail, "an apt source is signed by this keyring, which does not exist.").cure(replace)
+		return found(Fail, "an apt source is signed by this keyring, which does not exist.").withRemedy(replace)
 	} else if err != nil {
 		return unreadable(err)
 	}
 	keyring, err := pgp.ParseKeyring(data)
 	if err != nil {
-		return found(Fail, "%v.", err).cure(replace)
+		return found(Fail, "%v.", err).withRemedy(replace)
 	}
 	var checks []Check
 	for _, key := range keyring.Lifetimes() {
 		expires, date := !key.Expires.IsZero(), key.Expires.UTC().Format(time.DateOnly)
 		switch {
 		case expires && !key.Expires.After(n.now):
-			checks = append(checks, found(Fail, "the key expired on %s, so apt refuses the repository.", date).cure(replace))
+			checks = append(checks, found(Fail, "the key expired on %s, so apt refuses the repository.", date).withRemedy(replace))
 		case key.BoundBySHA1 && n.refusesSHA1():
-			checks = append(checks, found(Fail, "the key is bound with SHA-1, which apt refuses from Debian 13 on.").cure(replace))
+			checks = append(checks, found(Fail, "the key is bound with SHA-1, which apt refuses from Debian 13 on.").withRemedy(replace))
 		case expires && key.Expires.Sub(n.now) < keyWarningPeriod:
-			checks = append(checks, found(Warn, "the key expires on %s.", date).cure("Have the publisher add a new key, and upgrade mofed-archive-keyring before then."))
+			checks = append(checks, found(Warn, "the key expires on %s.", date).withRemedy("Have the publisher add a new key, and upgrade mofed-archive-keyring before then."))
 		default:
 			checks = append(checks, found(OK, "valid."))
 		}
@@ -65,8 +65,8 @@ func judgeKeyring(n *node, file string) Check {
 }
 
 func (n *node) refusesSHA1() bool {
-	release := n.Value("/etc/os-release")
-	number, err := strconv.Atoi(strings.Trim(field(release, "VERSION_ID="), `"`))
+	release := system.ParseOSRelease(n.Value("/etc/os-release"))
+	number, err := strconv.Atoi(release["VERSION_ID"])
 	// Testing and unstable have no number.
-	return strings.Trim(field(release, "ID="), `"`) == "debian" && (err != nil || number >= 13)
+	return release["ID"] == "debian" && (err != nil || number >= 13)
 }

@@ -20,13 +20,13 @@ func checkStack(_ context.Context, n *node) []Check {
 	case !n.Exists("/sys/module"):
 		return []Check{found(Unknown, "/sys/module is absent, so the loaded driver cannot be told.")}
 	case installed && !loaded:
-		return []Check{found(Warn, "MOFED's driver is installed for %s but not loaded.", n.kernel).cure(reboot)}
+		return []Check{found(Warn, "MOFED's driver is installed for %s but not loaded.", n.kernel).withRemedy(reboot)}
 	case !loaded && !n.loaded("ib_core") && len(n.devices) == 0:
 		return []Check{found(Info, "No RDMA driver is loaded.")}
 	case n.modules() == nil:
 		return []Check{found(Info, "Running %s. The kernel's module files are not here to compare it with.", name)}
 	case loaded && !installed:
-		return []Check{found(Warn, "Running %s, which is no longer installed for %s.", name, n.kernel).cure(reboot)}
+		return []Check{found(Warn, "Running %s, which is no longer installed for %s.", name, n.kernel).withRemedy(reboot)}
 	}
 	if running := n.Value("/sys/module/ib_core/srcversion"); running != "" && n.modules().Has("ib_core") {
 		core, err := n.modules().Read("ib_core")
@@ -34,7 +34,7 @@ func checkStack(_ context.Context, n *node) []Check {
 			return []Check{unreadable(err)}
 		}
 		if core.Info["srcversion"] != running {
-			return []Check{found(Warn, "The loaded ib_core (srcversion %s) is not %s: the node has not rebooted since an upgrade, or its initramfs is stale.", running, core.Path).cure(reboot)}
+			return []Check{found(Warn, "The loaded ib_core (srcversion %s) is not %s: the node has not rebooted since an upgrade, or its initramfs is stale.", running, core.Path).withRemedy(reboot)}
 		}
 	}
 	return []Check{found(OK, "Running %s on %s.", name, n.kernel)}

@@ -60,7 +60,7 @@ func checkStorageModules(_ context.Context, n *node) []Check {
 			continue
 		}
 		if user := c.user(n); user != "" {
-			checks = append(checks, found(Fail, "%s needs %s, but %s %s.", user, c.module, module.Path, fault).cure("%s", c.remedy))
+			checks = append(checks, found(Fail, "%s needs %s, but %s %s.", user, c.module, module.Path, fault).withRemedy("%s", c.remedy))
 		} else {
 			idle = append(idle, c.module)
 		}

@@ -25,7 +25,7 @@ func (r Report) Text(verbose bool) string {
 	}
 	var passed []string
 	checks = slices.DeleteFunc(checks, func(c Check) bool {
-		fold := c.Status == OK && !c.asked
+		fold := c.Status == OK && !c.alwaysShown
 		if fold && !slices.Contains(passed, c.ID) {
 			passed = append(passed, c.ID)
 		}
@@ -51,7 +51,7 @@ func merge(checks []Check) []Check {
 		subjects[i] = append(subjects[i], subject)
 	}
 	for i := range merged {
-		merged[i].Finding = some(subjects[i]) + merged[i].Finding
+		merged[i].Finding = listFirst(subjects[i]) + merged[i].Finding
 	}
 	return merged
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
+
+	"mofedeb/internal/debian/system"
 )
 
 func TestLibraryVerdicts(t *testing.T) {
@@ -108,7 +110,7 @@ func TestPackageVerdicts(t *testing.T) {
 		{"originals beside ours", func(m *machine) { m.pkg("mofed-ucx", version); m.pkg("mlnx-tools", "24.04.0-1.2404066") }, want("fail packages: two stacks|mofedeb migrate")},
 		{"removed originals", func(m *machine) { m.pkg("ucx", "1.17.0-1.2404066", "deinstall ok config-files") }, want("ok packages")},
 		{"broken dependencies", func(m *machine) { m.helpers["apt-get"] = "Remv libopenmpi3 [4.1.4-3+b1]\n" }, want("fail packages: remove libopenmpi3")},
-		{"damaged database", func(m *machine) { m.write(dpkgStatus, "Package: a") }, want("unknown packages")},
+		{"damaged database", func(m *machine) { m.write(system.StatusFile, "Package: a") }, want("unknown packages")},
 		{"expired key", key(364, crypto.SHA256, "12"), want("fail packages: expired on 2026-12-31")},
 		{"expiring key", key(400, crypto.SHA256, "12"), want("warn packages: expires on 2027-02-05")},
 		{"rotated key", func(m *machine) { key(364, crypto.SHA256, "12")(m); key(0, crypto.SHA256, "12")(m) }, want("ok packages: valid")},

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"mofedeb/internal/node/vendorstack"
 )
 
 // A transaction is one entry of apt's history.
@@ -59,10 +61,10 @@ type loss struct {
 // losses replays the history. A transaction is the vendor's doing if it brings
 // a vendor package, or if, like the vendor's installer, it removes a package
 // whose place one has taken. Whatever happened to a package last decides.
-func losses(history []transaction, vendor *vendorStack) map[string]loss {
+func losses(history []transaction, vendor *vendorstack.Stack) map[string]loss {
 	lost, automatic := map[string]loss{}, map[string]bool{}
-	isVendors := func(c change) bool { return vendor.made(c.name, c.version) }
-	wasDisplaced := func(c change) bool { return vendor.displaced[c.name] && !isVendors(c) }
+	isVendors := func(c change) bool { return vendor.Made(c.name, c.version) }
+	wasDisplaced := func(c change) bool { return vendor.Displaced[c.name] && !isVendors(c) }
 	for _, t := range history {
 		blamed := slices.ContainsFunc(t.arrived, isVendors) || slices.ContainsFunc(t.removed, wasDisplaced)
 		for _, c := range t.removed {
@@ -81,7 +83,7 @@ func losses(history []transaction, vendor *vendorStack) map[string]loss {
 				if c.previous == "" {
 					automatic[c.name] = c.automatic
 				}
-			case c.previous != "" && !vendor.made(c.name, c.previous):
+			case c.previous != "" && !vendor.Made(c.name, c.previous):
 				lost[c.name] = loss{t.date, automatic[c.name]}
 			}
 		}

@@ -15,26 +15,19 @@ import (
 	"strings"
 
 	"mofedeb/internal/codec"
-	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/depsolve"
+	"mofedeb/internal/debian/system"
 )
 
 // A node is what dpkg and apt know about the machine.
 type node struct {
 	architecture string
-	installed    []record
-	debian       []*depsolve.Package // of the machine's own release
-	offered      []record            // by every other source
+	installed    []system.Package
+	debian       []*depsolve.Package          // of the machine's own release
+	offered      []system.Package             // by every other source
+	sources      map[*depsolve.Package]string // the repository of each offered package
 	history      []transaction
 	files        fs.FS
-}
-
-// A record is a package that is installed, or that a source other than Debian offers.
-type record struct {
-	*depsolve.Package
-	source, maintainer        string
-	vendorName, vendorVersion string // set in our packages
-	repository                string
 }
 
 func readNode(ctx context.Context) (*node, error) {
@@ -42,43 +35,32 @@ func readNode(ctx context.Context) (*node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; run migrate on the Debian node itself", err)
 	}
-	n := &node{architecture: strings.TrimSpace(string(architecture)), files: os.DirFS("/")}
-	status, err := os.ReadFile("/var/lib/dpkg/status")
+	n := &node{architecture: strings.TrimSpace(string(architecture)), files: os.DirFS("/"), sources: map[*depsolve.Package]string{}}
+	text, err := os.ReadFile(system.StatusFile)
 	if err != nil {
 		return nil, err
 	}
-	records, err := n.parseRecords(status, "")
+	status, err := system.ParseStatus(string(text))
 	if err != nil {
-		return nil, fmt.Errorf("/var/lib/dpkg/status: %w", err)
+		return nil, fmt.Errorf("%s: %w", system.StatusFile, err)
 	}
-	n.installed = slices.DeleteFunc(records, func(r record) bool { return !r.Installed() })
+	n.installed = slices.DeleteFunc(status.Installed(), n.isForeign)
 	if err := n.readSources(ctx); err != nil {
 		return nil, err
 	}
 	return n, n.readHistory()
 }
 
-func (n *node) parseRecords(text []byte, repository string) ([]record, error) {
-	paragraphs, err := control.Parse(text)
-	if err != nil {
-		return nil, err
+func (n *node) isForeign(p system.Package) bool {
+	return p.Architecture != n.architecture && p.Architecture != "all"
+}
+
+func (n *node) offer(index, repository string) error {
+	packages, err := system.ParsePackages(index)
+	for _, p := range slices.DeleteFunc(packages, n.isForeign) {
+		n.offered, n.sources[p.Package] = append(n.offered, p), repository
 	}
-	var records []record
-	for _, paragraph := range paragraphs {
-		if architecture := paragraph.Get("Architecture"); architecture != n.architecture && architecture != "all" || paragraph.Get("Version") == "" {
-			continue
-		}
-		p, err := depsolve.ParseOne(string(paragraph.Bytes()))
-		if err != nil {
-			return nil, err
-		}
-		source, _, _ := strings.Cut(paragraph.Get("Source"), " ")
-		records = append(records, record{
-			p, cmp.Or(source, p.Name), paragraph.Get("Maintainer"),
-			paragraph.Get("Mofedeb-Vendor-Package"), paragraph.Get("Mofedeb-Vendor-Version"), repository,
-		})
-	}
-	return records, nil
+	return err
 }
 
 // readSources reads the lists of apt's last update, so that the plan holds only what apt can install.
@@ -87,7 +69,8 @@ func (n *node) readSources(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	release := n.codename()
+	osRelease, _ := fs.ReadFile(n.files, "etc/os-release")
+	release := cmp.Or(system.ParseOSRelease(string(osRelease))["VERSION_CODENAME"], "sid")
 	for line := range strings.Lines(string(targets)) {
 		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
 		if len(fields) != 4 {
@@ -109,9 +92,7 @@ func (n *node) readSources(ctx context.Context) error {
 				return nil
 			})
 		case origin != "Debian" && origin != "Debian Backports":
-			var records []record
-			records, err = n.parseRecords(text, repository)
-			n.offered = append(n.offered, records...)
+			err = n.offer(string(text), repository)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", file, err)
@@ -121,16 +102,6 @@ func (n *node) readSources(ctx context.Context) error {
 		return fmt.Errorf("apt has no package lists for Debian %s; run apt-get update first", release)
 	}
 	return nil
-}
-
-func (n *node) codename() string {
-	text, _ := fs.ReadFile(n.files, "etc/os-release")
-	for line := range strings.Lines(string(text)) {
-		if value, found := strings.CutPrefix(line, "VERSION_CODENAME="); found {
-			return strings.Trim(value, "\"'\n")
-		}
-	}
-	return "sid"
 }
 
 func (n *node) readHistory() error {

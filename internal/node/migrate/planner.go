@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"mofedeb/internal/debian/depsolve"
+	"mofedeb/internal/debian/system"
+	"mofedeb/internal/node/vendorstack"
 	"mofedeb/internal/text/glob"
 )
 
@@ -15,7 +17,7 @@ import (
 // must stay, and grants wishes in order of importance while they fit.
 type planner struct {
 	node     *node
-	vendor   *vendorStack
+	vendor   *vendorstack.Stack
 	options  Options
 	universe *depsolve.Universe
 	solver   *depsolve.Solver
@@ -29,15 +31,15 @@ type planner struct {
 
 func makePlan(ctx context.Context, n *node, options Options) (*Plan, error) {
 	p := &planner{
-		node: n, vendor: newVendorStack(n), options: options,
+		node: n, vendor: vendorstack.Find(n.installed, depsolve.NewUniverse(n.architecture, n.debian), n.offered), options: options,
 		named: map[string]bool{}, reasons: map[string]string{}, plan: &Plan{Steps: []Step{}},
 	}
-	if len(p.vendor.installed) > 0 && len(p.vendor.counterparts) == 0 {
+	if len(p.vendor.Installed) > 0 && len(p.vendor.Counterparts) == 0 {
 		return nil, errors.New("this node has the vendor's packages, but apt knows of no repository built by mofedeb; " +
 			"copy its mofedeb.sources to /etc/apt/sources.list.d and run apt-get update first")
 	}
 	lost := losses(n.history, p.vendor)
-	if len(p.vendor.installed) == 0 && len(lost) == 0 {
+	if len(p.vendor.Installed) == 0 && len(lost) == 0 {
 		return p.plan, nil
 	}
 	kept, leftovers := p.buildUniverse()
@@ -60,15 +62,15 @@ func (p *planner) buildUniverse() (kept []string, leftovers []*depsolve.Package)
 	var installed []*depsolve.Package
 	for _, r := range p.node.installed {
 		switch {
-		case !slices.Contains(p.vendor.installed, r):
+		case !p.vendor.Has(r):
 			kept, installed = append(kept, r.Name), append(installed, r.Package)
-		case len(p.vendor.counterparts[r.Name]) == 0 && !p.inDebian(r.Name):
+		case len(p.vendor.Counterparts[r.Name]) == 0 && !p.inDebian(r.Name):
 			leftovers, installed = append(leftovers, r.Package), append(installed, r.Package)
 		}
 	}
 	available := slices.Clone(p.node.debian)
 	for _, r := range p.node.offered {
-		if !p.inDebian(r.Name) && !p.vendor.made(r.Name, r.Version) && !p.vendor.displaced[r.Name] {
+		if !p.inDebian(r.Name) && !p.vendor.Made(r.Name, r.Version) && !p.vendor.Displaced[r.Name] {
 			available = append(available, r.Package)
 		}
 	}
@@ -77,7 +79,7 @@ func (p *planner) buildUniverse() (kept []string, leftovers []*depsolve.Package)
 	return kept, leftovers
 }
 
-func (p *planner) inDebian(name string) bool { return len(p.vendor.debian.Named(name)) > 0 }
+func (p *planner) inDebian(name string) bool { return len(p.vendor.Debian.Named(name)) > 0 }
 
 func (p *planner) grant(ctx context.Context, request depsolve.Request) (*depsolve.Failure, error) {
 	request.Groups = []depsolve.Group{p.granted}
@@ -109,10 +111,10 @@ func (p *planner) wish(ctx context.Context, name, reason string, dependency bool
 }
 
 func (p *planner) returnDebians(ctx context.Context, lost map[string]loss) error {
-	for _, r := range p.vendor.installed {
+	for _, r := range p.vendor.Installed {
 		// Debian starts a daemon as it installs it: a second subnet manager, say, that the node never had.
 		_, hadDebians := lost[r.Name]
-		newDaemon := !hadDebians && len(p.vendor.counterparts[r.Name]) > 0 && p.node.shipsService(r.Name)
+		newDaemon := !hadDebians && len(p.vendor.Counterparts[r.Name]) > 0 && p.node.shipsService(r.Name)
 		if p.inDebian(r.Name) && !newDaemon {
 			if err := p.wish(ctx, r.Name, "Debian's own", false); err != nil {
 				return err
@@ -125,7 +127,7 @@ func (p *planner) returnDebians(ctx context.Context, lost map[string]loss) error
 func (p *planner) reinstall(ctx context.Context, lost map[string]loss) error {
 	for _, automatic := range []bool{false, true} {
 		for _, name := range slices.Sorted(maps.Keys(lost)) {
-			present := slices.ContainsFunc(p.node.installed, func(r record) bool { return r.Name == name })
+			present := slices.ContainsFunc(p.node.installed, func(r system.Package) bool { return r.Name == name })
 			if present || lost[name].automatic != automatic {
 				continue
 			}
@@ -138,8 +140,8 @@ func (p *planner) reinstall(ctx context.Context, lost map[string]loss) error {
 }
 
 func (p *planner) addOurs(ctx context.Context) error {
-	for _, r := range p.vendor.installed {
-		ours := p.vendor.counterparts[r.Name]
+	for _, r := range p.vendor.Installed {
+		ours := p.vendor.Counterparts[r.Name]
 		if len(ours) == 0 {
 			continue
 		}

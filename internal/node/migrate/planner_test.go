@@ -8,19 +8,26 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"mofedeb/internal/debian/depsolve"
+	"mofedeb/internal/debian/system"
+	"mofedeb/internal/node/vendorstack"
 	"mofedeb/internal/testkit/testenv"
 )
 
-// records reads one package a line: "name version; Field: value; ...".
-func records(t *testing.T, repository, lines string) []record {
-	t.Helper()
+// index takes one package a line: "name version; Field: value; ...".
+func index(lines string) string {
 	var text strings.Builder
 	for line := range strings.Lines(strings.TrimSpace(lines)) {
 		head, fields, _ := strings.Cut(strings.TrimSpace(line), "; ")
 		name, version, _ := strings.Cut(head, " ")
 		text.WriteString("Package: " + name + "\nArchitecture: amd64\nVersion: " + version + "\n" + strings.ReplaceAll(fields, "; ", "\n") + "\n\n")
 	}
-	parsed, err := (&node{architecture: "amd64"}).parseRecords([]byte(text.String()), repository)
+	return text.String()
+}
+
+func records(t *testing.T, lines string) []system.Package {
+	t.Helper()
+	parsed, err := system.ParsePackages(index(lines))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,8 +64,9 @@ func testNode(t *testing.T, installed, history string) *node {
 	packer.Close()
 	n := &node{
 		architecture: "amd64",
-		installed:    records(t, "", "libc6 2.36\n"+installed),
-		offered: records(t, "file:/ours", `
+		sources:      map[*depsolve.Package]string{},
+		installed:    records(t, "libc6 2.36\n"+installed),
+		offered: records(t, `
 			mofed-ucx 1.17-1.2404066+mofedeb1~deb12; Mofedeb-Vendor-Package: ucx; Conflicts: ucx
 			mofed-libibverbs1 2404mlnx51-1.2404066+mofedeb1~deb12; Mofedeb-Vendor-Package: libibverbs1
 			mofed-opensm 5.19+mofedeb1~deb12; Mofedeb-Vendor-Package: opensm; Mofedeb-Vendor-Version: 5.19
@@ -69,7 +77,7 @@ func testNode(t *testing.T, installed, history string) *node {
 			"var/lib/dpkg/info/opensm.list": {Data: []byte("/etc/init.d/opensmd\n")},
 		},
 	}
-	for _, r := range records(t, "", `
+	for _, r := range records(t, `
 		libc6 2.36
 		libibverbs1 44.0-2
 		rdma-core 44.0-2
@@ -119,7 +127,9 @@ func TestPlan(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			n := testNode(t, test.installed, test.history)
-			n.offered = append(n.offered, records(t, "file:/vendor", test.offered)...)
+			if err := n.offer(index(test.offered), "file:/vendor"); err != nil {
+				t.Fatal(err)
+			}
 			plan, err := makePlan(t.Context(), n, Options{Exclude: test.exclude})
 			if err != nil {
 				t.Fatal(err)
@@ -155,7 +165,7 @@ func TestPlanRefusesToLoseAnything(t *testing.T) {
 func FuzzHistory(f *testing.F) {
 	f.Add(beforeVendor + fromRepository + fromInstaller)
 	f.Fuzz(func(t *testing.T, text string) {
-		for name := range losses(parseHistory(text, "amd64"), newVendorStack(&node{})) {
+		for name := range losses(parseHistory(text, "amd64"), vendorstack.Find(nil, nil, nil)) {
 			if name == "" || !strings.Contains(text, name) {
 				t.Fatalf("%q was never there", name)
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/system"
 	"mofedeb/internal/fetch/download"
 )
 
@@ -37,7 +38,7 @@ func (p *planner) writeSteps() {
 			arguments = append(arguments, name)
 		}
 	}
-	for _, r := range p.vendor.installed {
+	for _, r := range p.vendor.Installed {
 		if p.state[r.Name] == nil {
 			p.plan.Steps = append(p.plan.Steps, Step{Action: Remove, Package: r.Name, From: r.Version, Reason: cmp.Or(p.reasons[r.Name], "the vendor's")})
 			arguments = append(arguments, r.Name+"-")
@@ -52,18 +53,18 @@ func (p *planner) writeSteps() {
 
 // contested reports whether apt, given a bare name, could take another source's package for Debian's.
 func (p *planner) contested(name string) bool {
-	return p.inDebian(name) && slices.ContainsFunc(p.node.offered, func(r record) bool { return r.Name == name })
+	return p.inDebian(name) && slices.ContainsFunc(p.node.offered, func(r system.Package) bool { return r.Name == name })
 }
 
 // standsIn reports whether a vendor package stood in for this one. Unless
 // told of it, apt may rather remove the packages that need it.
-func (p *planner) standsIn(name string) bool { return p.vendor.displaced[name] }
+func (p *planner) standsIn(name string) bool { return p.vendor.Displaced[name] }
 
 func (p *planner) warnOfSources() {
 	for _, r := range p.node.offered {
-		if debians := p.vendor.debian.Named(r.Name); len(debians) > 0 && p.vendor.made(r.Name, r.Version) &&
+		if debians := p.vendor.Debian.Named(r.Name); len(debians) > 0 && p.vendor.Made(r.Name, r.Version) &&
 			control.CompareVersions(r.Version, debians[0].Version) > 0 {
-			p.warn("remove %s from apt's sources, or the next upgrade brings the vendor's packages back", download.Redact(r.repository))
+			p.warn("remove %s from apt's sources, or the next upgrade brings the vendor's packages back", download.Redact(p.node.sources[r.Package]))
 		}
 	}
 }

@@ -1,16 +1,14 @@
 package recipes
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"mofedeb/internal/text/strictyaml"
 )
 
 // format is the version of the recipe file format.
@@ -22,33 +20,14 @@ type document struct {
 }
 
 var (
-	unknownField = regexp.MustCompile(`field (\S+) not found in type \S+`)
-	wrongType    = regexp.MustCompile("cannot unmarshal !!\\w+ (`.*` )?into \\S+")
-	placeholder  = regexp.MustCompile(`\{[a-z]+\}`)
-	plainName    = regexp.MustCompile(`^[a-z][a-z0-9+.-]*$`)
+	placeholder = regexp.MustCompile(`\{[a-z]+\}`)
+	plainName   = regexp.MustCompile(`^[a-z][a-z0-9+.-]*$`)
 )
 
 func parse(data []byte) ([]Recipe, error) {
-	// The version is read first, so that a newer file is not blamed for its new keys.
-	var header struct{ Format int }
-	if err := yaml.Unmarshal(data, &header); err != nil {
-		return nil, tidy(err)
-	}
-	switch {
-	case header.Format > format:
-		return nil, fmt.Errorf("has format %d, but this mofedeb reads only format %d; upgrade mofedeb", header.Format, format)
-	case header.Format != format:
-		return nil, fmt.Errorf("lacks the line \"format: %d\"", format)
-	}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	decoder.KnownFields(true)
 	var file document
-	if err := decoder.Decode(&file); err != nil {
-		return nil, tidy(err)
-	}
-	var rest any
-	if err := decoder.Decode(&rest); !errors.Is(err, io.EOF) && (err != nil || rest != nil) {
-		return nil, errors.New("holds more than one YAML document; put each in a file of its own")
+	if err := strictyaml.Decode(data, format, "docs/recipes.md", &file); err != nil {
+		return nil, err
 	}
 	for i, recipe := range file.Recipes {
 		if err := recipe.validate(); err != nil {
@@ -56,17 +35,6 @@ func parse(data []byte) ([]Recipe, error) {
 		}
 	}
 	return file.Recipes, nil
-}
-
-// tidy rewords the YAML library's errors, which speak of Go's types.
-func tidy(err error) error {
-	if _, wellFormed := errors.AsType[*yaml.TypeError](err); !wellFormed {
-		return fmt.Errorf("%w; check for tabs, no-break spaces and unclosed quotes", err)
-	}
-	message := unknownField.ReplaceAllString(err.Error(), `unknown key "$1"`)
-	message = wrongType.ReplaceAllString(message, "the value ${1}is of the wrong kind, or should not be in quotes")
-	message = strings.TrimPrefix(message, "yaml: unmarshal errors:")
-	return fmt.Errorf("%s; the keys are listed in docs/recipes.md", strings.Join(strings.Fields(message), " "))
 }
 
 func (r Recipe) validate() error {

@@ -83,10 +83,10 @@ func TestTheManualHasEveryKeyAndAWorkingExample(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	const head = "format: 1\nrecipes:\n- {match: [a], reason: r, "
 	for text, want := range map[string]string{
-		"recipes: []":                               `lacks the line "format: 1"`,
+		"recipes: []":                               "add format: 1",
 		"format: 2\nnovelty: 1":                     "upgrade mofedeb",
 		"format: 1\nrecipes: [{match: [a]}]":        "recipe 1 (a): reason is missing",
-		"format: '1'":                               "line 1: the value `1` is of the wrong kind",
+		"format: '1'":                               "line 1: expected a number without quotes",
 		"format: 1\nrecipes:\n\t- {}":               "check for tabs",
 		head + "exteral: [x]}":                      `line 3: unknown key "exteral"`,
 		head + "kind: driver}":                      `kind "driver"`,

@@ -1,18 +1,14 @@
 package releasesync
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"mofedeb/internal/bundle/upstream"
+	"mofedeb/internal/text/strictyaml"
 )
 
 // format is the version of both the configuration and the lock file.
@@ -82,58 +78,11 @@ func ReadConfig(file string) (*Config, error) {
 }
 
 func parseConfig(data []byte) (*Config, error) {
-	// The format comes first: a newer file's unknown fields are not the user's mistake.
-	var head struct{ Format int }
-	if err := yaml.Unmarshal(data, &head); err != nil {
-		return nil, plainly(err)
-	}
-	if err := checkFormat(head.Format); err != nil {
+	var config Config
+	if err := strictyaml.Decode(data, format, "docs/ci.md", &config); err != nil {
 		return nil, err
 	}
-	var config Config
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(&config); err != nil {
-		return nil, plainly(err)
-	}
-	var second any
-	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second != nil) {
-		return nil, errors.New("it holds a second YAML document; merge the two")
-	}
 	return &config, config.check()
-}
-
-func checkFormat(got int) error {
-	if got > format {
-		return fmt.Errorf("format %d is newer than this mofedeb reads (%d); upgrade mofedeb", got, format)
-	} else if got < 1 {
-		return fmt.Errorf("it does not state its format; add format: %d", format)
-	}
-	return nil
-}
-
-var (
-	unknownField = regexp.MustCompile(`field (\S+) not found in type \S+`)
-	wrongType    = regexp.MustCompile("cannot unmarshal !!\\w+ (`.*` )?into (\\S+)")
-)
-
-// plainly rewords the YAML library's errors, which speak of Go's types.
-func plainly(err error) error {
-	var typeErr *yaml.TypeError
-	if !errors.As(err, &typeErr) {
-		return fmt.Errorf("%w; check for tabs, no-break spaces and unclosed quotes", err)
-	}
-	text := unknownField.ReplaceAllString(typeErr.Errors[0], "unknown setting $1; check its spelling and indentation")
-	if match := wrongType.FindStringSubmatch(text); match != nil {
-		wanted := map[string]string{"int": "a number without quotes", "bool": "true or false", "string": "a single value"}[match[2]]
-		if strings.HasPrefix(match[2], "[]") {
-			wanted = "a list, as in [a, b]"
-		} else if wanted == "" {
-			wanted = "settings, as in name: value"
-		}
-		text = strings.Replace(text, match[0], "expected "+wanted, 1)
-	}
-	return errors.New(text)
 }
 
 func (c *Config) check() error {

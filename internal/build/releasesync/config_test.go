@@ -30,9 +30,9 @@ func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                     "add format: 1",
 		"format: 2\nnovelty: 1\n":              "upgrade mofedeb",
-		minimal + "pubish: []\n":               "line 6: unknown setting pubish",
+		minimal + "pubish: []\n":               `line 6: unknown key "pubish"`,
 		minimal + "out: other\n":               "already defined",
-		minimal + "---\n" + minimal:            "second YAML document",
+		minimal + "---\n" + minimal:            "more than one YAML document",
 		minimal + "    newest: all\n":          "line 6: expected a number",
 		minimal + "    architectures: [x86]\n": "use amd64 or arm64",
 		replace("[trixie]", "trixie"):          "line 5: expected a list",

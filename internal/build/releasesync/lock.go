@@ -12,6 +12,7 @@ import (
 
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/disk/atomicfile"
+	"mofedeb/internal/text/strictyaml"
 )
 
 // A Target is one upstream release for one suite and architecture.
@@ -70,7 +71,7 @@ func readLock(file string) (*lockFile, error) {
 	var lock lockFile
 	err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &lock)
 	if lock.Format > format {
-		return nil, fmt.Errorf("%s: %w", file, checkFormat(lock.Format))
+		return nil, fmt.Errorf("%s: %w", file, strictyaml.CheckFormat(lock.Format, format))
 	}
 	if err == nil && lock.Format < 1 {
 		err = errors.New("no format")

@@ -2,6 +2,7 @@ package aptrepo_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -103,7 +104,9 @@ func TestFullDisk(t *testing.T) {
 				}
 				break
 			}
-			repotest.WantError(t, err, "no space left on device")
+			if !errors.Is(err, syscall.ENOSPC) {
+				t.Fatalf("%s: callers cannot tell a full disk from %v", limit, err)
+			}
 			if repostore.Interrupted(r.Dir) {
 				client(r, "bookworm").Fetch()
 				// Start afresh, so that the next step fails at a later point of the same publish.

@@ -10,7 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
-	"time"
+
+	"mofedeb/internal/disk/filelock"
 )
 
 // The names that exist only while someone works in a repository, or after they were killed.
@@ -32,24 +33,9 @@ type Dir struct {
 // that was interrupted there. It tells notify when it does either.
 func Lock(ctx context.Context, path string, notify func(string)) (*Dir, error) {
 	d := &Dir{Path: path}
-	for waiting := false; ; waiting = true {
-		err := d.tryLock()
-		if err == nil {
-			break
-		}
-		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			d.Close()
-			return nil, fmt.Errorf("cannot lock %s: %w", path, err)
-		}
-		if !waiting {
-			notify(fmt.Sprintf("waiting for another mofedeb to finish with %s", path))
-		}
-		select {
-		case <-ctx.Done():
-			d.Close()
-			return nil, ctx.Err()
-		case <-time.After(50 * time.Millisecond):
-		}
+	if err := d.takeLock(ctx, notify); err != nil {
+		d.Close()
+		return nil, fmt.Errorf("cannot lock %s: %w", path, err)
 	}
 	if err := d.recover(notify); err != nil {
 		d.Close()
@@ -76,35 +62,24 @@ func Hold(ctx context.Context, path string, notify func(string)) (catalog *Catal
 	return catalog, d, nil
 }
 
-// tryLock locks a file rather than the directory, because only that reaches other NFS clients.
-func (d *Dir) tryLock() error {
-	created, err := makeDirs(d.Path)
-	d.created = append(d.created, created...)
-	if err != nil {
-		return err
-	}
+// takeLock locks a file rather than the directory, because only that reaches other NFS clients.
+func (d *Dir) takeLock(ctx context.Context, notify func(string)) error {
 	name := filepath.Join(d.Path, lockName)
-	file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o666)
-	if errors.Is(err, fs.ErrNotExist) {
-		if _, statErr := os.Lstat(d.Path); statErr != nil {
-			return syscall.EWOULDBLOCK // The last holder has just removed the directory that it made.
+	for {
+		created, err := makeDirs(d.Path)
+		d.created = append(d.created, created...)
+		if err != nil {
+			return err
+		}
+		if d.lock, err = filelock.Try(name); errors.Is(err, filelock.ErrBusy) {
+			notify(fmt.Sprintf("waiting for another mofedeb to finish with %s", d.Path))
+			d.lock, err = filelock.Exclusive(ctx, name)
+		}
+		// The last holder removes a directory that it made and left empty.
+		if _, gone := os.Lstat(d.Path); gone == nil || !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
 	}
-	if err != nil {
-		return err
-	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		file.Close()
-		return err
-	}
-	// The last holder unlinks the file before it lets go, and a lock on that one guards nothing.
-	held, _ := file.Stat()
-	if current, err := os.Stat(name); err != nil || !os.SameFile(held, current) {
-		file.Close()
-		return syscall.EWOULDBLOCK
-	}
-	d.lock = file
-	return nil
 }
 
 func (d *Dir) recover(notify func(string)) error {

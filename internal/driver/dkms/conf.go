@@ -21,9 +21,6 @@ type Module struct {
 // Dir is where DKMS looks for the module's source.
 func (m Module) Dir() string { return "/usr/src/" + m.Name + "-" + m.Version }
 
-// Conf is the path of the module's dkms.conf.
-func (m Module) Conf() string { return m.Dir() + "/dkms.conf" }
-
 // IsConf reports whether DKMS would read the file at an absolute path.
 func IsConf(file string) bool {
 	matched, _ := path.Match("/usr/src/*/dkms.conf", file)

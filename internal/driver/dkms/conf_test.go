@@ -61,7 +61,7 @@ func FuzzReadConf(f *testing.F) {
 	f.Fuzz(func(t *testing.T, dir, conf string) {
 		file := "/usr/src/" + dir + "/dkms.conf"
 		m, err := ReadConf(file, []byte(conf))
-		if err == nil && (m.Conf() != file || strings.ContainsAny(m.Name+m.Version, " \t\n$`'\";&|*?\\/")) {
+		if err == nil && (m.Dir()+"/dkms.conf" != file || strings.ContainsAny(m.Name+m.Version, " \t\n$`'\";&|*?\\/")) {
 			t.Errorf("%q gave %+v", file, m)
 		}
 	})

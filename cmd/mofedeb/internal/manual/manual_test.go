@@ -15,7 +15,7 @@ func sampleApp() *cli.App {
 		{Name: "build", Usage: "make Debian's [own]: a|b", ArgsUsage: "BUNDLE", Description: ".mlnx is read\n\n    mofedeb build x", Flags: []cli.Flag{
 			&cli.StringFlag{Name: "suite", Value: "bookworm", Usage: "build for `SUITE`"},
 			&cli.StringFlag{Name: "out", Aliases: []string{"o"}, Usage: "write to `DIR`"},
-			&cli.StringSliceFlag{Name: "exclude", Usage: `skip the vendor's [a|b]: \ ` + "`GLOB`"},
+			&cli.StringSliceFlag{Name: "exclude", Usage: `skip the vendor's [a|b]: <c> *.d* \ ` + "`GLOB`"},
 			&cli.BoolFlag{Name: "secret", Hidden: true},
 		}},
 		{Name: "repo", Usage: "look after one", Subcommands: []*cli.Command{
@@ -35,7 +35,7 @@ func scratch(t *testing.T, name, text string) string {
 
 func TestMarkdown(t *testing.T) {
 	text := Markdown(sampleApp())
-	testenv.Contains(t, text, "    mofedeb build BUNDLE [OPTION]...\n", "| `--suite SUITE` | build for SUITE (default: bookworm) |", `[a\|b]`, "may be repeated", "### mofedeb repo list")
+	testenv.Contains(t, text, "    mofedeb build BUNDLE [OPTION]...\n", "**--suite SUITE**: build for SUITE (default: bookworm)", "may be repeated", "## mofedeb repo list")
 	if strings.Contains(text, "secret") || strings.Contains(text, "buried") {
 		t.Error("hidden things are shown")
 	}
@@ -47,7 +47,7 @@ func TestManRendersWithoutWarnings(t *testing.T) {
 	if warnings := testenv.Run(t, "groff", "-man", "-ww", "-z", file); warnings != "" {
 		t.Error(warnings)
 	}
-	testenv.Contains(t, testenv.Run(t, "groff", "-man", "-Tutf8", "-P-cbou", file), "--out, -o DIR", ".mlnx is read", `vendor's [a|b]: \ GLOB`)
+	testenv.Contains(t, testenv.Run(t, "groff", "-man", "-Tutf8", "-P-cbou", file), "--out DIR, -o", ".mlnx is read", `vendor's [a|b]: <c> *.d* \ GLOB`)
 }
 
 // zshDriver types a line and a tab into a real zsh, and prints what it offers.

@@ -27,8 +27,6 @@ type option struct {
 	repeatable  bool
 }
 
-const exitStatus = "0 when done, 1 when it failed or found a problem, 2 for wrong usage. Results go to standard output, progress to standard error."
-
 func describe(app *cli.App) page {
 	root := page{path: []string{app.Name}, summary: app.Usage}
 	root.children = describeCommands(root.path, app.Commands)
@@ -108,10 +106,6 @@ func (p page) synopsis() string {
 func sentence(text string) string {
 	text = cmp.Or(strings.TrimSuffix(text, "."), " ")
 	return strings.ToUpper(text[:1]) + text[1:] + "."
-}
-
-func (o option) synopsis() string {
-	return strings.TrimSpace(strings.Join(o.names, ", ") + " " + o.placeholder)
 }
 
 func (o option) help() string {

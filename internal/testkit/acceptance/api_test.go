@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,6 +18,21 @@ import (
 
 // The exported names are a promise, so a change to them has to show in a diff.
 func TestTheListOfExportedNamesIsCurrent(t *testing.T) {
+	testenv.Current(t, "../../../testdata/api.txt", exportedNames(t))
+}
+
+func TestNoReleasedNameIsLost(t *testing.T) {
+	released, err := os.ReadFile("../../../testdata/released/1.0.0/api.txt")
+	repotest.Check(t, err)
+	today := slices.Collect(strings.Lines(exportedNames(t)))
+	for line := range strings.Lines(string(released)) {
+		if !slices.Contains(today, line) {
+			t.Errorf("a released name, type or tag has changed or gone: %s", line)
+		}
+	}
+}
+
+func exportedNames(t *testing.T) string {
 	compiled := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) {
 		return os.Open(strings.TrimSpace(testenv.Run(t, "go", "list", "-trimpath", "-export", "-f", "{{.Export}}", path)))
 	})
@@ -33,7 +49,7 @@ func TestTheListOfExportedNamesIsCurrent(t *testing.T) {
 			}
 		}
 	}
-	testenv.Current(t, "../../../testdata/api.txt", list.String())
+	return list.String()
 }
 
 func declarations(object types.Object) (lines []string) {
@@ -48,9 +64,16 @@ func declarations(object types.Object) (lines []string) {
 	}
 	if fields, isStruct := named.Type().Underlying().(*types.Struct); isStruct {
 		lines = append(lines, "type "+named.Name()+" struct")
-		for field := range fields.Fields() {
-			if field.Exported() {
-				lines = append(lines, "field "+named.Name()+"."+field.Name()+" "+types.TypeString(field.Type(), relative))
+		for i := range fields.NumFields() {
+			field := fields.Field(i)
+			if !field.Exported() {
+				continue
+			}
+			name := named.Name() + "." + field.Name()
+			lines = append(lines, "field "+name+" "+types.TypeString(field.Type(), relative))
+			// Each tag has a line of its own, so that adding one changes no line.
+			for tag := range strings.FieldsSeq(fields.Tag(i)) {
+				lines = append(lines, "tag "+name+" "+tag)
 			}
 		}
 	} else {

@@ -3,6 +3,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"mofedeb/aptrepo"
 	"mofedeb/internal/build/manifest"
 	"mofedeb/internal/debian/depsolve"
+	"mofedeb/internal/debian/system"
 	"mofedeb/internal/progress"
 	"mofedeb/repack"
 	"mofedeb/resolver"
@@ -108,12 +110,8 @@ func (o *Options) readNode() (resolver.ProofOptions, error) {
 		options.With = []string{}
 	}
 	// The proof explains a file that does not parse.
-	installed, _ := depsolve.Parse(options.Status)
-	for _, p := range installed {
-		if p.Name == "dpkg" && o.Source.Architecture == "" {
-			o.Source.Architecture = p.Architecture
-		}
-	}
+	installed, _ := system.ParseStatus(options.Status)
+	o.Source.Architecture = cmp.Or(o.Source.Architecture, installed.Architecture())
 	return options, nil
 }
 

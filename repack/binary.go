@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/codec"
 	"mofedeb/internal/elfinfo"
 )
 
@@ -141,7 +140,6 @@ func rewriteELF(ctx context.Context, content spooled, name string, facts elfinfo
 // In place, patchelf would truncate the file first, which makes ext4 write it to disk at once.
 func setRunPath(ctx context.Context, original, name string, before elfinfo.Facts, runPath []string) (*elfinfo.Facts, error) {
 	patchelf := exec.CommandContext(ctx, "patchelf", "--set-rpath", strings.Join(runPath, ":"), "--output", name, original)
-	patchelf.Env = append(os.Environ(), codec.HugePages)
 	if output, err := patchelf.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("patchelf: %w: %s", err, bytes.TrimSpace(output))
 	}

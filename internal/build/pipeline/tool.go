@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -52,11 +53,7 @@ func (b job) packageTool() ([]repack.Written, error) {
 	if err != nil {
 		return nil, err
 	}
-	cache := b.workDir
-	if b.Debian.CacheDir != "" {
-		cache = filepath.Join(b.Debian.CacheDir, "tool")
-	}
-	data, err := pkg.Bytes(cache)
+	data, err := pkg.Bytes(cmp.Or(b.Debian.CacheDir, b.workDir))
 	if err != nil {
 		return nil, err
 	}

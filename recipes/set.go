@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"mofedeb/internal/debian/fspath"
 )
 
 // Set holds the recipes of one package. Lists add up; of single values the last wins.
@@ -35,6 +37,15 @@ func (s Set) External(soname string) bool {
 // DropsDependency reports whether the vendor's dependency on a package is to go.
 func (s Set) DropsDependency(name string) bool {
 	return slices.ContainsFunc(s, func(r Recipe) bool { return matchesName(r.DropDepends, name) })
+}
+
+// Places reports whether a recipe keeps a file at a path, moves one there or adds one.
+func (s Set) Places(file string) bool {
+	return slices.ContainsFunc(s, func(r Recipe) bool {
+		return MatchesFile(file, r.Keep...) ||
+			slices.ContainsFunc(r.Move, func(move Move) bool { return fspath.Within(file, fspath.Fold(move.To)) }) ||
+			slices.ContainsFunc(r.Add, func(added File) bool { return fspath.Fold(added.Path) == file })
+	})
 }
 
 // MatchesFile reports whether one of the file patterns matches an absolute path.

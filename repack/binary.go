@@ -115,7 +115,7 @@ func PatchelfVersion(ctx context.Context) (string, error) {
 
 // rewriteELF writes the file that the plan makes of a vendor's to name, and returns its facts.
 func rewriteELF(ctx context.Context, content spooled, name string, facts elfinfo.Facts, plan FilePlan) (*elfinfo.Facts, error) {
-	if content.alone() && len(plan.Edits) == 0 && len(plan.RunPath) > 0 {
+	if content.alone() && len(plan.Edits)+len(plan.AddNeeded) == 0 && len(plan.RunPath) > 0 {
 		return setRunPath(ctx, content.file, name, facts, plan.RunPath)
 	}
 	copied, err := os.Create(name + ".copy")
@@ -132,6 +132,13 @@ func rewriteELF(ctx context.Context, content spooled, name string, facts elfinfo
 	}
 	if len(plan.RunPath) == 0 {
 		return &facts, os.Rename(copied.Name(), name)
+	}
+	// A run of its own: patchelf 0.14 mixes up the strings that it adds in one.
+	for _, soname := range plan.AddNeeded {
+		if output, err := exec.CommandContext(ctx, "patchelf", "--add-needed", soname, copied.Name()).CombinedOutput(); err != nil {
+			return nil, fmt.Errorf("patchelf: %w: %s", err, bytes.TrimSpace(output))
+		}
+		facts.Needed = append([]string{soname}, facts.Needed...)
 	}
 	return setRunPath(ctx, copied.Name(), name, facts, plan.RunPath)
 }

@@ -93,6 +93,7 @@ func (p *planner) redirect(file *placedFile, from, to string) {
 	if isCommand(from) {
 		free = p.commandIsFree(path.Base(from))
 	}
+	free = free && p.mayWrite(file.owner, from)
 	// A link among Debian's libraries would put the vendor's in the loader's path.
 	if free && (p.layout.directories[from] || !slices.Contains(fspath.LoaderDirs(p.suite.Architecture()), path.Dir(from))) {
 		p.layout.linkedAt[from] = from

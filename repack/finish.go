@@ -51,7 +51,7 @@ func (p *planner) finishPackage(d *draft) (PackagePlan, error) {
 	plan := PackagePlan{
 		Name: d.name, Version: d.version, Architecture: d.architecture, Kind: d.kind, Licence: d.licence,
 		Control: fields.String(), Scripts: map[string]string{}, Files: files, External: slices.Compact(d.external),
-		Compression: p.Compression, Time: p.Time,
+		Exceptions: d.exceptions, Compression: p.Compression, Time: p.Time,
 	}
 	for name, script := range d.scripts.Members() {
 		plan.Scripts[name] = string(script)

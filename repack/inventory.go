@@ -126,6 +126,7 @@ func describe(entry deb.Entry, elf *elfinfo.Facts) resolver.File {
 	}
 	if elf != nil {
 		file.Soname, file.Needed, file.RunPath = elf.Soname, elf.Needed, elf.SearchPath()
+		file.Versions, file.Defines = elf.Versions, elf.Defines
 	}
 	return file
 }

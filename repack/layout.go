@@ -1,6 +1,7 @@
 package repack
 
 import (
+	"cmp"
 	"path"
 	"path/filepath"
 	"slices"
@@ -21,10 +22,12 @@ type layout struct {
 	// linkedAt holds the old paths that programs have compiled in and that could
 	// not be patched to the new ones. The value is where the program now looks.
 	linkedAt map[string]string
+	// linkTargets holds, by the old path of a link, where the files went that were shipped below it.
+	linkTargets map[string]string
 }
 
 func newLayout() layout {
-	return layout{map[string]string{}, map[string]string{}, map[string]bool{}, map[string]string{}, map[string]string{}}
+	return layout{map[string]string{}, map[string]string{}, map[string]bool{}, map[string]string{}, map[string]string{}, map[string]string{}}
 }
 
 func (l layout) record(file *placedFile, treeFrom, treeTo string) {
@@ -86,8 +89,8 @@ func (p *planner) relocated(name string) string {
 // relink points a symbolic link at its target's new place.
 func (p *planner) relink(file *placedFile) {
 	target := fspath.LinkTarget(file.Path, file.Link)
-	moved := p.relocated(target)
-	if _, ours := p.layout.files[target]; !ours && !strings.Contains(file.Link, "/") {
+	moved := cmp.Or(p.layout.linkTargets[file.folded], p.relocated(target))
+	if _, ours := p.layout.files[target]; !ours && p.layout.linkTargets[file.folded] == "" && !strings.Contains(file.Link, "/") {
 		return // its target is a sibling that this bundle lacks; it must not become Debian's
 	}
 	if text := linkText(file.plan.Path, moved); text != file.Link && (file.plan.Path != file.Path || moved != target) {
@@ -136,11 +139,7 @@ func isCommand(name string) bool {
 
 // commandIsFree reports whether no command of Debian's has this name, anywhere on PATH.
 func (p *planner) commandIsFree(name string) bool {
-	// These reach PATH through update-alternatives, so no file list has them.
-	if p.noContents || recipes.MatchesFile("/"+name, "mpi*", "osh*", "shmem*", "python*", "java*", "cc", "c++", "awk", "vi", "editor", "pager") {
-		return false
-	}
-	return !slices.ContainsFunc([]string{"/usr/bin/", "/usr/sbin/", "/usr/games/"}, func(dir string) bool { return len(p.suite.Owners(dir+name)) > 0 })
+	return !p.suite.MayHaveCommand(name)
 }
 
 // staysInPlace reports whether every file of use is still found at the vendor's path.

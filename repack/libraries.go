@@ -9,11 +9,13 @@ import (
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/fspath"
 	"mofedeb/recipes"
+	"mofedeb/resolver"
 )
 
 // libraryIndex knows the bundle's libraries.
 type libraryIndex struct {
-	byName map[string][]*placedFile
+	byName    map[string][]*placedFile
+	byOldPath map[string]*placedFile
 	// public holds the new directories of those that the vendor put in the loader's path.
 	public []string
 }
@@ -21,11 +23,12 @@ type libraryIndex struct {
 // bindLibraries makes each ELF file load the vendor's libraries with no
 // environment, and completes the dependencies from what it needs.
 func (p *planner) bindLibraries() {
-	index := libraryIndex{byName: map[string][]*placedFile{}, public: []string{p.Prefix + "/lib"}}
+	index := libraryIndex{byName: map[string][]*placedFile{}, byOldPath: map[string]*placedFile{}, public: []string{p.Prefix + "/lib"}}
 	for _, d := range p.kept() {
 		for _, file := range d.placed {
 			if name := path.Base(file.plan.Path); file.Kind != deb.Directory && strings.Contains(name, ".so") && !isUnusedAtRunTime(file.folded) {
 				index.byName[name] = append(index.byName[name], file)
+				index.byOldPath[file.folded] = file
 			}
 		}
 		index.public = append(index.public, p.configuredLibraryDirs(d)...)
@@ -46,6 +49,25 @@ func (p *planner) bindLibraries() {
 			}
 		}
 	}
+	for _, d := range p.kept() {
+		for _, file := range d.placed {
+			if !d.frozen && len(file.bundledLibraries) > 0 {
+				p.loadVendorsFirst(file)
+			}
+		}
+	}
+}
+
+// follow returns the library that a link leads to, as far as that is in the bundle.
+func (index libraryIndex) follow(file *placedFile) *placedFile {
+	for range maxLinks {
+		target := index.byOldPath[fspath.LinkTarget(file.folded, file.Link)]
+		if file.Kind != deb.Symlink || target == nil {
+			break
+		}
+		file = target
+	}
+	return file
 }
 
 // configuredLibraryDirs reads the package's ld.so.conf.d files, which are not shipped.
@@ -73,38 +95,50 @@ func (p *planner) relocatedDir(dir string) string {
 
 func (p *planner) bind(file *placedFile, index libraryIndex) {
 	d, elf := file.owner, file.content.elf
-	_, optional := d.recipes.Last(func(r recipes.Recipe) bool { return recipes.MatchesFile(file.folded, r.Optional...) })
+	optional := file.isOptional()
 	field := "Depends"
 	if optional {
 		field = "Suggests"
 	}
 	runPath := p.inheritedRunPath(file)
-	usesBundle := false
 	for _, soname := range elf.Needed {
 		library := p.findLibrary(file, soname, runPath, index)
-		switch relation, inDebian := p.suite.LibraryDepends(soname); {
+		var missing string // a symbol version
+		switch relation, newest := p.suite.SymbolDepends(soname, elf.Versions[soname]); {
 		case library != nil:
-			usesBundle = true
-			runPath = appendNew(runPath, path.Dir(library.plan.Path))
+			bound := boundLibrary{soname, path.Dir(library.plan.Path), index.follow(library)}
+			file.bundledLibraries = append(file.bundledLibraries, bound)
+			if facts := bound.file.content.elf; facts != nil {
+				missing = resolver.LacksVersion(facts.Defines, elf.Versions[soname])
+			}
+			runPath = appendNew(runPath, bound.dir)
 			if library.owner != d {
 				d.wantName(field, library.owner.vendor.name)
 			}
 		case d.recipes.External(soname):
 			d.external = append(d.external, soname)
-		case inDebian:
-			d.debianLibraries[field] = append(d.debianLibraries[field], debianLibrary(relation, elf.Versions[soname])...)
+		case relation != "":
+			parsed, _ := control.ParseRelations(relation) // made of names and versions from Debian's index
+			d.debianLibraries[field] = append(d.debianLibraries[field], parsed...)
+			file.debianLibraries = append(file.debianLibraries, soname)
+			if newest != "" && !p.suite.Satisfies(relation) {
+				missing = newest
+			}
 		case p.noContents:
 			// Without Debian's file lists, only the vendor's own Depends can bring it.
 			d.external = append(d.external, soname)
 		case !optional:
 			d.leaveOut(false, "%s needs %s, which neither the bundle nor Debian %s has", file.Path, soname, p.suite.Name())
 		}
-		if optional && (library == nil || library.owner != d) {
+		if missing != "" && !optional {
+			d.leaveOut(false, "%s needs the symbol version %s, which its %s on %s lacks", file.Path, missing, soname, p.suite.Name())
+		}
+		if optional && (library == nil || library.owner != d || missing != "") {
 			d.external = append(d.external, soname)
 		}
 	}
 	// The prefix also serves what the file opens by name while it runs.
-	if usesBundle || file.plan.Path != file.folded {
+	if len(file.bundledLibraries) > 0 || file.plan.Path != file.folded {
 		runPath = appendNew(runPath, p.Prefix+"/lib")
 	}
 	original := mapped(elf.SearchPath(), func(dir string) string { return fspath.ExpandOrigin(dir, file.plan.Path) })
@@ -159,22 +193,6 @@ func (d *draft) dependsOn(other *draft) bool {
 	return slices.ContainsFunc(slices.Concat(d.declared["Depends"], d.wanted["Depends"]), func(choices control.Alternatives) bool {
 		return choices[0].Name == other.vendor.name
 	})
-}
-
-// debianLibrary is the dependency on a library of Debian's. glibc's symbol versions say which release is needed.
-func debianLibrary(relation string, symbolVersions []string) control.Relations {
-	parsed, err := control.ParseRelations(relation)
-	if err != nil || len(parsed) != 1 || len(parsed[0]) != 1 {
-		return parsed
-	}
-	bound := &parsed[0][0]
-	for _, symbolVersion := range symbolVersions {
-		version, isGlibc := strings.CutPrefix(symbolVersion, "GLIBC_")
-		if isGlibc && control.CheckVersion(version) == nil && (bound.Operator == "" || control.CompareVersions(version, bound.Version) > 0) {
-			bound.Operator, bound.Version = ">=", version
-		}
-	}
-	return parsed
 }
 
 func appendNew(list []string, item string) []string {

@@ -2,7 +2,6 @@ package repack
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,12 +14,12 @@ const (
 	docDir    = "/usr/share/doc"
 	debugDir  = "/usr/lib/debug"
 	configDir = "/etc/mofed"
-	unitDir   = "/usr/lib/systemd/system"
 )
 
 // placeFiles decides where each of the vendor's files goes.
 func (p *planner) placeFiles() {
 	p.layout = newLayout()
+	links := p.vendorLinks()
 	for _, d := range p.kept() {
 		parents := map[string]bool{}
 		for _, file := range d.vendor.files {
@@ -28,9 +27,10 @@ func (p *planner) placeFiles() {
 		}
 		for _, file := range d.vendor.files {
 			if d.frozen {
-				d.placed = append(d.placed, &placedFile{file, d, FilePlan{Path: file.Path, From: file.Path, Conffile: file.conffile}})
+				d.placed = append(d.placed, &placedFile{vendorFile: file, owner: d, plan: FilePlan{Path: file.Path, From: file.Path, Conffile: file.conffile}})
 				continue
 			}
+			file, link := followLinks(d, file, links)
 			// Ordinary directories follow from the files in them.
 			if file.Kind == deb.Directory && (p.existsOnEveryNode(file.folded) || parents[file.Path] && file.Mode == 0o755 && file.UID+file.GID == 0) {
 				continue
@@ -39,14 +39,26 @@ func (p *planner) placeFiles() {
 				d.note(DroppedFile, file.Path, "%s", reason)
 				continue
 			}
-			placed := &placedFile{file, d, FilePlan{From: file.Path}}
+			placed := &placedFile{vendorFile: file, owner: d, plan: FilePlan{From: file.Path}}
 			var from, to string
 			placed.plan.Path, from, to = p.destination(d, file.folded)
 			placed.plan.Conffile = file.content.Kind == deb.Regular && fspath.Within(placed.plan.Path, "/etc")
 			d.placed = append(d.placed, placed)
 			p.layout.record(placed, from, to)
+			if link.owner != nil {
+				p.keepLinkedPath(placed, link)
+			} else if p.losesEffect(placed) {
+				d.note(ConfinedFile, file.Path, "moved to %s", placed.plan.Path)
+			}
 		}
 	}
+}
+
+// losesEffect reports whether a file had to leave a place where the system, and not only the vendor's programs, may have read it.
+func (p *planner) losesEffect(file *placedFile) bool {
+	shared, _ := p.sharedDirOf(file.folded)
+	hidden := fspath.Within(file.plan.Path, p.Prefix) || fspath.Within(file.plan.Path, configDir)
+	return hidden && file.plan.Path != file.folded && !file.owner.recipes.Places(file.plan.Path) && (shared == "" || isHook(file.folded))
 }
 
 func (p *planner) existsOnEveryNode(name string) bool {
@@ -85,12 +97,12 @@ func (p *planner) destination(d *draft, name string) (newName, from, to string) 
 				return moved(move.From, move.To)
 			}
 		}
-		if recipes.MatchesFile(name, recipe.Keep...) && !p.debianShips(d, name) {
+		if recipes.MatchesFile(name, recipe.Keep...) && !p.debianShips(d, name) && p.mayWrite(d, name) {
 			return name, "", ""
 		}
 	}
 	shared, private := p.sharedDirOf(name)
-	switch top := childOf(name, shared); {
+	switch top, system := childOf(name, shared), p.systemDestination(d, name); {
 	case fspath.Within(name, docDir):
 		if own := path.Join(docDir, d.vendor.name); fspath.Within(name, own) {
 			return moved(own, path.Join(docDir, d.name))
@@ -98,18 +110,19 @@ func (p *planner) destination(d *draft, name string) (newName, from, to string) 
 		return path.Join(docDir, d.name, name[len(docDir):]), "", ""
 	case fspath.Within(name, debugDir):
 		return p.debugDestination(d, name), "", ""
-	case systemDirOf(name) != "":
-		return p.systemDestination(d, name), "", ""
-	case fspath.Within(name, "/etc"):
-		// Any directory of Debian's may be one whose files take effect, such as cron.d.
-		top = childOf(name, "/etc")
-		if top != configDir && (p.debianShips(d, name) || p.suite.IsDirectory(top)) {
-			return configDir + name[len("/etc"):], "", ""
-		}
-	case fspath.Within(name, p.Prefix):
+	case system != "":
+		return system, "", ""
+	case fspath.Within(name, p.Prefix) || fspath.Within(name, configDir):
+	case shared != "" && isHook(name):
+		return private + name[len(shared):], "", "" // the directory itself stays the system's
 	case shared != "":
 		return moved(top, private+top[len(shared):])
-	case len(p.suite.Owners(name)) > 0:
+	case fspath.Within(name, "/etc"):
+		// Any directory of Debian's may be one whose files take effect, such as cron.d.
+		if p.debianShips(d, name) || p.suite.IsDirectory(childOf(name, "/etc")) || !p.mayWrite(d, name) {
+			return configDir + name[len("/etc"):], "", ""
+		}
+	case !p.mayWrite(d, name):
 		return p.Prefix + name, "", ""
 	}
 	return name, "", ""
@@ -156,47 +169,4 @@ func (p *planner) debugDestination(d *draft, name string) string {
 		return p.Prefix + "/lib/debug" + name[len(debugDir):]
 	}
 	return name
-}
-
-// systemDirOf returns the directory in which the system must find name, if there is one.
-func systemDirOf(name string) string {
-	for _, dir := range []string{"/systemd/system", "/udev/rules.d", "/udev", "/modprobe.d", "/modules-load.d", "/depmod.d", "/sysctl.d", "/tmpfiles.d"} {
-		for _, root := range []string{"/etc", "/usr/lib"} {
-			if strings.HasPrefix(name, root) && strings.HasPrefix(name[len(root):], dir+"/") {
-				return root + dir
-			}
-		}
-	}
-	for _, dir := range []string{
-		"/etc/init.d", "/etc/default", "/etc/logrotate.d", "/etc/security/limits.d", "/usr/lib/modules", "/usr/lib/firmware", "/usr/share/dkms",
-	} {
-		if strings.HasPrefix(name, dir+"/") {
-			return dir
-		}
-	}
-	return ""
-}
-
-func isUnit(name string) bool { return strings.HasSuffix(systemDirOf(name), "/systemd/system") }
-
-var orderingNumber = regexp.MustCompile(`^[0-9]+-`)
-
-// systemDestination leaves a file in its directory, under a name that neither
-// clashes with Debian's nor overrides it from /etc.
-func (p *planner) systemDestination(d *draft, name string) string {
-	dir := systemDirOf(name)
-	if dir == "/etc/systemd/system" {
-		name, dir = unitDir+name[len(dir):], unitDir // the other belongs to the administrator
-	}
-	rest := strings.TrimPrefix(strings.TrimPrefix(name, "/etc"), "/usr/lib")
-	taken := p.debianShips(d, name) || p.debianShips(d, "/etc"+rest) || p.debianShips(d, "/usr/lib"+rest)
-	if dir == "/etc/init.d" {
-		taken = taken || p.debianShips(d, path.Join(unitDir, path.Base(name)+".service"))
-	}
-	if !taken {
-		return name
-	}
-	base := path.Base(name)
-	number := orderingNumber.FindString(base)
-	return path.Join(path.Dir(name), number+"mofed-"+base[len(number):])
 }

@@ -78,7 +78,7 @@ func (b *payloadBuilder) add(ctx context.Context, plan FilePlan, source *vendorF
 	if source.Kind != deb.Regular {
 		return file, b.archive.Add(file.entry, nil)
 	}
-	identity := fmt.Sprint(source.Path, plan.RunPath, plan.Edits, string(plan.Content))
+	identity := fmt.Sprint(source.Path, plan.RunPath, plan.AddNeeded, plan.Edits, string(plan.Content))
 	if first, found := b.first[identity]; found && !plan.Conffile {
 		first.entry.Path, first.entry.Link, first.entry.Kind, first.entry.Size = plan.Path, first.entry.Path, deb.HardLink, 0
 		return first, b.archive.Add(first.entry, nil)

@@ -61,6 +61,8 @@ type PackagePlan struct {
 	CopyPayload bool `json:"copy_payload,omitempty"`
 	// External lists the SONAMEs that no dependency brings.
 	External []string `json:"external,omitempty"`
+	// Exceptions are the paths outside the closed list that a recipe, the prefix or a compiled-in path accounts for.
+	Exceptions []string `json:"exceptions,omitempty"`
 	// Changes are those that Control, Scripts and Files do not show by themselves.
 	Changes     []Change  `json:"changes,omitempty"`
 	Compression string    `json:"compression"`
@@ -88,6 +90,8 @@ type FilePlan struct {
 	Content []byte `json:"content,omitempty"`
 	// RunPath, if set, is the ELF file's new RUNPATH.
 	RunPath []string `json:"runpath,omitempty"`
+	// AddNeeded holds the SONAMEs that an ELF file with a RunPath gains as NEEDED entries.
+	AddNeeded []string `json:"add_needed,omitempty"`
 	// Edits replace whole lines of a text file, or strings of an ELF file.
 	Edits []Edit `json:"edits,omitempty"`
 }
@@ -117,6 +121,7 @@ const (
 	LostMember      ChangeKind = "lost-member"    // a metapackage no longer selects a package
 	SkippedPatch    ChangeKind = "skipped-patch"  // the file that a recipe patches is absent
 	UnpatchablePath ChangeKind = "unpatched-path" // a compiled-in path still names the old place
+	ConfinedFile    ChangeKind = "confined-file"  // a file was moved or dropped, since it would change Debian where it was
 )
 
 // Change is one difference from the vendor's package, or one that could not be made.

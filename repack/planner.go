@@ -56,11 +56,12 @@ type draft struct {
 	relations   map[string]control.Relations
 	lostMembers map[string]string // those that a metapackage went without, and why
 
-	placed   []*placedFile
-	added    []FilePlan
-	scripts  maintscript.Set
-	external []string
-	changes  []Change
+	placed     []*placedFile
+	added      []FilePlan
+	scripts    maintscript.Set
+	external   []string
+	exceptions []string
+	changes    []Change
 }
 
 // placedFile is a vendor's file on its way to its new place.
@@ -68,6 +69,9 @@ type placedFile struct {
 	*vendorFile
 	owner *draft
 	plan  FilePlan
+	// The libraries that an ELF file names.
+	bundledLibraries []boundLibrary
+	debianLibraries  []string
 }
 
 // NewPlan decides what becomes of each package. It reads no payload.
@@ -79,7 +83,8 @@ type placedFile struct {
 //  3. rewriteContents, then keepOldPaths, which makes the links that the rewriting asked for.
 //  4. planScripts, then planKernel, which enables units in the presets made there.
 //  5. planEnvironment: it lists the directories of all user-space packages.
-//  6. resolveRelations: every step above can add a dependency or leave a package out.
+//  6. confine: every step above can add a file.
+//  7. resolveRelations: every step above can add a dependency or leave a package out.
 func NewPlan(ctx context.Context, inventory *Inventory, book *recipes.Book, suite *resolver.Suite, options Options) (*Plan, error) {
 	p := &planner{
 		Options: options, suite: suite, book: book, triplet: fspath.Triplet(suite.Architecture()),
@@ -109,6 +114,7 @@ func NewPlan(ctx context.Context, inventory *Inventory, book *recipes.Book, suit
 		return nil, err
 	}
 	p.planEnvironment()
+	p.confine()
 	if err := p.resolveRelations(ctx); err != nil {
 		return nil, err
 	}
@@ -138,10 +144,10 @@ func (p *planner) completeOptions(inventory *Inventory) error {
 		}
 	}
 	p.Time = p.Time.UTC().Truncate(time.Second)
-	switch {
+	switch standing, _ := p.suite.Standing(resolver.Writer{}, resolver.File{Path: p.Prefix}); {
 	case p.triplet == "":
 		return fmt.Errorf("the architecture %s is not supported", p.suite.Architecture())
-	case !prefixShape.MatchString(p.Prefix) || p.suite.IsDirectory(p.Prefix):
+	case !prefixShape.MatchString(p.Prefix) || p.suite.IsDirectory(p.Prefix) || standing == resolver.Overrides:
 		return fmt.Errorf("%q cannot be the prefix; name a directory of its own below /opt or /usr/lib, such as /usr/lib/mofed", p.Prefix)
 	case !revisionShape.MatchString(p.Revision):
 		return fmt.Errorf("%q is not a revision", p.Revision)

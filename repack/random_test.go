@@ -28,18 +28,31 @@ func (b randomBundle) meant(name string) randomBundle {
 	return slices.DeleteFunc(slices.Clone(b), func(p randomPackage) bool { return p.provides != name })
 }
 
+// meets reports whether a relation means the package, by its name or the one that it provides.
+func (p randomPackage) meets(r control.Relation) bool {
+	return p.name == r.Name && r.Allows("1.0-1") || p.provides == r.Name && r.Operator == ""
+}
+
+// exists reports whether the bundle has what a relation asks for, or else Debian.
+func (b randomBundle) exists(r control.Relation) bool {
+	if meant := b.meant(r.Name); len(meant) > 0 {
+		return slices.ContainsFunc(meant, func(p randomPackage) bool { return p.meets(r) })
+	}
+	return r.Name == "rdma-core" || r.Name == "zlib1g" && r.Allows("2.0") || r.Name == "libold1" && r.Operator == ""
+}
+
 // works judges a set of installed packages by the vendor's relations, with no help from the planner or the solver.
 func (b randomBundle) works(installed randomBundle) bool {
-	has := func(p randomPackage) bool { return len(installed.meant(p.name)) > 0 }
-	met := func(r control.Relation) bool {
-		if meant := b.meant(r.Name); len(meant) > 0 {
-			return slices.ContainsFunc(meant, func(p randomPackage) bool { return has(p) || p.name == "driver" })
-		}
-		return r.Name == "rdma-core" || r.Name == "zlib1g" && r.Allows("2.0") || r.Name == "libold1" && r.Operator == ""
-	}
 	return !slices.ContainsFunc(installed, func(p randomPackage) bool {
+		boundsCount := slices.ContainsFunc(p.depends, b.exists)
+		met := func(r control.Relation) bool {
+			return len(b.meant(r.Name)) == 0 && b.exists(r) || slices.ContainsFunc(b.meant(r.Name), func(other randomPackage) bool {
+				present := len(installed.meant(other.name)) > 0 || other.name == "driver"
+				return other.name == p.name || present && (other.meets(r) || !boundsCount)
+			})
+		}
 		opposed := func(other randomPackage) bool {
-			return other.name != p.name && other.name == p.opposes.Name && p.opposes.Allows("1.0-1")
+			return other.name != p.name && other.name == p.opposes.Name && other.meets(p.opposes)
 		}
 		return !slices.ContainsFunc(p.depends, met) || slices.ContainsFunc(installed, opposed)
 	})
@@ -74,7 +87,7 @@ func TestRandomBundlesComeOutSafe(test *testing.T) {
 			relation := func() control.Relation {
 				r := control.Relation{Name: pick("foo libfoo1 plugins rdma-core driver aa bb zlib1g libold1 absent absent absent")}
 				if random.IntN(2) == 0 {
-					r.Operator, r.Version = pick("<< <= = >= >>"), pick("0.5 2.0 3")
+					r.Operator, r.Version = pick("<< <= = >= >>"), pick("0.5 1.0-1 1.0-1 2.0 3")
 				}
 				return r
 			}
@@ -86,8 +99,8 @@ func TestRandomBundlesComeOutSafe(test *testing.T) {
 					p.depends = control.Alternatives{{Name: "rdma-core"}}
 				}
 				bundle = append(bundle, p)
-				t.vendor(fmt.Sprintf("%s\nDepends: %s\nRecommends: %s\n%s: %s\nReplaces: %s\nProvides: %s",
-					name, p.depends, relation(), pick("Conflicts Breaks"), p.opposes, relation(), p.provides), debtest.Text(file(), "data"))
+				t.vendor(fmt.Sprintf("%s\n%s: %s\nRecommends: %s\n%s: %s\nReplaces: %s\nProvides: %s",
+					name, pick("Depends Pre-Depends"), p.depends, relation(), pick("Conflicts Breaks"), p.opposes, relation(), p.provides), debtest.Text(file(), "data"))
 			}
 			t.vendor("rdma-core", debtest.Text(file(), "data"))
 			t.vendor("cc-user-only\nDepends: " + relation().String() + ", rdma-core")

@@ -49,7 +49,7 @@ func (p *planner) rewriteRelations(d *draft) {
 	for _, field := range []string{"Pre-Depends", "Depends", "Recommends", "Suggests"} {
 		for i, choices := range slices.Concat(d.declared[field], d.wanted[field]) {
 			if i >= len(d.declared[field]) || !d.recipes.DropsDependency(choices[0].Name) {
-				p.addDependency(d, field, choices)
+				p.addDependency(d, p.fieldFor(field, choices), choices)
 			}
 		}
 		for _, choices := range d.debianLibraries[field] {
@@ -71,6 +71,16 @@ func (p *planner) rewriteRelations(d *draft) {
 	}
 }
 
+// fieldFor makes a Depends of a Pre-Depends inside the bundle. Only the vendor's preinst,
+// which is not carried over, had a use for it, and a Depends that we add could close a cycle.
+func (p *planner) fieldFor(field string, choices control.Alternatives) string {
+	ours := func(target *draft) bool { return target.debianSubstitute == "" }
+	if field == "Pre-Depends" && slices.ContainsFunc(choices, func(r control.Relation) bool { return slices.ContainsFunc(p.inBundle(r.Name), ours) }) {
+		return "Depends"
+	}
+	return field
+}
+
 // inBundle returns the packages that a name means: the vendor's, ours, or one that the vendor's provide.
 func (p *planner) inBundle(name string) []*draft {
 	if found := p.byVendorName[name]; len(found) > 0 {
@@ -89,6 +99,8 @@ func (p *planner) addDependency(d *draft, field string, choices control.Alternat
 	var rewritten control.Alternatives
 	var missing string
 	intended := true
+	// The vendor's installer ignores bounds, so one that nothing meets is not held against the package.
+	canBeMet := slices.ContainsFunc(choices, p.canBeMet)
 	for _, choice := range choices {
 		targets := p.inBundle(choice.Name)
 		if len(targets) == 0 && slices.Contains(p.Excluded, choice.Name) {
@@ -107,6 +119,7 @@ func (p *planner) addDependency(d *draft, field string, choices control.Alternat
 				return
 			case target.debianSubstitute != "":
 				rewritten = append(rewritten, control.Relation{Name: target.debianSubstitute})
+			case canBeMet && !target.meets(choice):
 			case isUserSpace(d.kind) && field != "Suggests" && p.bringsKernel(target, nil):
 				return
 			case target.leftOut != nil:
@@ -139,8 +152,8 @@ func relationTo(from, to *draft, original control.Relation, field string) contro
 		return control.Relation{Name: to.name}
 	case from.kind != recipes.Kernel || original.Operator == "=":
 		return control.Relation{Name: to.name, Operator: "=", Version: to.version}
-	case original.Allows(to.version):
-		return control.Relation{Name: to.name, Operator: original.Operator, Version: original.Version}
+	case to.meets(original):
+		return to.translate(original)
 	}
 	return control.Relation{Name: to.name}
 }
@@ -184,12 +197,15 @@ func (d *draft) addRelation(field string, choices control.Alternatives) {
 
 // addOpposition carries over a Conflicts, Breaks or Replaces, unless it touches Debian.
 func (p *planner) addOpposition(d *draft, field string, relation control.Relation) {
-	targets := p.inBundle(relation.Name)
-	// A virtual name means the packages that provide it, unless it is Debian's or comes with a version.
-	virtual := relation.Operator == "" && !p.suite.Has(relation.Name)
+	targets := p.byVendorName[relation.Name]
+	if len(targets) == 0 {
+		targets = p.inBundle(relation.Name)
+	}
 	for _, target := range targets {
-		if target != d && target.debianSubstitute == "" && (virtual || target.vendor == nil || target.vendor.name == relation.Name) {
-			d.relations[field] = append(d.relations[field], control.Alternatives{{Name: target.name, Operator: relation.Operator, Version: relation.Version}})
+		// A virtual name means the packages that provide it, unless it is Debian's.
+		meant := target.isNamed(relation.Name) || target.meets(relation) && !p.suite.Has(relation.Name)
+		if meant && target != d && target.debianSubstitute == "" {
+			d.relations[field] = append(d.relations[field], control.Alternatives{target.translate(relation)})
 		}
 	}
 	if len(targets) == 0 && !p.suite.Has(relation.Name) {

@@ -45,10 +45,12 @@ func (p *prover) checkPaths(context.Context) error {
 		p.check.Cases += len(m.Files)
 		shared := p.suite.sharedWithDebian(m)
 		for _, owner := range slices.Sorted(maps.Keys(shared)) {
+			m.reported = append(m.reported, shared[owner]...)
 			p.report(m.name(), "%s and Debian's %s both ship %s; %s", m.name(), owner, enumerate(shared[owner]), moveRemedy)
 		}
 		for _, file := range m.Files {
 			if !file.Dir && p.suite.IsDirectory(file.Path) {
+				m.reported = append(m.reported, file.Path)
 				p.report(m.name(), "%s ships %s as a file, but in Debian it is a directory; %s", m.name(), file.Path, moveRemedy)
 			}
 		}
@@ -57,6 +59,7 @@ func (p *prover) checkPaths(context.Context) error {
 				continue
 			}
 			if owners := p.suite.Owners(dir); len(owners) > 0 {
+				m.reported = append(m.reported, dir)
 				p.report(m.name(), "%s ships %s as a directory, but in Debian's %s it is a file or link; %s", m.name(), dir, enumerate(owners), moveRemedy)
 			}
 		}
@@ -90,16 +93,19 @@ func (p *prover) checkOverlaps(ctx context.Context) error {
 			if len(shared[other]) == 0 || other.name() == m.name() || replaces(m.control, other.control) || replaces(other.control, m.control) {
 				continue
 			}
-			answer, err := p.solver.Install(ctx, depsolve.Request{Packages: []*depsolve.Package{m.control, other.control}})
-			if err != nil {
+			if together, err := p.installTogether(ctx, m, other); err != nil {
 				return err
-			}
-			if answer.Failure == nil {
+			} else if together {
 				p.report(m.name(), "%s and %s can be installed together, but both ship %s; %s", m.name(), other.name(), enumerate(shared[other]), moveRemedy)
 			}
 		}
 	}
 	return nil
+}
+
+func (p *prover) installTogether(ctx context.Context, a, b *member) (bool, error) {
+	answer, err := p.solver.Install(ctx, depsolve.Request{Packages: []*depsolve.Package{a.control, b.control}})
+	return answer.Failure == nil, err
 }
 
 // replaces reports whether dpkg lets a overwrite the files of b.
@@ -128,17 +134,25 @@ func (s *Suite) visibleNames(file File) []string {
 	return nil
 }
 
-func (p *prover) checkSonames(context.Context) error {
+func (p *prover) checkSonames(ctx context.Context) error {
 	for _, m := range p.members {
 		for _, file := range m.Files {
 			if file.Soname != "" {
 				p.check.Cases++
 			}
 			if !file.Dir && path.Dir(file.Path) == "/etc/ld.so.conf.d" {
+				m.reported = append(m.reported, file.Path)
 				p.report(m.name(), "%s ships %s, which changes the libraries of every program; drop it with a recipe", m.name(), file.Path)
+			}
+			// ldconfig goes by the SONAME of what a link leads to.
+			if file.Link != "" && len(p.suite.visibleNames(file)) > 0 {
+				if target := p.loaderFor(m).open(ctx, "/", file.Path, 0); target.ours != nil {
+					file.Soname = target.ours.Soname
+				}
 			}
 			for _, name := range p.suite.visibleNames(file) {
 				if owners := p.suite.libraryPackages(name); len(owners) > 0 {
+					m.reported = append(m.reported, file.Path)
 					p.report(m.name(), "%s puts %s into %s, where the loader confuses it with that of Debian's %s; %s",
 						m.name(), name, path.Dir(file.Path), owners[0], moveRemedy)
 				}

@@ -73,6 +73,26 @@ func (p *prover) checkInstallable(ctx context.Context) error {
 		}
 		if answer.Failure != nil {
 			p.report(m.name(), "%s cannot be installed: %s", m.name(), answer.Failure)
+		} else if err := p.checkPreDepends(ctx, m); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkPreDepends finds the cycles that dpkg cannot break: it configures a pre-dependency before it unpacks m.
+func (p *prover) checkPreDepends(ctx context.Context, m *member) error {
+	for relation := range depsolve.Relations(m.control.PreDepends) {
+		cycle := true
+		for _, candidate := range p.universe.Candidates(relation) {
+			needsM, err := p.solver.Implies(ctx, candidate, []*depsolve.Package{m.control})
+			if err != nil {
+				return err
+			}
+			cycle = cycle && needsM && candidate != m.control
+		}
+		if cycle {
+			p.report(m.name(), "%s cannot be installed: it pre-depends on %s, which needs it in turn; drop that relation with a recipe", m.name(), relation)
 		}
 	}
 	return nil

@@ -23,7 +23,24 @@ type loader struct {
 	*set
 	member  *member
 	brought map[string]bool // by list of packages
+	found   map[search]library
 	err     error
+}
+
+type search struct{ runPath, needed string }
+
+// A library is what the loader finds for a name.
+type library struct {
+	found    bool
+	ours     *entry // nil if it is Debian's
+	inSystem bool   // it is Debian's, and outside the RUNPATH
+}
+
+func (p *prover) loaderFor(m *member) *loader {
+	if p.loaders[m] == nil {
+		p.loaders[m] = &loader{set: p.set, member: m, brought: map[string]bool{}, found: map[search]library{}}
+	}
+	return p.loaders[m]
 }
 
 // brings reports whether one of packages is sure to be installed.
@@ -50,33 +67,42 @@ func (l *loader) bringsOneOf(ctx context.Context, names []string) bool {
 	return l.brings(ctx, l.universe.Candidates(strings.Join(names, "|")))
 }
 
-// opens reports whether the path dir/rest is sure to lead to a file.
-func (l *loader) opens(ctx context.Context, dir, rest string, links int) bool {
+// open returns the file to which the path dir/rest is sure to lead.
+func (l *loader) open(ctx context.Context, dir, rest string, links int) library {
 	name, rest, _ := strings.Cut(rest, "/")
 	current := fspath.Fold(path.Join(dir, name))
-	var owners []*depsolve.Package
+	var owners, sure []*depsolve.Package
 	for _, e := range l.files[current] {
-		owners = append(owners, e.owner.control)
+		if owners = append(owners, e.owner.control); l.brings(ctx, []*depsolve.Package{e.owner.control}) {
+			sure = append(sure, e.owner.control)
+		}
 	}
-	if l.brings(ctx, owners) {
-		return slices.ContainsFunc(l.files[current], func(e entry) bool {
-			if e.Link == "" {
-				return rest == ""
+	switch {
+	case l.brings(ctx, owners):
+		for _, e := range l.files[current] {
+			if len(sure) > 0 && !slices.Contains(sure, e.owner.control) {
+				continue
+			}
+			if e.Link == "" && rest == "" {
+				return library{found: true, ours: &e}
 			}
 			from := dir
 			if path.IsAbs(e.Link) {
 				from = "/"
 			}
-			return links < maxLinks && l.opens(ctx, from, strings.TrimSuffix(e.Link+"/"+rest, "/"), links+1)
-		})
+			if e.Link != "" && links < maxLinks {
+				if target := l.open(ctx, from, strings.TrimSuffix(e.Link+"/"+rest, "/"), links+1); target.found {
+					return target
+				}
+			}
+		}
+		return library{}
+	case rest != "":
+		return l.open(ctx, current, rest, links)
+	case l.suite.contents == nil && slices.Contains(fspath.LoaderDirs(l.suite.architecture), dir):
+		return library{found: l.bringsOneOf(ctx, l.suite.libraryPackages(name))}
 	}
-	if rest != "" {
-		return l.opens(ctx, current, rest, links)
-	}
-	if l.suite.contents == nil && slices.Contains(fspath.LoaderDirs(l.suite.architecture), dir) {
-		return l.bringsOneOf(ctx, l.suite.libraryPackages(name))
-	}
-	return l.bringsOneOf(ctx, l.suite.Owners(current))
+	return library{found: l.bringsOneOf(ctx, l.suite.Owners(current))}
 }
 
 // runPath returns the directories that a file names, as they are on any node.
@@ -92,19 +118,39 @@ func runPath(file File) []string {
 	return dirs
 }
 
-// finds reports whether a NEEDED entry resolves, and whether it does so outside the file's RUNPATH.
-func (l *loader) finds(ctx context.Context, file File, needed string) (found, inSystem bool) {
-	if strings.Contains(needed, "/") {
-		return path.IsAbs(needed) && l.opens(ctx, "/", needed, 0), false
+// find resolves a NEEDED entry.
+func (l *loader) find(ctx context.Context, file File, needed string) library {
+	dirs := runPath(file)
+	key := search{strings.Join(dirs, ":"), needed}
+	result, known := l.found[key]
+	if !known {
+		result = l.search(ctx, dirs, needed)
+		l.found[key] = result
 	}
-	inDir := func(dir string) bool { return l.opens(ctx, "/", dir+"/"+needed, 0) }
-	if slices.ContainsFunc(runPath(file), inDir) {
-		return true, false
+	return result
+}
+
+func (l *loader) search(ctx context.Context, runPath []string, needed string) library {
+	inDirs := func(dirs ...string) library {
+		for _, dir := range dirs {
+			if result := l.open(ctx, "/", dir+"/"+needed, 0); result.found {
+				return result
+			}
+		}
+		return library{}
+	}
+	if path.IsAbs(needed) {
+		return inDirs("")
+	} else if strings.Contains(needed, "/") {
+		return library{}
+	}
+	if result := inDirs(runPath...); result.found {
+		return result
 	}
 	if l.bringsOneOf(ctx, l.suite.libraryPackages(needed)) {
-		return true, true
+		return library{found: true, inSystem: true}
 	}
-	return slices.ContainsFunc(fspath.LoaderDirs(l.suite.architecture), inDir), false
+	return inDirs(fspath.LoaderDirs(l.suite.architecture)...)
 }
 
 func (p *prover) checkLibraries(ctx context.Context) error {
@@ -117,30 +163,25 @@ func (p *prover) checkLibraries(ctx context.Context) error {
 		}
 	}
 	for _, m := range p.members {
-		l := &loader{set: p.set, member: m, brought: map[string]bool{}}
-		unresolved := map[string][]string{}
-		type search struct{ runPath, needed string }
-		results := map[search]bool{}
+		l := p.loaderFor(m)
+		unresolved, onDebians := map[string][]string{}, map[string][]string{}
 		for _, file := range m.Files {
 			for _, needed := range file.Needed {
 				p.check.Cases++
-				key := search{strings.Join(runPath(file), ":"), needed}
-				found, known := results[key]
-				if !known {
-					var inSystem bool
-					found, inSystem = l.finds(ctx, file, needed)
-					results[key] = found
-					if inSystem && slices.ContainsFunc(shipped[needed], func(e entry) bool { return l.brings(ctx, []*depsolve.Package{e.owner.control}) }) {
-						p.note("%s of %s runs on Debian's %s, though the package brings its own", file.Path, m.name(), needed)
-					}
+				result := l.find(ctx, file, needed)
+				if result.inSystem && slices.ContainsFunc(shipped[needed], func(e entry) bool { return l.brings(ctx, []*depsolve.Package{e.owner.control}) }) {
+					onDebians[needed] = append(onDebians[needed], file.Path)
 				}
-				if !found && !glob.Any(m.External, needed) {
+				if !result.found && !glob.Any(m.External, needed) {
 					unresolved[needed] = append(unresolved[needed], file.Path)
 				}
 			}
 		}
 		if l.err != nil {
 			return l.err
+		}
+		for _, needed := range slices.Sorted(maps.Keys(onDebians)) {
+			p.note("%s of %s runs on Debian's %s, though the package brings its own", onDebians[needed][0], m.name(), needed)
 		}
 		for _, needed := range slices.Sorted(maps.Keys(unresolved)) {
 			if reason := l.explainUnresolved(ctx, needed, shipped[needed]); reason != "" {
@@ -158,7 +199,7 @@ func (l *loader) explainUnresolved(ctx context.Context, needed string, copies []
 	for _, e := range copies {
 		switch {
 		case !l.brings(ctx, []*depsolve.Package{e.owner.control}):
-		case l.opens(ctx, "/", e.Path, 0):
+		case l.open(ctx, "/", e.Path, 0).found:
 			return fmt.Sprintf("but the loader does not look in %s, where %s has it; add that to the RUNPATH with a recipe", path.Dir(e.Path), e.owner.name())
 		default:
 			return fmt.Sprintf("but %s of %s is a link to %s, which no dependency ships", e.Path, e.owner.name(), e.Link)

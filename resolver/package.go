@@ -16,6 +16,8 @@ type Package struct {
 	External  []string // globs of the SONAMEs that may stay unresolved
 	Kernel    bool     // is the kernel driver, or part of it
 	UserSpace bool     // must pull in no Kernel package, not even through Recommends
+	// Exceptions are the files and trees outside the closed list that it may write, unless they override Debian's.
+	Exceptions []string
 }
 
 // File is one entry of a package's payload.
@@ -26,12 +28,16 @@ type File struct {
 	Soname  string
 	Needed  []string
 	RunPath []string // one directory each
+	// Versions lists the symbol versions that it needs of each library, and Defines those that it has.
+	Versions map[string][]string
+	Defines  []string
 }
 
 // A member is a Package with its control file parsed and its paths folded.
 type member struct {
 	Package
-	control *depsolve.Package
+	control  *depsolve.Package
+	reported []string // paths that a check has found fault with, so that the next need not
 }
 
 // An entry is one of possibly several files at a path.
@@ -59,7 +65,7 @@ func (s *Suite) newSet(base *depsolve.Universe, packages []Package) (*set, error
 		if err != nil {
 			return nil, fmt.Errorf("the control file of package %d of %d: %w", i+1, len(packages), err)
 		}
-		m := &member{p, control}
+		m := &member{Package: p, control: control}
 		m.Files = slices.Clone(p.Files)
 		for i := range m.Files {
 			file := &m.Files[i]

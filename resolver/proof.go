@@ -1,6 +1,7 @@
 package resolver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,10 @@ const (
 	Sonames     Kind = "sonames"     // no library takes the place of Debian's in the loader's path
 	Libraries   Kind = "libraries"   // every NEEDED library resolves
 	Kernel      Kind = "kernel"      // user space does not pull in the kernel driver
+	Places      Kind = "places"      // every file is where the closed list allows
+	Links       Kind = "links"       // nothing is written through a symbolic link
+	Symbols     Kind = "symbols"     // the libraries have the symbol versions that are needed
+	LoadOrder   Kind = "load-order"  // no library of Debian's brings Debian's copy of one of ours
 )
 
 // ProofOptions says what the packages must be installable beside.
@@ -46,9 +51,20 @@ type Proof struct {
 
 // Declaration holds the fields of a Package that no .deb file records.
 type Declaration struct {
-	External  []string `json:"external,omitempty"`
-	Kernel    bool     `json:"kernel,omitempty"`
-	UserSpace bool     `json:"user_space,omitempty"`
+	External   []string `json:"external,omitempty"`
+	Kernel     bool     `json:"kernel,omitempty"`
+	UserSpace  bool     `json:"user_space,omitempty"`
+	Exceptions []string `json:"exceptions,omitempty"`
+}
+
+// Redeclare gives a package that was read from its file what this proof was told of it.
+func (p *Proof) Redeclare(name string, pkg *Package) {
+	declared := p.Declared[name]
+	pkg.External, pkg.Kernel, pkg.UserSpace, pkg.Exceptions = declared.External, declared.Kernel, declared.UserSpace, declared.Exceptions
+	// A proof from before the closed list did not record what its recipes chose.
+	if !slices.ContainsFunc(p.Checks, func(check Check) bool { return check.Kind == Places }) {
+		pkg.Exceptions = []string{"/"}
+	}
 }
 
 // Check is one kind of check, and how many cases it looked at.
@@ -81,15 +97,16 @@ func (p *Proof) Err() error {
 // A prover gathers the results of one proof.
 type prover struct {
 	*set
-	proof *Proof
-	node  *node // nil without a status file
-	check *Check
+	proof   *Proof
+	node    *node // nil without a status file
+	check   *Check
+	loaders map[*member]*loader
 }
 
 // Prove checks that packages can be installed beside all of Debian. Findings
 // are in the proof; the error is for input that cannot be judged.
 func (s *Suite) Prove(ctx context.Context, packages []Package, options ProofOptions) (*Proof, error) {
-	p := &prover{proof: &Proof{Suite: s.name, Architecture: s.architecture, Packages: len(packages), Problems: []Problem{}}}
+	p := &prover{proof: &Proof{Suite: s.name, Architecture: s.architecture, Packages: len(packages), Problems: []Problem{}}, loaders: map[*member]*loader{}}
 	base := s.universe
 	var err error
 	if options.Status != "" {
@@ -103,8 +120,8 @@ func (s *Suite) Prove(ctx context.Context, packages []Package, options ProofOpti
 	}
 	p.proof.Declared = map[string]Declaration{}
 	for _, m := range p.members {
-		if len(m.External) > 0 || m.Kernel || m.UserSpace {
-			p.proof.Declared[m.name()] = Declaration{m.External, m.Kernel, m.UserSpace}
+		if len(m.External)+len(m.Exceptions) > 0 || m.Kernel || m.UserSpace {
+			p.proof.Declared[m.name()] = Declaration{m.External, m.Kernel, m.UserSpace, m.Exceptions}
 		}
 	}
 	var absent []string
@@ -124,6 +141,10 @@ func (s *Suite) Prove(ctx context.Context, packages []Package, options ProofOpti
 		{Check{Kind: Sonames, Claim: "no library shadows one of Debian's"}, p.checkSonames},
 		{Check{Kind: Libraries, Claim: "every needed library resolves, or is declared external"}, p.checkLibraries},
 		{Check{Kind: Kernel, Claim: "no user-space package pulls in the kernel driver"}, p.checkKernel},
+		{Check{Kind: Places, Claim: "every file is in a listed place, under a name that overrides nothing of Debian's"}, p.checkPlaces},
+		{Check{Kind: Links, Claim: "no package writes through a link"}, p.checkLinks},
+		{Check{Kind: Symbols, Claim: "the bundle's libraries, libc and libstdc++ have the symbol versions that are needed"}, p.checkSymbols},
+		{Check{Kind: LoadOrder, Claim: "no library of Debian's loads Debian's copy of one of the bundle's first"}, p.checkLoadOrder},
 	} {
 		if p.check = &step.check; !step.check.Skipped {
 			if err := step.run(ctx); err != nil {
@@ -132,7 +153,7 @@ func (s *Suite) Prove(ctx context.Context, packages []Package, options ProofOpti
 		}
 		p.proof.Checks = append(p.proof.Checks, step.check)
 	}
-	if err := s.readError(); err != nil {
+	if err := cmp.Or(p.noteDisplaced(ctx), s.readError()); err != nil {
 		return nil, err
 	}
 	return p.proof, nil

@@ -28,6 +28,7 @@ func status(shorts ...string) string {
 
 func TestProofFindsEachKindOfProblem(t *testing.T) {
 	library := pkg("v-lib", file{Path: "/opt/v/lib/libv.so.1", Link: "libv.so.1.2"}, file{Path: "/opt/v/lib/libv.so.1.2", Soname: "libv.so.1"})
+	verbs := pkg("v-verbs", file{Path: "/opt/v/lib/libibverbs.so.1"}, file{Path: "/opt/v/lib/libcm.so.1", RunPath: []string{"$ORIGIN"}, Needed: []string{"libibverbs.so.1"}})
 	driver := resolver.Package{Control: control("v-dkms; Provides: v-modules"), Kernel: true}
 	for _, test := range []struct {
 		name     string
@@ -82,6 +83,28 @@ func TestProofFindsEachKindOfProblem(t *testing.T) {
 		{name: "external", packages: packages{{Control: control("v"), Files: []file{program("", "libcudart.so.12", "libgone.so.1")}, External: []string{"libcuda*"}}},
 			want: []string{"libraries: v needs libgone.so.1 for /opt/v/bin/tool, which no package has"}},
 
+		{name: "link to a library with Debian's SONAME", packages: packages{pkg("v", file{Path: "/usr/lib/libv.so.9", Link: "/opt/v/libz"}, file{Path: "/opt/v/libz", Soname: "libz.so.1"})},
+			want: []string{"sonames: v puts libz.so.1 into /usr/lib"}},
+		{name: "outside the list", packages: packages{pkg("v", file{Path: "/usr/local/bin/ibsim"}, file{Path: "/etc/profile.d/v.sh"}, file{Path: "/etc/v.conf"})},
+			want: []string{"places: /etc/profile.d/v.sh, where it could change", "places: /usr/local/bin/ibsim, which would stand in for Debian's /usr/bin/ibsim"}},
+		{name: "an exception overrides nothing", packages: packages{{Control: control("v"), Files: []file{{Path: "/etc/profile.d/v.sh"}, {Path: "/etc/ld.so.preload"}}, Exceptions: []string{"/etc"}}},
+			want: []string{"places: v ships /etc/ld.so.preload, which Debian has too"}},
+		{name: "through a link", packages: packages{
+			pkg("v", file{Path: "/opt/v/lib", Link: libDir}), pkg("w", file{Path: "/opt/v/lib/libz.so.1"}), pkg("x; Conflicts: v", file{Path: "/opt/v/lib/x"}),
+		}, want: []string{"links: w writes below /opt/v/lib, which v makes a link to " + libDir}},
+		{name: "Pre-Depends cycle", packages: packages{pkg("v; Pre-Depends: w"), pkg("w; Depends: x"), pkg("x; Depends: v"), pkg("y; Pre-Depends: w, libc6")},
+			want: []string{"installable: v cannot be installed: it pre-depends on w"}},
+		{name: "symbol versions", packages: packages{pkg("v; Depends: libc6", file{Path: "/opt/v/libv.so.1", Defines: []string{"V_1"}}, file{Path: "/opt/v/libplain.so.1"}, file{
+			Path: "/opt/v/tool", RunPath: []string{"/opt/v"}, Needed: []string{"libv.so.1", "libplain.so.1", "libc.so.6"},
+			Versions: map[string][]string{"libv.so.1": {"V_1", "V_2"}, "libplain.so.1": {"P_1"}, "libc.so.6": {"GLIBC_2.4", "GLIBC_2.38", "GLIBC_PRIVATE"}},
+		})}, want: []string{"symbols: needs V_2 of libv.so.1, which that of v lacks", "symbols: needs GLIBC_2.38 of libc.so.6, which Debian's lacks"}},
+		{name: "Debian's library comes first", packages: packages{verbs, pkg("v; Depends: v-verbs, libfabric1", program("/opt/v/lib", "libfabric.so.1", "libcm.so.1"))},
+			want: []string{"load-order: loads Debian's libfabric.so.1 first, which may bring Debian's libibverbs.so.1 in place of that of v-verbs"}},
+		{name: "ours comes first", packages: packages{verbs,
+			pkg("v; Depends: v-verbs, libfabric1", program("/opt/v/lib", "libfabric.so.1", "libcm.so.1", "libibverbs.so.1")),
+			pkg("w; Depends: v-verbs, libfabric1; Conflicts: v", program("/opt/v/lib", "libcm.so.1", "libfabric.so.1")),
+		}},
+
 		{name: "kernel", packages: packages{driver, pkg("all; Depends: v-dkms"), pkg("tools; Recommends: libc6 | v-modules"), {Control: control("user; Depends: tools"), UserSpace: true}},
 			want: []string{"kernel: user needs tools, which recommends v-dkms"}},
 	} {
@@ -122,6 +145,25 @@ func TestProofStatesItsLimits(t *testing.T) {
 	for _, check := range proof.Checks {
 		if check.Skipped != (check.Kind == resolver.Paths) {
 			t.Errorf("%+v", check)
+		}
+	}
+}
+
+func TestProofSaysWhatADependencyDisplaces(t *testing.T) {
+	proof, err := smallDebian(t).Prove(t.Context(), packages{pkg("v; Depends: exim, libc6"), pkg("w; Depends: exim | postfix")}, resolver.ProofOptions{With: []string{}})
+	want := []string{"exim, a dependency of v, makes apt remove postfix from a node that has one"}
+	if err != nil || proof.Err() != nil || !slices.Equal(proof.Notes, want) {
+		t.Errorf("got %+v, %v", proof, err)
+	}
+}
+
+func TestAProofFromBeforeTheClosedListStillHolds(t *testing.T) {
+	stored := pkg("v", file{Path: "/etc/cron.d/site"})
+	for _, earlier := range []resolver.Proof{{}, {Checks: []resolver.Check{{Kind: resolver.Places}}}} {
+		earlier.Redeclare("v", &stored)
+		proof, err := smallDebian(t).Prove(t.Context(), packages{stored}, resolver.ProofOptions{})
+		if err != nil || len(proof.Problems) != len(earlier.Checks) {
+			t.Errorf("after %v: %+v, %v", earlier.Checks, proof, err)
 		}
 	}
 }

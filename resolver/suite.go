@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/debindex"
@@ -21,6 +22,7 @@ type Suite struct {
 	coverage                        Coverage
 	universe                        *depsolve.Universe
 	contents                        *debindex.Contents
+	mayLoad                         sync.Map // MayLoad's answers
 }
 
 // NewSuite makes a suite from the text of a Packages index, and a listing from

@@ -47,6 +47,7 @@ func smallDebian(t *testing.T) *resolver.Suite {
 		"/lib/x86_64-linux-gnu/libc.so.6":             {"libc6"},
 		"/lib/x86_64-linux-gnu/libz.so.1":             {"zlib1g"},
 		libDir + "libibverbs.so.1":                    {"libibverbs1"},
+		libDir + "libfabric.so.1":                     {"libfabric1"},
 		libDir + "libefa.so.1":                        {"ibverbs-providers"},
 		libDir + "libmlx5.so.1":                       {"ibverbs-providers"},
 		libDir + "libucp.so.0":                        {"libucx0"},

@@ -44,6 +44,7 @@ func printSummary(w io.Writer, result *pipeline.Result, options pipeline.Options
 	}
 	printGrouped(w, "Vendor scripts that were dropped with no recipe to account for them",
 		changesOf(result, repack.DroppedScript, func(c repack.Change) string { return c.Subject }))
+	printGrouped(w, "Files that were kept from changing Debian", changesOf(result, repack.ConfinedFile, func(c repack.Change) string { return c.Subject + ": " + c.Detail }))
 	printGrouped(w, "Patches that were skipped", changesOf(result, repack.SkippedPatch, func(c repack.Change) string { return c.Subject + ": " + c.Detail }))
 	printGrouped(w, "Compiled-in paths that still name the old place",
 		changesOf(result, repack.UnpatchablePath, func(c repack.Change) string { return path.Base(c.Subject) + ": " + c.Detail }))

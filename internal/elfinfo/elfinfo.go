@@ -25,6 +25,8 @@ type Facts struct {
 	RPath        []string // DT_RPATH, which the loader ignores when there is a RunPath
 	// Versions lists the symbol versions needed from each library, such as GLIBC_2.34.
 	Versions map[string][]string
+	// Defines lists the symbol versions that a library has.
+	Defines []string
 	// Constants are the parts of the file that hold compiled-in strings.
 	Constants []Range
 }
@@ -75,7 +77,7 @@ func Read(r io.ReaderAt) (facts Facts, err error) {
 	if names := text(elf.DT_SONAME); len(names) > 0 {
 		facts.Soname = names[0]
 	}
-	facts.Versions = neededVersions(file)
+	facts.Versions, facts.Defines = neededVersions(file), definedVersions(file)
 	return facts, err
 }
 
@@ -106,10 +108,21 @@ func neededVersions(file *elf.File) map[string][]string {
 	versions := map[string][]string{}
 	for _, library := range needs {
 		for _, need := range library.Needs {
-			versions[library.Name] = append(versions[library.Name], need.Dep)
+			// The loader does without a weak one.
+			if need.Flags&elf.VER_FLG_WEAK == 0 {
+				versions[library.Name] = append(versions[library.Name], need.Dep)
+			}
 		}
 	}
 	return versions
+}
+
+func definedVersions(file *elf.File) (names []string) {
+	versions, _ := file.DynamicVersions() // an error means that there are none
+	for _, version := range versions {
+		names = append(names, version.Name)
+	}
+	return names
 }
 
 func dynamicTags(file *elf.File) (map[elf.DynTag][]uint64, error) {

@@ -22,6 +22,10 @@ recipes:
                "libmca_common_ofi.so*", "mca_*_ucc.so", "mca_coll_hcoll.so", "mca_pmix_s?.so", "libmpi_usempi*"]
     licence: {name: BSD-3-Clause, source: "the vendor's licence table for 4.9", redistributable: true}
 
+  - match: [openmpi]
+    reason: Its parts read their settings from /etc. Debian's have theirs in /etc/openmpi and /usr/lib.
+    keep: [/etc/pmix-*, /etc/prte*]
+
   - match: [mpitests*]
     reason: Built for the vendor's Open MPI, which they do not name.
     depends: [openmpi]

@@ -8,6 +8,10 @@ recipes:
     optional: [/usr/lib64/mft, /usr/lib/mft]
     licence: {name: proprietary, source: "MFT's licence, which forbids standalone redistribution", redistributable: false}
 
+  - match: [mft]
+    reason: Debian's irpas has an itrace too, in /usr/sbin, which comes first on PATH.
+    keep: [/usr/bin/itrace]
+
   - match: [mlnx-fw-updater]
     reason: The vendor's script flashes the adapter's firmware on installation. Run mlnx_fw_updater.pl yourself instead.
     frozen: true

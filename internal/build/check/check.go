@@ -143,8 +143,7 @@ func readBuild(ctx context.Context, repository *aptrepo.Repository, build aptrep
 		if err != nil {
 			return nil, err
 		}
-		declared := record.Proof.Declared[control.Name]
-		p.External, p.Kernel, p.UserSpace = declared.External, declared.Kernel, declared.UserSpace
+		record.Proof.Redeclare(control.Name, p)
 	}
 	return packages, nil
 }

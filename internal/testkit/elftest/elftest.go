@@ -16,6 +16,9 @@ type Library struct {
 	Needed  []string
 	RunPath string
 	Strings []string // compiled-in constants
+	Defines string   // a symbol version
+	// Versions gives, for some of Needed, a symbol version that is needed of it.
+	Versions map[string]string
 }
 
 // Build compiles the library.
@@ -26,14 +29,29 @@ func (l Library) Build(t testing.TB) []byte {
 	for i, text := range l.Strings {
 		source += fmt.Sprintf("const char text%d[] = %q;\n", i, text)
 	}
-	if err := os.WriteFile(filepath.Join(dir, "a.c"), []byte(source), 0o644); err != nil {
-		t.Fatal(err)
+	write := func(name, content string) string {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		return filepath.Join(dir, name)
 	}
-	testenv.Run(t, "gcc", "-c", "-fPIC", "-o", dir+"/a.o", dir+"/a.c")
+	for i, soname := range l.Needed {
+		if l.Versions[soname] != "" {
+			source += fmt.Sprintf("extern int used%[1]d; int *user%[1]d = &used%[1]d;\n", i)
+		}
+	}
+	testenv.Run(t, "gcc", "-c", "-fPIC", "-o", dir+"/a.o", write("a.c", source))
 	link := []string{"-shared", "-o", dir + "/out", dir + "/a.o"}
-	for _, soname := range l.Needed {
-		testenv.Run(t, "ld", "-shared", "-soname", soname, "-o", filepath.Join(dir, soname), dir+"/a.o")
+	for i, soname := range l.Needed {
+		stub := []string{"-shared", "-soname", soname, "-o", filepath.Join(dir, soname), dir + "/a.o"}
+		if version := l.Versions[soname]; version != "" {
+			stub = append(stub, fmt.Sprintf("--defsym=used%d=present", i), "--version-script", write("stub.map", version+" { *; };"))
+		}
+		testenv.Run(t, "ld", stub...)
 		link = append(link, filepath.Join(dir, soname))
+	}
+	if l.Defines != "" {
+		link = append(link, "--version-script", write("a.map", l.Defines+" { *; };"))
 	}
 	if l.Soname != "" {
 		link = append(link, "-soname", l.Soname)

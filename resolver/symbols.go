@@ -1,0 +1,105 @@
+package resolver
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/text/glob"
+)
+
+// Debian's indexes list no symbol versions. These packages name theirs after the release that brought them.
+var releaseSymbols = map[string]string{
+	"libc6": "GLIBC", "libgcc-s1": "GCC", "libgfortran5": "GFORTRAN", "libssl3": "OPENSSL", "libssl3t64": "OPENSSL", "zlib1g": "ZLIB",
+	"liblzma5": "XZ", "libpci3": "LIBPCI", "libsystemd0": "LIBSYSTEMD", "libudev1": "LIBUDEV", "libkmod2": "LIBKMOD",
+}
+
+// libstdc++ counts its own. Each list gives the GCC that brought the version
+// named first, and then those after it. Later ones need at least the last.
+var countedSymbols = map[string]struct {
+	first    int
+	releases []string
+}{
+	"GLIBCXX_3.4.": {21, strings.Fields("5 6 7 7.2 8 9 9.2 9.3 11 12 13 13.2 14 15 16")},
+	"CXXABI_1.3.":  {9, strings.Fields("5 6 7 9 11 13 14 15 16")},
+}
+
+var numberedSymbol = regexp.MustCompile(`^([A-Z]+)_([0-9]+(?:\.[0-9]+)*)$`)
+
+// firstRelease returns the upstream release of a package that brought a symbol version, or "" if that is not known.
+func firstRelease(pkg, symbolVersion string) string {
+	if parts := numberedSymbol.FindStringSubmatch(symbolVersion); parts != nil && parts[1] == releaseSymbols[pkg] {
+		return parts[2]
+	}
+	if symbolVersion == "GLIBC_ABI_DT_RELR" {
+		return "2.36"
+	}
+	at := strings.LastIndex(symbolVersion, ".") + 1
+	counted, known := countedSymbols[symbolVersion[:at]]
+	if count, err := strconv.Atoi(symbolVersion[at:]); known && err == nil && count >= counted.first {
+		return counted.releases[min(count-counted.first, len(counted.releases)-1)]
+	}
+	return ""
+}
+
+// SymbolDepends is LibraryDepends with the lower bound that some symbol versions
+// ask for, where that is known. It also returns the one that sets the bound.
+func (s *Suite) SymbolDepends(soname string, symbolVersions []string) (relation, newest string) {
+	relation, _ = s.LibraryDepends(soname)
+	packages := s.universe.Named(relation)
+	if len(packages) == 0 {
+		return relation, ""
+	}
+	var bound string
+	for _, symbolVersion := range symbolVersions {
+		if release := firstRelease(relation, symbolVersion); release != "" && (bound == "" || control.CompareVersions(release, bound) > 0) {
+			bound, newest = release, symbolVersion
+		}
+	}
+	if bound == "" {
+		return relation, ""
+	}
+	version := packages[0].Version
+	epoch := version[:strings.Index(version, ":")+1]
+	return relation + " (>= " + epoch + bound + ")", newest
+}
+
+// LacksVersion returns one of the needed symbol versions that a library does not define, or "".
+// The loader only warns of a library that defines none.
+func LacksVersion(defined, needed []string) string {
+	if i := slices.IndexFunc(needed, func(version string) bool { return !slices.Contains(defined, version) }); i >= 0 && len(defined) > 0 {
+		return needed[i]
+	}
+	return ""
+}
+
+func (p *prover) checkSymbols(ctx context.Context) error {
+	for _, m := range p.members {
+		l := p.loaderFor(m)
+		for _, file := range m.Files {
+			for _, needed := range file.Needed {
+				versions, library := file.Versions[needed], l.find(ctx, file, needed)
+				if len(versions) == 0 || !library.found || glob.Any(m.External, needed) {
+					continue
+				}
+				p.check.Cases++
+				missing, holder := "", "Debian's"
+				if library.ours != nil {
+					missing, holder = LacksVersion(library.ours.Defines, versions), "that of "+library.ours.owner.name()
+				} else if relation, newest := p.suite.SymbolDepends(needed, versions); !p.suite.Satisfies(relation) {
+					missing = newest
+				}
+				if missing != "" {
+					p.report(m.name(), "%s of %s needs %s of %s, which %s lacks; leave the package out with --exclude", file.Path, m.name(), missing, needed, holder)
+				}
+			}
+		}
+		if l.err != nil {
+			return l.err
+		}
+	}
+	return nil
+}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/term"
+
+	"mofedeb/internal/text/printable"
 )
 
 // Reporter shows one step at a time. It is safe for concurrent use, and a nil one is silent.
@@ -23,8 +25,8 @@ type Reporter struct {
 
 // New reports to out, with a live display if that is a terminal outside CI.
 func New(out io.Writer) *Reporter {
-	r := &Reporter{out: out}
-	if file, ok := out.(*os.File); ok && os.Getenv("TERM") != "dumb" && os.Getenv("CI") == "" {
+	r := &Reporter{out: printable.Raw(out)}
+	if file, ok := r.out.(*os.File); ok && os.Getenv("TERM") != "dumb" && os.Getenv("CI") == "" {
 		r.width, _, _ = term.GetSize(int(file.Fd()))
 	}
 	return r
@@ -59,7 +61,7 @@ func (r *Reporter) Advance(done, total int64, detail string) {
 			return
 		}
 		r.shown = time.Now()
-		line := []rune("  " + gauge(done, total) + " " + detail)
+		line := []rune("  " + gauge(done, total) + " " + printable.Line(detail))
 		if r.width == 0 {
 			r.println(string(line))
 			return
@@ -89,6 +91,7 @@ func (r *Reporter) locked(action func()) {
 }
 
 func (r *Reporter) println(line string) {
+	line = printable.Text(line)
 	if r.width > 0 {
 		line = clearLine + line
 	}

@@ -8,8 +8,8 @@ import (
 
 func TestOutput(t *testing.T) {
 	for width, want := range map[int]string{
-		0:  "Writing\n  [######..................]  25% ucx\nwarning: odd\n",
-		30: "\r\x1b[KWriting\n\r\x1b[K  [######..................] \r\x1b[Kwarning: odd\n\r\x1b[K",
+		0:  "Writing\n  [######..................]  25% ucx\nwarning: odd\\u001b[2J\n",
+		30: "\r\x1b[KWriting\n\r\x1b[K  [######..................] \r\x1b[Kwarning: odd\\u001b[2J\n\r\x1b[K",
 	} {
 		var out strings.Builder
 		r := New(&out)
@@ -17,7 +17,7 @@ func TestOutput(t *testing.T) {
 		r.Step("Writing")
 		r.shown = time.Time{}
 		r.Advance(1, 4, "ucx")
-		r.Warn("odd")
+		r.Warn("odd\x1b[2J")
 		r.Done()
 		if out.String() != want {
 			t.Errorf("width %d: got %q, want %q", width, out.String(), want)

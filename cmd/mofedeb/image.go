@@ -29,7 +29,7 @@ func imageCommand() *cli.Command {
 			&cli.BoolFlag{Name: "allow-non-redistributable", Usage: "also push packages whose licence forbids passing them on; for a private registry", DisableDefaultText: true},
 			&cli.StringFlag{Name: "mirror", Usage: "the Debian mirror's `URL`", DefaultText: "from the host's apt sources"},
 			&cli.StringFlag{Name: "debian-keyring", TakesFile: true, Usage: "verify Debian's indexes with the keys in `FILE`", DefaultText: "Debian's own"},
-			jsonFlag(),
+			cacheLimitFlag(), jsonFlag(),
 		},
 		Action: runImage,
 	}
@@ -42,7 +42,7 @@ func runImage(c *cli.Context) (err error) {
 	reporter := progress.New(c.App.ErrWriter)
 	opts := image.Options{
 		Repository: c.Args().First(), Release: c.String("release"), Packages: packageNames(c, "package"), Architecture: c.String("arch"),
-		SetPath: c.Bool("set-path"), AllowNonRedistributable: c.Bool("allow-non-redistributable"), Progress: reporter,
+		SetPath: c.Bool("set-path"), AllowNonRedistributable: c.Bool("allow-non-redistributable"), CacheLimit: cacheLimit(c), Progress: reporter,
 		Debian: debindex.Options{Mirror: c.String("mirror"), Keyring: c.String("debian-keyring"), Notify: func(line string) { reporter.Note("%s", line) }},
 	}
 	if opts.Base, err = image.ParseBase(c.String("base")); err != nil {

@@ -16,7 +16,7 @@ func inputFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "exclude", Usage: "leave out the vendor's packages whose names match `GLOB`"},
 		&cli.BoolFlag{Name: "allow-foreign", Usage: "accept a bundle that was made for another distribution", DisableDefaultText: true},
-		&cli.StringFlag{Name: "sha256", Usage: "the `HASH` that the bundle must have; it stands in for a signature"},
+		&cli.StringFlag{Name: "sha256", Action: notEmpty("sha256"), Usage: "the `HASH` that the bundle must have, or its line from sha256sum; it stands in for a signature"},
 		&cli.StringSliceFlag{Name: "vendor-key", Usage: "trust the public keys in `FILE`, besides NVIDIA's"},
 		vendorURLFlag(), cacheLimitFlag(),
 	}
@@ -27,7 +27,8 @@ func vendorURLFlag() cli.Flag {
 }
 
 func cacheLimitFlag() cli.Flag {
-	return &cli.UintFlag{Name: "cache-limit", Value: blobcache.DefaultLimit >> 30, Usage: "keep at most `N` GiB of downloads, and as much of compiled sources"}
+	return &cli.UintFlag{Name: "cache-limit", Value: blobcache.DefaultLimit >> 30, EnvVars: []string{"MOFEDEB_CACHE_LIMIT"},
+		Usage: "keep at most `N` GiB of downloads, and as much of compiled sources"}
 }
 
 // cacheLimit is in bytes, and never the zero that would mean the default.
@@ -55,4 +56,14 @@ func packageGlobs(c *cli.Context, flag string) ([]string, error) {
 		return nil, usagef(c, "--%s: %v", flag, err)
 	}
 	return patterns, nil
+}
+
+// notEmpty is for a flag whose absence drops a check or widens a change: an unset variable in a script must not do that.
+func notEmpty(flag string) func(*cli.Context, string) error {
+	return func(c *cli.Context, value string) error {
+		if strings.TrimSpace(value) == "" {
+			return usagef(c, "--%s is empty; give it a value, or leave it out", flag)
+		}
+		return nil
+	}
 }

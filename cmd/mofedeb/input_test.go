@@ -183,9 +183,9 @@ cp -a "$original" "$small/repo"
 diff -r --no-dereference "$original" "$small/repo"`
 	small := t.TempDir()
 	for cause, c := range map[string]struct{ variable, bundle string }{
-		"point TMPDIR":         {"TMPDIR", large},
 		"point XDG_CACHE_HOME": {"XDG_CACHE_HOME", url},
-		"full":                 {"UNUSED", large},
+		"disk that holds":      {"XDG_CACHE_HOME", large},
+		"eight times":          {"TMPDIR", large},
 	} {
 		var stdout, stderr bytes.Buffer
 		command := exec.Command("unshare", "-m", "sh", "-ec", script, "sh", small, d.repo.Dir, "env", c.variable+"="+small, program)

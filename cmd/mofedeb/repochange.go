@@ -12,6 +12,11 @@ import (
 
 // withRepository opens DIR for a change, or only to read it under --dry-run.
 func withRepository(c *cli.Context, do func(*aptrepo.Repository) error) error {
+	for _, flag := range []string{"suite", "arch"} {
+		if err := notEmpty(flag)(c, c.String(flag)); c.IsSet(flag) && err != nil {
+			return err
+		}
+	}
 	// Reading first keeps a mistyped DIR from costing a passphrase, or making a default key.
 	repository, err := aptrepo.Open(c.Context, c.Args().First(), aptrepo.Options{Keep: max(c.Int("keep"), 0)})
 	if err == nil && !c.Bool("dry-run") {
@@ -45,7 +50,7 @@ func repoRollbackCommand() *cli.Command {
 		Usage:     "withdraw the last build, or all that are newer than one release",
 		ArgsUsage: "DIR",
 		Flags: slices.Concat([]cli.Flag{
-			&cli.StringFlag{Name: "to", Usage: "make `RELEASE`, an upstream version or a series, the newest again"}, dryRunFlag(),
+			&cli.StringFlag{Name: "to", Action: notEmpty("to"), Usage: "make `RELEASE`, an upstream version or a series, the newest again"}, dryRunFlag(),
 		}, selectionFlags(), keyFlags()),
 		Action: func(c *cli.Context) error {
 			if c.NArg() != 1 {

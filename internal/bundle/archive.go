@@ -22,7 +22,7 @@ func (r *reader) readArchive(ctx context.Context, file string) error {
 }
 
 func (r *reader) descend(ctx context.Context, file string, unpacker *unpack.Unpacker) (err error) {
-	if unpacker.Dir, err = r.scratch(); err != nil {
+	if unpacker.Dir, err = r.workDir(ctx); err != nil {
 		return err
 	}
 	single, err := identify(file)
@@ -33,7 +33,7 @@ func (r *reader) descend(ctx context.Context, file string, unpacker *unpack.Unpa
 	if isDeb {
 		r.Distribution = upstream.FindDistribution(single.Version)
 	}
-	r.opts.Progress.Step("Unpacking %s", printable(path.Base(r.Origin)))
+	r.opts.Progress.Step("Unpacking %s", path.Base(r.Origin))
 	tree, err := unpacker.Archive(ctx, file)
 	if err != nil {
 		return err

@@ -7,17 +7,18 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"regexp"
 	"strings"
 
 	"mofedeb/internal/bundle/unpack"
 	"mofedeb/internal/bundle/upstream"
 	"mofedeb/internal/disk/filehash"
+	"mofedeb/internal/disk/scratch"
 	"mofedeb/internal/fetch/blobcache"
 	"mofedeb/internal/fetch/download"
 	"mofedeb/internal/pgp"
 	"mofedeb/internal/progress"
 	"mofedeb/internal/text/glob"
+	"mofedeb/internal/text/printable"
 )
 
 // Options say what a bundle is wanted for, and what to trust.
@@ -29,7 +30,7 @@ type Options struct {
 	SHA256       string   // what Bundle.SHA256 must be; it stands in for a signature
 	VendorKeys   []string // files of keys to trust besides NVIDIA's
 	VendorURL    string   // where short names are looked up; there is no default
-	CacheDir     string   // downloads are kept in downloads/ below it; empty keeps none
+	CacheDir     string   // holds downloads and what is unpacked; empty keeps nothing
 	CacheLimit   int64    // in bytes; default blobcache.DefaultLimit
 	IndexOnly    bool     // download no packages of an online repository; their Path is then not a file
 	Progress     *progress.Reporter
@@ -57,8 +58,8 @@ type Bundle struct {
 	SHA256   string
 	Warnings []string
 
-	workDir string
-	cache   *blobcache.Cache
+	work  *scratch.Dir
+	cache *blobcache.Cache
 }
 
 // A Deb is one vendor package.
@@ -91,7 +92,7 @@ func (b *Bundle) Close() error {
 		err = b.cache.Close()
 		b.cache = nil
 	}
-	return errors.Join(err, os.RemoveAll(b.workDir))
+	return errors.Join(err, b.work.Close())
 }
 
 // A reader holds the state of one Open.
@@ -103,12 +104,11 @@ type reader struct {
 	downloaded bool
 }
 
-var sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
-
 func (r *reader) checkOptions() (err error) {
-	r.opts.SHA256 = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(r.opts.SHA256)), "sha256:")
-	if r.opts.SHA256 != "" && !sha256Pattern.MatchString(r.opts.SHA256) {
-		return errors.New("--sha256 is not 64 hexadecimal digits; give what sha256sum prints")
+	if r.opts.SHA256 != "" {
+		if r.opts.SHA256, err = filehash.ParseSHA256(r.opts.SHA256); err != nil {
+			return fmt.Errorf("--sha256 %w", err)
+		}
 	}
 	if err := glob.Check(r.opts.Exclude...); err != nil {
 		return fmt.Errorf("--exclude: %w", err)
@@ -176,14 +176,16 @@ func (r *reader) checkSHA256() error {
 	return nil
 }
 
-// scratch returns the temporary directory, making it on first use.
-func (r *reader) scratch() (dir string, err error) {
-	if r.workDir == "" {
-		r.workDir, err = os.MkdirTemp("", "mofedeb-bundle-")
+// workDir returns the directory to unpack in, making it on first use.
+func (r *reader) workDir(ctx context.Context) (dir string, err error) {
+	if r.work == nil {
+		if r.work, err = scratch.New(ctx, r.opts.CacheDir); err != nil {
+			return "", err
+		}
 	}
-	return r.workDir, err
+	return r.work.Path, nil
 }
 
 func (r *reader) warn(format string, args ...any) {
-	r.Warnings = append(r.Warnings, printable(fmt.Sprintf(format, args...)))
+	r.Warnings = append(r.Warnings, printable.Line(fmt.Sprintf(format, args...)))
 }

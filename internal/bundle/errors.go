@@ -1,17 +1,15 @@
 package bundle
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 	"syscall"
-	"unicode"
 
 	"mofedeb/internal/bundle/unpack"
-	"mofedeb/internal/debian/fspath"
+	"mofedeb/internal/text/printable"
 )
 
 const (
@@ -21,17 +19,7 @@ const (
 
 // refuse makes the sentence "<bundle> <cause>; <remedy>".
 func (r *reader) refuse(cause, remedy string) error {
-	return errors.New(printable(r.Origin + " " + cause + "; " + remedy))
-}
-
-// printable keeps text from a bundle from breaking a line or steering a terminal.
-func printable(text string) string {
-	return strings.Map(func(c rune) rune {
-		if unicode.IsPrint(c) {
-			return c
-		}
-		return '?'
-	}, text)
+	return errors.New(printable.Line(r.Origin + " " + cause + "; " + remedy))
 }
 
 // explain gives the errors of the layers below their remedy.
@@ -40,7 +28,7 @@ func (r *reader) explain(err error) error {
 	var pathErr *fs.PathError
 	switch {
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return r.explainFullDisk(err)
+		return r.explainFullDisk()
 	case errors.As(err, &notArchive):
 		return r.explainKind(notArchive.Kind)
 	case errors.Is(err, unpack.ErrTruncated):
@@ -50,19 +38,15 @@ func (r *reader) explain(err error) error {
 	case errors.Is(err, unpack.ErrUnsafe), errors.Is(err, unpack.ErrLimit):
 		return r.refuse(err.Error(), "no real bundle is like that, so check where it came from")
 	case errors.Is(err, fs.ErrPermission) && errors.As(err, &pathErr):
-		return fmt.Errorf("cannot use %s: %w; change its permissions, or run as a user who has them", printable(pathErr.Path), pathErr.Err)
+		return fmt.Errorf("cannot use %s: %w; change its permissions, or run as a user who has them", printable.Line(pathErr.Path), pathErr.Err)
 	}
 	return err
 }
 
 // explainFullDisk names the disk. It does not wrap the cause, which callers would explain again.
-func (r *reader) explainFullDisk(err error) error {
-	place, variable := os.TempDir(), "TMPDIR"
-	var pathErr *fs.PathError
-	if r.opts.CacheDir != "" && errors.As(err, &pathErr) && fspath.Within(pathErr.Path, filepath.Clean(r.opts.CacheDir)) {
-		place, variable = r.opts.CacheDir, "XDG_CACHE_HOME"
-	}
-	return fmt.Errorf("cannot read %s: the disk that holds %s is full (%s); free some space, or point %s at a larger one", r.Origin, place, syscall.ENOSPC.Error(), variable)
+func (r *reader) explainFullDisk() error {
+	return fmt.Errorf("cannot read %s: the disk that holds %s is full (%s); free some space, or point XDG_CACHE_HOME at a larger one",
+		r.Origin, cmp.Or(r.opts.CacheDir, os.TempDir()), syscall.ENOSPC.Error())
 }
 
 func (r *reader) explainKind(kind unpack.Kind) error {

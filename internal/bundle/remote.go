@@ -67,7 +67,7 @@ func (r *reader) openURL(ctx context.Context, location string) error {
 func (r *reader) openCache(ctx context.Context) (err error) {
 	dir := r.opts.CacheDir
 	if dir == "" {
-		if dir, err = r.scratch(); err != nil {
+		if dir, err = r.workDir(ctx); err != nil {
 			return err
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"runtime"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/debian/system"
+	"mofedeb/internal/disk/scratch"
 	"mofedeb/internal/progress"
 )
 
@@ -31,6 +31,7 @@ type Options struct {
 	AllowNonRedistributable bool
 	Time                    time.Time        // zero takes the base's
 	Debian                  debindex.Options // its suite and architecture come from the base
+	CacheLimit              int64            // of downloads, in bytes
 	Progress                *progress.Reporter
 }
 
@@ -59,14 +60,14 @@ type base struct {
 
 // Build writes the base image with one more layer.
 func Build(ctx context.Context, opts Options) (*Result, error) {
-	workDir, err := os.MkdirTemp("", "mofedeb-image-")
+	work, err := scratch.New(ctx, opts.Debian.CacheDir)
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(workDir)
+	defer work.Close()
 
 	opts.Progress.Step("Reading %s", opts.Base)
-	b, err := readBase(ctx, opts, workDir)
+	b, err := readBase(ctx, opts, work.Path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use %s as the base: %w", opts.Base, err)
 	}
@@ -99,7 +100,7 @@ func Build(ctx context.Context, opts Options) (*Result, error) {
 
 	result := describe(opts, b, ours, added)
 	opts.Progress.Step("Adding %d packages", len(added))
-	img, err := b.extend(ctx, opts, ours.prefix(), files, added, result, workDir)
+	img, err := b.extend(ctx, opts, ours.prefix(), files, added, result, work.Path)
 	if err != nil {
 		return nil, err
 	}

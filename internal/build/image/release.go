@@ -101,7 +101,7 @@ func gather(ctx context.Context, opts Options, added []*depsolve.Package, ours *
 		}
 		files = append(files, file.Path)
 	}
-	cache, err = blobcache.Open(ctx, filepath.Join(opts.Debian.CacheDir, "downloads"), 0)
+	cache, err = blobcache.Open(ctx, filepath.Join(opts.Debian.CacheDir, "downloads"), opts.CacheLimit)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"mofedeb/internal/bundle"
+	"mofedeb/internal/disk/scratch"
 	"mofedeb/internal/progress"
 	"mofedeb/recipes"
 	"mofedeb/repack"
@@ -53,7 +54,7 @@ type Package struct {
 	Changes []repack.Change `json:"changes,omitempty"`
 }
 
-// Run inspects a bundle. It writes only to the cache and to a temporary directory.
+// Run inspects a bundle. It writes only to the cache.
 func Run(ctx context.Context, options Options) (*Report, error) {
 	book, err := recipes.Load(options.RecipeDirs...)
 	if err != nil {
@@ -80,7 +81,12 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		return nil, err
 	}
 	options.Progress.Step("Scanning %d packages", len(paths))
-	inventory, err := repack.Scan(ctx, paths, "", options.Progress.Advance)
+	work, err := scratch.New(ctx, debian.CacheDir)
+	if err != nil {
+		return nil, err
+	}
+	defer work.Close()
+	inventory, err := repack.Scan(ctx, paths, work.Path, options.Progress.Advance)
 	if err != nil {
 		return nil, err
 	}

@@ -58,6 +58,9 @@ func (b *Book) read(files fs.FS, label string) error {
 			return fmt.Errorf("%s: %w", label, err)
 		}
 		parsed, err := parse(data)
+		if err == nil {
+			err = readDiffs(files, parsed)
+		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", path.Join(label, entry.Name()), err)
 		}

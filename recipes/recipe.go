@@ -56,6 +56,10 @@ type Recipe struct {
 	Enable []string `yaml:"enable"`
 	// Displaces marks the kernel driver itself, and says what stops working under it.
 	Displaces []Displaced `yaml:"displaces"`
+	// Fix mends the source of a DKMS package.
+	Fix []Fix `yaml:"fix"`
+	// KernelLimits names the kernels on which no fix helps. The last recipe that has the key wins.
+	KernelLimits []KernelLimit `yaml:"kernel-limits"`
 
 	// External holds globs of SONAMEs that the administrator installs from elsewhere.
 	External []string `yaml:"external"`

@@ -30,7 +30,9 @@ func (p *planner) planKernel() error {
 	for _, d := range p.kept() {
 		notice := p.displacementNotice(d)
 		if len(trees[d]) > 0 {
-			p.planDKMS(d, trees, notice)
+			if err := p.planDKMS(d, trees, notice); err != nil {
+				return fmt.Errorf("%s: %w", d.vendor.name, err)
+			}
 		}
 		compiled := d.planCompiledModules(notice)
 		if notice != "" && (compiled || len(trees[d]) > 0) {
@@ -80,7 +82,7 @@ func (p *planner) displacementNotice(d *draft) string {
 	}))
 }
 
-func (p *planner) planDKMS(d *draft, trees map[*draft][]dkmsTree, notice string) {
+func (p *planner) planDKMS(d *draft, trees map[*draft][]dkmsTree, notice string) (err error) {
 	pkg := dkms.Package{
 		Name: d.name, Core: notice != "", Notice: notice,
 		Modules: mapped(trees[d], func(tree dkmsTree) dkms.Module { return tree.module }),
@@ -96,8 +98,13 @@ func (p *planner) planDKMS(d *draft, trees map[*draft][]dkmsTree, notice string)
 		}
 	}
 	d.scripts.Add(pkg.Scripts())
+	p.noteKernelLimit(d)
 	if d.frozen {
-		return
+		_, err := d.sourceFixes(nil) // to refuse those that are required
+		return err
+	}
+	if pkg.Fixes, err = d.sourceFixes(pkg.Modules); err != nil {
+		return err
 	}
 	for _, tree := range trees[d] {
 		// A link has no text to add to; its target is another file's business.
@@ -106,6 +113,7 @@ func (p *planner) planDKMS(d *draft, trees map[*draft][]dkmsTree, notice string)
 		}
 	}
 	d.addGenerated(pkg.Files())
+	return nil
 }
 
 // planCompiledModules serves the bundles that were rebuilt for one kernel. It reports whether there are such modules.

@@ -48,15 +48,21 @@ func printSummary(w io.Writer, result *pipeline.Result, options pipeline.Options
 	printGrouped(w, "Patches that were skipped", changesOf(result, repack.SkippedPatch, func(c repack.Change) string { return c.Subject + ": " + c.Detail }))
 	printGrouped(w, "Compiled-in paths that still name the old place",
 		changesOf(result, repack.UnpatchablePath, func(c repack.Change) string { return path.Base(c.Subject) + ": " + c.Detail }))
+	uncompilable := changesOf(result, repack.Uncompilable, func(c repack.Change) string { return c.Detail })
+	printGrouped(w, "Only for nodes with an older kernel; others stay on Debian's driver", uncompilable)
 
 	if result.Proof != nil && len(result.Proof.With) > 0 {
 		fmt.Fprintf(w, "\nProved: each package installs beside Debian's\n%s", wrap(strings.Join(result.Proof.With, ", "), "  "))
 	}
 	fmt.Fprintf(w, "\nOn a node:\n\n%s\n", strings.TrimSpace(result.Instructions))
-	for _, suggestion := range [][2]string{
-		{"mofed-all-user-only", "all of user space"}, {"mofed-doca-ofed", "user space and the kernel driver"},
-		{"mofed-opensm", "only the subnet manager; then: systemctl enable --now mofed-opensm"}, {"mofed-peermem", "the kernel driver and GPUDirect"},
-	} {
+	suggestions := [][2]string{
+		{"mofed-all-user-only", "all of user space"}, {"mofed-doca-ofed-userspace", "all of user space"},
+		{"mofed-opensm", "only the subnet manager; then: systemctl enable --now mofed-opensm"},
+	}
+	if len(uncompilable) == 0 {
+		suggestions = append(suggestions, [2]string{"mofed-doca-ofed", "user space and the kernel driver"}, [2]string{"mofed-peermem", "the kernel driver and GPUDirect"})
+	}
+	for _, suggestion := range suggestions {
 		if slices.ContainsFunc(result.Packages, func(p manifest.Package) bool { return p.Name == suggestion[0] }) {
 			fmt.Fprintf(w, "sudo apt install %-20s # %s\n", suggestion[0], suggestion[1])
 		}

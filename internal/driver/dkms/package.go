@@ -24,6 +24,7 @@ type Package struct {
 	After string
 	// Notice is printed when the package is installed.
 	Notice string
+	Fixes  map[Module][]Fix
 }
 
 // Scripts returns the package's maintainer scripts.
@@ -42,7 +43,7 @@ func (p Package) Scripts() maintscript.Set {
 		removing = "remove | upgrade | deconfigure"
 	)
 	scripts := maintscript.Set{
-		Postinst: []string{functions("initramfs", "build") + when(building, build...)},
+		Postinst: []string{functions("initramfs", "first-error", "build") + when(building, build...)},
 		Prerm:    []string{functions("initramfs", "remove") + when(removing, remove...)},
 		Postrm:   []string{when("purge", "rm -rf /var/log/"+p.Name)},
 		Triggers: []string{initramfsTrigger},
@@ -74,25 +75,29 @@ func unguard(pkg string) string {
 	return functions("unguard") + when("remove | abort-install | disappear", call("unguard_gpu_driver", pkg))
 }
 
-// ConfSuffix returns what to append to a module's dkms.conf, which may be nothing.
+// ConfSuffix returns what to append to a module's dkms.conf.
 // It goes there, and not to /etc/dkms, which stays the administrator's.
 func (p Package) ConfSuffix(m Module) string {
 	fill := strings.NewReplacer("@DIR@", m.Dir(), "@NAME@", m.Name, "@VERSION@", m.Version, "@CORE@", p.After)
+	suffix := source("make.conf")
 	switch {
 	case p.Core:
-		return fill.Replace(source("core.conf"))
+		suffix += source("core.conf")
 	case p.After != "":
-		return fill.Replace(source("dependant.conf"))
+		suffix += source("dependant.conf")
 	}
-	return ""
+	return fill.Replace(suffix)
 }
 
 // Files returns the files to add to the package.
 func (p Package) Files() []deb.File {
-	if !p.Core {
-		return nil
-	}
 	var files []deb.File
+	for _, m := range p.Modules {
+		files = append(files, makeFiles(m, p.Fixes[m])...)
+	}
+	if !p.Core {
+		return files
+	}
 	hook := standalone(functions("headers", "sync-peermem") + source("hook.sh"))
 	for _, m := range p.Modules {
 		files = append(files, deb.File{Path: m.Dir() + hookFile, Mode: 0o755, Data: hook})

@@ -22,6 +22,7 @@ build_for_all_kernels() { # PACKAGE MODULE VERSION [MODULE THAT COMES FIRST]
 		echo "$package: no kernel has its headers installed, so nothing is built yet. Install linux-headers-$(uname -r)." >&2
 	for kernel in $failed; do
 		echo "$package: $module $version FAILED for $kernel. See /var/log/$package/$module-$kernel.log" >&2
+		first_error "/var/log/$package/$module-$kernel.log" >&2
 	done
 	[ -z "$failed" ] || {
 		echo "$package: mend that, or remove the headers of a kernel you do not use, then run: dpkg --configure -a" >&2

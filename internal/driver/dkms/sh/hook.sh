@@ -1,11 +1,4 @@
 case $1 in
-built) # DIRECTORY MODULE...: the vendor's build script carries on after errors.
-	cd "$2"
-	shift 2
-	for module; do
-		[ -s "$module" ] || { echo "$module was not built" >&2 && exit 1; }
-	done
-	;;
 failed) # DIRECTORY KERNEL: the GPU driver's build also looks for symbols in DIRECTORY.
 	rm -f "$2/Module.symvers"
 	drop_headers "/usr/src/ofa_kernel/$(uname -m)/$3"

@@ -1,0 +1,48 @@
+# What the driver's source needs on Debian's kernels. Each fix is optional, since a later release may have it already.
+format: 1
+recipes:
+  - match: [mlnx-ofed-kernel-dkms]
+    reason: Stable updates of Linux 6.12 pass a descriptor's options to AF_XDP's metadata lookup.
+    fix:
+      - when: |
+          #include <net/xdp_sock_drv.h>
+          struct xsk_tx_metadata *(*probe)(struct xsk_buff_pool *, u64, u32) = xsk_buff_get_metadata;
+        file: drivers/net/ethernet/mellanox/mlx5/core/en/xsk/tx.c
+        from: xsk_buff_get_metadata(pool, desc.addr)
+        to: xsk_buff_get_metadata(pool, desc.addr, desc.options)
+        optional: true
+
+  - match: [mlnx-ofed-kernel-dkms]
+    reason: Stable updates have kTLS's helpers take the resync state, which they used to look up from the socket.
+    fix:
+      - when: &resync-state |
+          #include <net/tls.h>
+          void (*probe)(struct tls_offload_resync_async *, __be32) = tls_offload_rx_resync_async_request_end;
+        file: drivers/net/ethernet/mellanox/mlx5/core/en_accel/ktls_rx.c
+        from: _async_request_start(sk,
+        to: _async_request_start(tls_offload_ctx_rx(tls_get_ctx(sk))->resync_async,
+        optional: true
+      - when: *resync-state
+        file: drivers/net/ethernet/mellanox/mlx5/core/en_accel/ktls_rx.c
+        from: _async_request_end(priv_rx->sk,
+        to: _async_request_end(tls_offload_ctx_rx(tls_get_ctx(priv_rx->sk))->resync_async,
+        optional: true
+
+  - match: [mlnx-ofed-kernel-dkms]
+    reason: Up to 25.07, configure and make use at most 16 cores, whatever DKMS is set to.
+    fix:
+      - {file: ofed_scripts/pre_build.sh, from: "${NJOBS:-1}", to: "${parallel_jobs:-$(nproc)}", optional: true}
+
+  - match: [mlnx-ofed-kernel-dkms]
+    reason: Up to 24.07 the driver uses flags and helpers that Linux 6.12 has dropped, and 4.9 supports nothing after Debian 10.
+    kernel-limits:
+      - {before: "24.10", linux-from: "6.12"}
+      - {before: "5.0", linux-from: "6.1"}
+
+  - match: [xpmem-dkms]
+    reason: Its configure looks for the generated headers among the others, and Debian keeps them apart.
+    fix:
+      - file: configure
+        from: -I$kernelinc/include/uapi
+        to: -I$kernelinc/include/uapi -I$kerneldir/include -I$kerneldir/include/generated/uapi -I$kerneldir/arch/$srcarch/include/generated -I$kerneldir/arch/$srcarch/include/generated/uapi
+        optional: true

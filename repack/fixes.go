@@ -1,0 +1,68 @@
+package repack
+
+import (
+	"errors"
+	"fmt"
+	"path"
+
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/driver/dkms"
+	"mofedeb/recipes"
+)
+
+// sourceFixes gives each fix of the package's recipes to the source trees that have its files.
+// Whether the target needs it is known only when they are compiled.
+func (d *draft) sourceFixes(modules []dkms.Module) (map[dkms.Module][]dkms.Fix, error) {
+	files := map[string]bool{}
+	for _, file := range d.placed {
+		files[file.plan.Path] = true
+	}
+	fixes := map[dkms.Module][]dkms.Fix{}
+	for _, recipe := range d.recipes {
+		for _, wanted := range recipe.Fix {
+			misfit := errors.New("the package has no DKMS source that may be changed")
+			fitted := false
+			for _, module := range modules {
+				fix, err := fitFix(wanted, func(file string) bool { return files[module.Dir()+"/"+file] })
+				if err == nil {
+					fixes[module], fitted = append(fixes[module], fix), true
+				} else if misfit = err; !errors.Is(err, dkms.ErrOtherSource) {
+					return nil, fmt.Errorf("%s: %w", wanted.Diff, err)
+				}
+			}
+			switch {
+			case !fitted && !wanted.Optional:
+				return nil, fmt.Errorf("the fix %s does not fit: %w; mend the recipe, or mark the fix as optional", wanted.File+wanted.Diff, misfit)
+			case !fitted && wanted.Diff != "":
+				d.note(SkippedPatch, wanted.Diff, "%v", misfit)
+			}
+		}
+	}
+	return fixes, nil
+}
+
+func fitFix(wanted recipes.Fix, has func(file string) bool) (fix dkms.Fix, err error) {
+	fix = dkms.Fix{When: wanted.When, Unless: wanted.Unless, File: wanted.File, From: wanted.From, To: wanted.To, Optional: wanted.Optional}
+	if wanted.Diff != "" {
+		fix.File = path.Base(wanted.Diff)
+		fix.Diff, err = dkms.ReadDiff(wanted.DiffText, has)
+	} else if !has(wanted.File) {
+		err = fmt.Errorf("%w %s", dkms.ErrOtherSource, wanted.File)
+	}
+	return fix, err
+}
+
+// noteKernelLimit says so if the package cannot compile on the suite's kernel.
+// It is still published, for nodes that run an older one.
+func (p *planner) noteKernelLimit(d *draft) {
+	recipe, _ := d.recipes.Last(func(r recipes.Recipe) bool { return r.KernelLimits != nil })
+	for _, limit := range recipe.KernelLimits {
+		tooNew := p.suite.Satisfies("linux-headers-" + p.suite.Architecture() + " (>= " + limit.LinuxFrom + ")")
+		if tooNew && control.CompareVersions(control.WithoutEpoch(d.vendor.version), limit.Before) < 0 {
+			d.note(Uncompilable, "Linux "+limit.LinuxFrom, "it does not compile on Linux %s or later, which %s has; that needs version %s or later",
+				limit.LinuxFrom, p.suite.Name(), limit.Before)
+			d.description += "\n\nThis version does not compile on Linux " + limit.LinuxFrom + " or later."
+			return
+		}
+	}
+}

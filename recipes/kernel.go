@@ -37,5 +37,5 @@ func (r Recipe) validateKernel() error {
 			return fmt.Errorf("enable: %q is not the name of a unit, such as a.service", unit)
 		}
 	}
-	return r.validateFixes()
+	return errors.Join(r.validateFixes(), r.validateSource())
 }

@@ -70,6 +70,11 @@ type Recipe struct {
 	// DropDepends holds globs of names to remove from the vendor's dependencies.
 	DropDepends []string `yaml:"drop-depends"`
 
+	// Build applies to a source bundle.
+	Build Build `yaml:"build"`
+	// Selects holds globs on the members of a metapackage for a source bundle. One that starts with "!" takes members away.
+	Selects []string `yaml:"selects"`
+
 	Licence *Licence `yaml:"licence"`
 }
 

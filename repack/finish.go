@@ -122,7 +122,7 @@ func (p *planner) control(d *draft) control.Paragraph {
 	}
 	description := d.description
 	if d.vendor != nil {
-		fields.Set("Source", d.name+" ("+d.sourceVersion()+")")
+		fields.Set("Source", p.sourceField(d))
 		fields.Set("Mofedeb-Vendor-Package", d.vendor.name)
 		fields.Set("Mofedeb-Vendor-Version", d.vendor.version)
 		if strings.HasPrefix(description, "\n") {

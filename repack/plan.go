@@ -19,6 +19,8 @@ type Options struct {
 	Maintainer  string
 	// Excluded names vendor packages that were taken out before the scan.
 	Excluded []string
+	// Sources gives, by vendor name, the source of each package that was compiled from a source bundle.
+	Sources map[string]string
 	// LeaveOut gives, by vendor name, a reason to leave a package out with its dependants.
 	LeaveOut map[string]string
 	// Time, unless zero, is the latest time stamp inside the packages.

@@ -6,15 +6,16 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"mofedeb/internal/build/pipeline"
+	"mofedeb/internal/build/sourcepkg"
 )
 
 func rebuildCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "rebuild",
-		Usage:     "make the deb of an unpacked source package; its debian/rules runs this",
+		Usage:     "make the debs of an unpacked source package; its debian/rules runs this",
 		ArgsUsage: "DIR",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "out", Usage: "write the deb into `DIR`"},
+			&cli.StringFlag{Name: "out", Usage: "write the debs into `DIR`"},
 			jsonFlag(),
 		},
 		Action: func(c *cli.Context) error {
@@ -27,10 +28,13 @@ func rebuildCommand() *cli.Command {
 				return err
 			case c.Bool("json"):
 				return printJSON(c, rebuilt)
-			case rebuilt.Identical:
-				fmt.Fprintf(c.App.Writer, "%s is identical to the published package.\n", rebuilt.Path)
-			default:
-				fmt.Fprintf(c.App.Writer, "%s differs from the published package: the source was edited, or mofedeb or patchelf is another version.\n", rebuilt.Path)
+			}
+			for _, deb := range append([]sourcepkg.Rebuilt{rebuilt}, rebuilt.Others...) {
+				if deb.Identical {
+					fmt.Fprintf(c.App.Writer, "%s is identical to the published package.\n", deb.Path)
+				} else {
+					fmt.Fprintf(c.App.Writer, "%s differs from the published package: the source was edited or compiled again, or mofedeb or patchelf is another version.\n", deb.Path)
+				}
 			}
 			return nil
 		},

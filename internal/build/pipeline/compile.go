@@ -19,7 +19,7 @@ import (
 )
 
 // compile builds the sources of a release. It returns the release with their packages, in place of any debs with the same names.
-func (b Options) compile(ctx context.Context, release bundle.Bundle) (bundle.Bundle, []sourcebuild.Result, error) {
+func (b input) compile(ctx context.Context, release bundle.Bundle) (bundle.Bundle, []sourcebuild.Result, error) {
 	o := b.Compile
 	if len(release.Sources) == 0 && len(release.Debs) > 0 {
 		if len(o.Only)+len(o.BuildDepends)+len(o.Env) > 0 || o.Rebuild {
@@ -32,6 +32,7 @@ func (b Options) compile(ctx context.Context, release bundle.Bundle) (bundle.Bun
 		return release, nil, errors.New("a source bundle needs a cache directory")
 	}
 	o.Tarballs, o.Suite, o.Arch, o.Exclude = release.Sources, b.Debian.Suite, b.Debian.Architecture, b.Input.Exclude
+	o.Recipes = b.book
 	o.CacheDir, o.CacheLimit, o.Progress = filepath.Join(cache, "builds"), b.Input.CacheLimit, b.Progress
 	o.Store = func() (*chroot.Store, error) {
 		mirrors, err := mirror.Choose(b.Debian.Mirror)
@@ -47,7 +48,7 @@ func (b Options) compile(ctx context.Context, release bundle.Bundle) (bundle.Bun
 	release.Debs = slices.Clone(release.Debs)
 	var failures []string
 	for _, result := range compiled {
-		if !result.OK() {
+		if result.Faulty() {
 			failures = append(failures, result.String())
 		}
 		release.Excluded = slices.Concat(release.Excluded, result.Excluded)

@@ -66,6 +66,7 @@ func (b job) scan(ctx context.Context) (scanned, error) {
 func (b job) repackOptions(refused map[string]string) repack.Options {
 	options := b.Repack
 	options.Release, options.Excluded, options.Time = b.release.Version, b.bundle.Excluded, b.Repository.Time
+	options.Sources = b.sourceNames()
 	options.LeaveOut = merged(b.restricted(), options.LeaveOut, refused)
 	if b.forArchive() && options.Compression == "" {
 		options.Compression = string(codec.XZ)

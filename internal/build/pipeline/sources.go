@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -33,23 +32,49 @@ func (b planned) sourcePackages(ctx context.Context, packages []aptrepo.Package)
 		return nil, err
 	}
 	packages = append(slices.Clone(packages), keyring)
-	b.Progress.Step("Writing %d source packages", len(packages))
-	sources := make([]aptrepo.Source, len(packages))
+	// A compiled source has all its debs; any other has one.
+	type unit struct {
+		inputs     []sourcepkg.Input
+		restricted bool
+	}
+	var units []*unit
+	bySource := map[string]*unit{}
+	for _, p := range packages {
+		input, err := b.sourceInput(p)
+		if err != nil {
+			return nil, err
+		}
+		result, compiled := b.compiledFrom(input.VendorDeb)
+		if !compiled || bySource[result.Source] == nil {
+			bySource[result.Source] = &unit{}
+			units = append(units, bySource[result.Source])
+		}
+		u := bySource[result.Source]
+		u.inputs, u.restricted = append(u.inputs, input), u.restricted || !p.Redistributable
+	}
+	b.Progress.Step("Writing %d source packages", len(units))
+	sources := make([]aptrepo.Source, len(units))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, p := range packages {
+	for i, u := range units {
 		group.Go(func() error {
-			input, err := b.sourceInput(p)
-			if err != nil || ctx.Err() != nil {
-				return cmp.Or(err, ctx.Err())
+			if ctx.Err() != nil {
+				return ctx.Err()
 			}
-			out, err := sourcepkg.Write(filepath.Join(b.workDir, fmt.Sprint("source-", i)), input)
-			// dput wants all that a .changes lists in its directory, the deb included.
-			sources[i] = aptrepo.Source{DSC: out.DSC, Extra: []string{out.Changes, out.Deb}, Redistributable: p.Redistributable}
+			out, err := b.writeSource(filepath.Join(b.workDir, fmt.Sprint("source-", i)), u.inputs)
+			// dput wants all that a .changes lists in its directory, the debs included.
+			sources[i] = aptrepo.Source{DSC: out.DSC, Extra: append(out.Debs, out.Changes), Redistributable: !u.restricted}
 			return err
 		})
 	}
 	return sources, group.Wait()
+}
+
+func (b planned) writeSource(dir string, inputs []sourcepkg.Input) (sourcepkg.Output, error) {
+	if result, compiled := b.compiledFrom(inputs[0].VendorDeb); compiled {
+		return sourcepkg.WriteCompiled(dir, b.compiledSource(result, inputs))
+	}
+	return sourcepkg.Write(dir, inputs[0])
 }
 
 func (b planned) sourceInput(p aptrepo.Package) (sourcepkg.Input, error) {
@@ -80,14 +105,18 @@ func watchFor(release string) sourcepkg.Watch {
 	return sourcepkg.Watch{Listing: upstream.DefaultURL + "/mlnx_ofed/", Release: release}
 }
 
-// Rebuild makes the deb of the unpacked source package in dir, and puts it in outDir.
+// Rebuild makes the debs of the unpacked source package in dir, and puts them in outDir.
 func Rebuild(ctx context.Context, dir, outDir string) (sourcepkg.Rebuilt, error) {
-	return sourcepkg.Rebuild(dir, outDir, func(text json.RawMessage, vendorDeb string, out io.Writer) error {
+	return sourcepkg.Rebuild(ctx, dir, outDir, func(text json.RawMessage, vendorDeb string, out io.Writer) error {
 		var plan repack.PackagePlan
 		decoder := json.NewDecoder(bytes.NewReader(text))
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&plan); err != nil {
 			return fmt.Errorf("its plan is damaged, or needs a newer mofedeb: %w", err)
+		}
+		plan, err := withDebugFilesOf(vendorDeb, plan)
+		if err != nil {
+			return err
 		}
 		workDir, err := os.MkdirTemp(outDir, ".mofedeb-")
 		if err != nil {

@@ -33,7 +33,7 @@ func (b *builder) notify(format string, args ...any) {
 
 // run takes a source's packages from the cache, or builds them into it.
 func (b *builder) run(ctx context.Context, st step) (Result, error) {
-	result := Result{Source: st.name, Tarball: filepath.Base(st.tarball), SHA256: st.sha256, Status: Failed}
+	result := st.result(Failed, "")
 	if st.err != nil {
 		result.Reason = st.err.Error()
 		return result, nil

@@ -8,7 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,11 +40,14 @@ done >/etc/apt/preferences.d/earlier
 apt-get -qq update --no-list-cleanup -o Dir::Etc::SourceList=$list -o Dir::Etc::SourceParts=/nonexistent
 `
 
-// compileScript takes the number of jobs. The repack has no use for -dbgsym packages.
-const compileScript = `
-export DEB_BUILD_OPTIONS="parallel=$1 noautodbgsym $DEB_BUILD_OPTIONS"
-dpkg-buildpackage --build=binary --no-sign
-`
+// Script is the shell code that compiles the source in the current directory. Options for dpkg-buildpackage may follow it.
+// The vendor's rules take kernelver for the running kernel unless it is set. The repack has no use for -dbgsym packages.
+const Script = `
+for headers in /lib/modules/*/build; do
+	if [ -d "$headers" ]; then export kernelver="${kernelver:-$(basename "${headers%/build}")}"; fi
+done
+export DEB_BUILD_OPTIONS="parallel=$(nproc) noautodbgsym $DEB_BUILD_OPTIONS"
+dpkg-buildpackage --build=binary --no-sign`
 
 // buildFailure is a fault of one source. Any other error stops all builds.
 type buildFailure struct{ reason string }
@@ -59,7 +62,12 @@ func (b *builder) compile(ctx context.Context, s *source, earlier []string, out,
 			return err
 		}
 	}
-	root, err := b.store.New(ctx, chroot.Spec{Suite: b.Suite, Arch: b.Arch, Packages: []string{"build-essential", "fakeroot"}})
+	image := chroot.Spec{Suite: b.Suite, Arch: b.Arch, Packages: []string{"build-essential", "fakeroot"}}
+	// Installing it takes longer than most sources take to compile.
+	if slices.Contains(s.needs, "debhelper") {
+		image.Packages = append(image.Packages, "debhelper")
+	}
+	root, err := b.store.New(ctx, image)
 	if err != nil {
 		return err
 	}
@@ -76,7 +84,7 @@ func (b *builder) compile(ctx context.Context, s *source, earlier []string, out,
 		return err
 	}
 	err = j.run(ctx, "debian/rules failed", chroot.Command{
-		Args: chroot.Shell(compileScript, strconv.Itoa(runtime.GOMAXPROCS(0))),
+		Args: chroot.Shell(Script),
 		Dir:  "/build/source", UID: builderUID, Offline: true,
 		// These debs are soon unpacked again, so tight compression is wasted on them.
 		Env: append([]string{"HOME=/build", "USER=builder", "DPKG_DEB_COMPRESSOR_LEVEL=1"}, s.env...),

@@ -55,10 +55,7 @@ func (o Options) applySettings(sources []*source) error {
 		}
 		return nil
 	}
-	err := apply("--build-dep", o.BuildDepends, func(s *source, value string) {
-		s.extra = append(s.extra, value)
-		s.needs = append(s.needs, mentioned(value)...)
-	})
+	err := apply("--build-dep", o.BuildDepends, (*source).addDependency)
 	if err != nil {
 		return err
 	}

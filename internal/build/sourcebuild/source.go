@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"mofedeb/internal/codec"
@@ -27,7 +28,9 @@ type source struct {
 	binaries []string // the packages it builds
 	provides []string // and their virtual names
 	needs    []string // every package that its build dependencies mention
-	extra    []string // build dependencies that the user added
+	declared []string // its own build dependencies
+	extra    []string // those that recipes and the user added
+	skip     string   // a recipe's reason not to compile it
 	env      []string
 	err      error // why it cannot be built
 }
@@ -89,12 +92,24 @@ func (s *source) parseControl(text []byte) error {
 	s.name = paragraphs[0].Get("Source")
 	for _, field := range []string{"Build-Depends", "Build-Depends-Arch", "Build-Depends-Indep"} {
 		s.needs = append(s.needs, mentioned(paragraphs[0].Get(field))...)
+		for relation := range strings.SplitSeq(paragraphs[0].Get(field), ",") {
+			if words := strings.Fields(relation); len(words) > 0 {
+				s.declared = append(s.declared, strings.Join(words, " "))
+			}
+		}
 	}
 	for _, p := range paragraphs[1:] {
 		s.binaries = append(s.binaries, p.Get("Package"))
 		s.provides = append(s.provides, mentioned(p.Get("Provides"))...)
 	}
 	return nil
+}
+
+func (s *source) result(status Status, reason string) Result {
+	return Result{
+		Source: s.name, Tarball: filepath.Base(s.tarball), SHA256: s.sha256, Status: status, Reason: reason,
+		Path: s.tarball, Top: s.top, BuildDepends: slices.Concat(s.declared, s.extra), Env: s.env,
+	}
 }
 
 // mentioned lists the package names in a relation field. Ordering needs no more;

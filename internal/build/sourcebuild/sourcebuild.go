@@ -13,6 +13,7 @@ import (
 	"mofedeb/internal/disk/cachedir"
 	"mofedeb/internal/progress"
 	"mofedeb/internal/text/glob"
+	"mofedeb/recipes"
 )
 
 // Options says what to build, and for which system.
@@ -20,6 +21,9 @@ type Options struct {
 	Tarballs []string
 	Suite    string
 	Arch     string
+
+	// Recipes, unless nil, add build dependencies and variables before the user's.
+	Recipes *recipes.Book
 
 	// Only and Exclude are globs on the names of sources and of their packages.
 	// Only also brings in the sources that the chosen ones are built against.
@@ -48,6 +52,7 @@ const (
 	Cached  Status = "cached"
 	Failed  Status = "failed"
 	Blocked Status = "blocked" // a source that it needs has failed
+	Skipped Status = "skipped" // a recipe says why
 )
 
 // Result is the outcome for one source.
@@ -58,9 +63,17 @@ type Result struct {
 	Status  Status `json:"status"`
 	Reason  string `json:"reason,omitempty"`
 	Log     string `json:"log,omitempty"`
+	// Empty names the packages that came out with no content. They are not among Debs.
+	Empty []string `json:"empty,omitempty"`
 	// Debs are in the cache. Excluded names the packages that Exclude took from them.
 	Debs     []string `json:"-"`
 	Excluded []string `json:"-"`
+	// Path is the tarball's, and Top its directory that holds debian/.
+	Path string `json:"-"`
+	Top  string `json:"-"`
+	// BuildDepends and Env are all that the compile was given.
+	BuildDepends []string `json:"-"`
+	Env          []string `json:"-"`
 }
 
 func (r Result) String() string {
@@ -68,7 +81,10 @@ func (r Result) String() string {
 	if r.Reason != "" {
 		text += ": " + r.Reason
 	}
-	if r.Status == Failed && r.Log != "" {
+	if len(r.Empty) > 0 {
+		text += ", but without " + strings.Join(r.Empty, " and ") + ", which came out empty; a build dependency may be missing"
+	}
+	if r.Faulty() && r.Log != "" {
 		text += " (log: " + r.Log + ")"
 	}
 	return text
@@ -77,6 +93,9 @@ func (r Result) String() string {
 // OK is true if the source's packages exist.
 func (r Result) OK() bool { return r.Status == Built || r.Status == Cached }
 
+// Faulty is true if packages are missing that nobody chose to go without.
+func (r Result) Faulty() bool { return r.Status == Failed || r.Status == Blocked || len(r.Empty) > 0 }
+
 // Build builds the chosen sources in order. A source that fails is a Result, not an error.
 func Build(ctx context.Context, o Options) ([]Result, error) {
 	if err := o.Validate(); err != nil {
@@ -84,11 +103,16 @@ func Build(ctx context.Context, o Options) ([]Result, error) {
 	}
 	var sources []*source
 	for _, tarball := range o.Tarballs {
-		sources = append(sources, readSource(tarball))
+		s := readSource(tarball)
+		if o.Recipes != nil {
+			s.applyRecipes(o.Recipes)
+		}
+		sources = append(sources, s)
 	}
 	if err := o.applySettings(sources); err != nil {
 		return nil, err
 	}
+	sources, skipped := o.withoutSkipped(sources)
 	steps, err := order(sources, o.Only, o.Exclude)
 	if err != nil {
 		return nil, err
@@ -109,6 +133,8 @@ func Build(ctx context.Context, o Options) ([]Result, error) {
 		for _, deb := range b.done[st.source].Debs {
 			if name, _, _ := strings.Cut(filepath.Base(deb), "_"); glob.Any(o.Exclude, name) {
 				result.Excluded = append(result.Excluded, name)
+			} else if cameOutEmpty(deb) {
+				result.Empty = append(result.Empty, name)
 			} else {
 				result.Debs = append(result.Debs, deb)
 			}
@@ -118,5 +144,5 @@ func Build(ctx context.Context, o Options) ([]Result, error) {
 	if o.CacheLimit > 0 {
 		_ = cachedir.Trim(o.CacheDir, cachedir.Policy{Bytes: o.CacheLimit, Keep: b.used}) // a failure only costs space
 	}
-	return results, nil
+	return append(results, skipped...), nil
 }

@@ -24,7 +24,7 @@ build build-arch build-indep %[1]s:
 binary: %[2]s
 %[2]s:
 	mofedeb rebuild . --out ..
-	dpkg-distaddfile %[3]s %[4]s %[5]s
+%[3]s
 
 clean:
 	rm -f debian/files
@@ -73,6 +73,9 @@ func (s *source) buildDepends() string {
 	if s.VendorDeb != "" {
 		depends += ", patchelf"
 	}
+	if s.compiled != nil {
+		depends = strings.Join(append([]string{depends, "fakeroot"}, s.compiled.BuildDepends...), ", ")
+	}
 	return depends
 }
 
@@ -81,14 +84,31 @@ func (s *source) control() string {
 		"Source", s.name, "Section", s.section(), "Priority", s.priority(), "Maintainer", s.binary.Get("Maintainer"),
 		"Build-Depends", s.buildDepends(), "Standards-Version", standardsVersion,
 		"Homepage", s.binary.Get("Homepage"), "Rules-Requires-Root", "no")
-	var binary control.Paragraph
-	for _, name := range []string{
-		"Package", "Architecture", "Multi-Arch", "Pre-Depends", "Depends", "Recommends", "Suggests",
-		"Conflicts", "Breaks", "Replaces", "Provides", "Description",
-	} {
-		binary.Set(name, s.binary.Get(name))
+	return head.String() + s.each("", func(b binary) string {
+		var fields control.Paragraph
+		for _, name := range []string{
+			"Package", "Architecture", "Multi-Arch", "Pre-Depends", "Depends", "Recommends", "Suggests",
+			"Conflicts", "Breaks", "Replaces", "Provides", "Description",
+		} {
+			fields.Set(name, b.Get(name))
+		}
+		return "\n" + fields.String()
+	})
+}
+
+// makefile is debian/rules. One target makes all the debs.
+func (s *source) makefile() []byte {
+	idle, working := "binary-indep", "binary-arch"
+	if s.architectures()[0] == "all" {
+		idle, working = working, idle
 	}
-	return head.String() + "\n" + binary.String()
+	text := fmt.Appendf(nil, rulesTemplate, idle, working, s.each("\n", func(b binary) string {
+		return "\tdpkg-distaddfile " + b.DebName() + " " + s.section() + " " + s.priority()
+	}))
+	if len(s.architectures()) > 1 {
+		text = append(text, "\nbinary-indep: binary-arch\n"...)
+	}
+	return text
 }
 
 // debianFiles returns the debian directory.
@@ -97,17 +117,17 @@ func (s *source) debianFiles() ([]file, error) {
 	if err != nil {
 		return nil, err
 	}
-	idle, working := "binary-indep", "binary-arch"
-	if s.binary.Get("Architecture") == "all" {
-		idle, working = working, idle
+	readme := readmeSource
+	if s.compiled != nil {
+		readme = readmeCompiled
 	}
 	files := []file{
-		{name: "debian/README.source", data: []byte(readmeSource)},
+		{name: "debian/README.source", data: []byte(readme)},
 		{name: "debian/changelog", data: s.changelog},
 		{name: "debian/control", data: []byte(s.control())},
 		{name: "debian/copyright", data: s.copyright},
 		{name: instructionsFile, data: append(instructions, '\n')},
-		{name: "debian/rules", executable: true, data: fmt.Appendf(nil, rulesTemplate, idle, working, s.binary.DebName(), s.section(), s.priority())},
+		{name: "debian/rules", executable: true, data: s.makefile()},
 		{name: "debian/source/format", data: []byte(s.format() + "\n")},
 	}
 	if !debiandoc.IsNative(s.version) && s.Watch.Listing != "" {

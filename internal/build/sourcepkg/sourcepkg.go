@@ -2,7 +2,8 @@
 //
 // The source of a repacked deb is the vendor's deb and the plan that was applied to
 // it. That of a generated deb is its files. Either way debian/rules runs
-// "mofedeb rebuild", which writes the same bytes again.
+// "mofedeb rebuild", which writes the same bytes again. Debs that were compiled from a
+// source bundle share the vendor's source tarball, which their debian/rules compiles first.
 package sourcepkg
 
 import (
@@ -14,6 +15,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,9 +36,10 @@ type Input struct {
 	Watch     Watch
 }
 
-// Output names the files that were written. The deb lies beside them, under its usual name.
+// Output names the files that were written. The debs lie beside them, under their usual names.
 type Output struct {
-	DSC, Changes, Deb string
+	DSC, Changes string
+	Debs         []string
 }
 
 // Write makes the source package of in.Deb in dir, which must not hold it yet.
@@ -45,22 +48,26 @@ func Write(dir string, in Input) (Output, error) {
 	if err != nil {
 		return Output{}, fmt.Errorf("cannot make a source package of %s: %w", filepath.Base(in.Deb), err)
 	}
-	out, err := s.write(dir)
-	if err != nil {
-		return Output{}, fmt.Errorf("cannot write the source package of %s: %w", s.binary.Get("Package"), err)
-	}
-	return out, nil
+	return s.write(dir)
 }
 
 // source is a source package in the making.
 type source struct {
 	Input
 	name, version        string
-	binary               control.Paragraph // the deb's control file
+	binary               control.Paragraph // the first deb's control file
+	binaries             []binary
+	compiled             *Compiled // nil unless it has the vendor's source
 	time                 time.Time
 	copyright, changelog []byte
 	rules                Instructions
-	tree                 []file // what a generated package is made from
+	tree                 []file // what a generated package is made from, or the vendor's packaging
+}
+
+// binary is one deb of a source package.
+type binary struct {
+	control.Paragraph
+	path string
 }
 
 func read(in Input) (*source, error) {
@@ -69,7 +76,7 @@ func read(in Input) (*source, error) {
 		return nil, err
 	}
 	defer pkg.Close()
-	s := &source{Input: in, binary: pkg.Control}
+	s := &source{Input: in, binary: pkg.Control, binaries: []binary{{pkg.Control, in.Deb}}}
 	name, version, _ := strings.Cut(pkg.Control.Get("Source"), " ")
 	s.name = cmp.Or(name, pkg.Control.Get("Package"))
 	s.version = cmp.Or(strings.Trim(version, "() "), pkg.Control.Get("Version"))
@@ -145,12 +152,17 @@ func creationTime(path string) (time.Time, error) {
 	return time.Unix(seconds, 0).UTC(), err
 }
 
-func (s *source) write(dir string) (Output, error) {
+func (s *source) write(dir string) (out Output, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("cannot write the source package %s: %w", s.name, err)
+		}
+	}()
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return Output{}, err
+		return out, err
 	}
 	stem := filepath.Join(dir, s.name+"_"+control.WithoutEpoch(s.version))
-	out := Output{DSC: stem + ".dsc", Changes: stem + "_" + s.binary.Get("Architecture") + ".changes", Deb: filepath.Join(dir, s.binary.DebName())}
+	out = Output{DSC: stem + ".dsc", Changes: stem + "_" + s.architectures()[0] + ".changes"}
 	tarballs, err := s.writeTarballs(dir)
 	if err != nil {
 		return out, err
@@ -158,8 +170,30 @@ func (s *source) write(dir string) (Output, error) {
 	if err := s.writeDSC(out.DSC, tarballs); err != nil {
 		return out, err
 	}
-	if err := os.Link(s.Deb, out.Deb); err != nil {
-		return out, err
+	for _, b := range s.binaries {
+		out.Debs = append(out.Debs, filepath.Join(dir, b.DebName()))
+		if err := os.Link(b.path, out.Debs[len(out.Debs)-1]); err != nil {
+			return out, err
+		}
 	}
-	return out, s.writeChanges(out.Changes, append(append([]string{out.DSC}, tarballs...), out.Deb))
+	return out, s.writeChanges(out.Changes, slices.Concat([]string{out.DSC}, tarballs, out.Debs))
+}
+
+// each joins a text made of each deb.
+func (s *source) each(separator string, text func(binary) string) string {
+	var texts []string
+	for _, b := range s.binaries {
+		texts = append(texts, text(b))
+	}
+	return strings.Join(texts, separator)
+}
+
+func (b binary) name() string         { return b.Get("Package") }
+func (b binary) architecture() string { return b.Get("Architecture") }
+
+// architectures has "all" last.
+func (s *source) architectures() []string {
+	list := slices.Compact(slices.Sorted(strings.FieldsSeq(s.each(" ", binary.architecture))))
+	slices.Reverse(list)
+	return list
 }

@@ -43,7 +43,7 @@ func unpack(t *testing.T, in Input) (out Output, tree string) {
 func TestAGeneratedPackageRebuildsToTheSameBytes(t *testing.T) {
 	for version, compression := range map[string]codec.Format{"1": codec.Gzip, "1:24.10-1+mofedeb1~deb12": codec.XZ, "2-1": codec.Zstd} {
 		_, tree := unpack(t, Input{Deb: generated(t, version, compression)})
-		if got, err := Rebuild(tree, t.TempDir(), nil); err != nil || !got.Identical {
+		if got, err := Rebuild(t.Context(), tree, t.TempDir(), nil); err != nil || !got.Identical {
 			t.Errorf("%s: %+v, %v", version, got, err)
 		}
 		// A maintainer can edit the source and pack it again.
@@ -51,7 +51,7 @@ func TestAGeneratedPackageRebuildsToTheSameBytes(t *testing.T) {
 			t.Fatal(err)
 		}
 		testenv.Run(t, "env", "-C", filepath.Dir(tree), "dpkg-source", "-b", tree)
-		got, err := Rebuild(tree, t.TempDir(), nil)
+		got, err := Rebuild(t.Context(), tree, t.TempDir(), nil)
 		if err != nil || got.Identical {
 			t.Fatalf("%s, edited: %+v, %v", version, got, err)
 		}
@@ -69,7 +69,7 @@ func TestARepackedPackageCarriesTheVendorsDebAndThePlan(t *testing.T) {
 		t.Errorf("wrote %s", got)
 	}
 	applied := ""
-	_, err := Rebuild(tree, t.TempDir(), func(plan json.RawMessage, vendorDeb string, _ io.Writer) error {
+	_, err := Rebuild(t.Context(), tree, t.TempDir(), func(plan json.RawMessage, vendorDeb string, _ io.Writer) error {
 		applied = string(plan) + testenv.Run(t, "cmp", vendor, vendorDeb)
 		return nil
 	})
@@ -107,7 +107,7 @@ func TestUscanFindsANewerRelease(t *testing.T) {
 
 func TestBadInstructionsAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"format": 2, "new": 1}`:                                                "newer mofedeb",
+		`{"format": 3, "new": 1}`:                                                "newer mofedeb",
 		`{"output": "a.deb"}`:                                                    `lacks "format"`,
 		`{"format": 1, "output": "../a.deb", "generated": {}}`:                   "plain name",
 		`{"format": 1, "output": "a.deb", "plan": {}, "vendor_deb": "../a.deb"}`: "inside the source package",

@@ -22,6 +22,7 @@ type file struct {
 	name       string
 	data       []byte
 	from       string // a file to copy, instead of data
+	link       string // the target of a symbolic link, instead of data
 	executable bool
 }
 
@@ -45,8 +46,12 @@ func (s *source) writeTarballs(dir string) ([]string, error) {
 	}
 	upstreamVersion := version[:strings.LastIndex(version, "-")]
 	orig, packaging := stem+upstreamVersion+".orig.tar.gz", stem+version+".debian.tar.gz"
-	// A deb is compressed already.
-	if err := writeTarball(orig, s.name+"-"+upstreamVersion, upstream, modified, gzip.NoCompression); err != nil {
+	if s.compiled != nil {
+		orig, err = s.copyOrig(stem + upstreamVersion)
+	} else { // a deb is compressed already
+		err = writeTarball(orig, s.name+"-"+upstreamVersion, upstream, modified, gzip.NoCompression)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return []string{orig, packaging}, writeTarball(packaging, "", debian, s.time, gzip.DefaultCompression)
@@ -84,6 +89,9 @@ func (t tarball) add(name string, f file) error {
 	header := tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: 0o644, Size: int64(len(f.data)), ModTime: t.modified, Format: tar.FormatGNU}
 	if f.executable {
 		header.Mode = 0o755
+	}
+	if f.link != "" {
+		header.Typeflag, header.Linkname = tar.TypeSymlink, f.link
 	}
 	var content io.Reader = bytes.NewReader(f.data)
 	if f.from != "" {

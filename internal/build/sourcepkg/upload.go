@@ -17,24 +17,28 @@ import (
 )
 
 func (s *source) writeDSC(name string, tarballs []string) error {
-	pkg, architecture := s.binary.Get("Package"), s.binary.Get("Architecture")
 	return writeListing(name, tarballs, "", control.New(
-		"Format", s.format(), "Source", s.name, "Binary", pkg, "Architecture", architecture, "Version", s.version,
-		"Maintainer", s.binary.Get("Maintainer"), "Homepage", s.binary.Get("Homepage"),
+		"Format", s.format(), "Source", s.name, "Binary", s.each(", ", binary.name), "Architecture", strings.Join(s.architectures(), " "),
+		"Version", s.version, "Maintainer", s.binary.Get("Maintainer"), "Homepage", s.binary.Get("Homepage"),
 		"Standards-Version", standardsVersion, "Build-Depends", s.buildDepends(),
-		"Package-List", fmt.Sprintf("\n%s deb %s %s arch=%s", pkg, s.section(), s.priority(), architecture)))
+		"Package-List", s.each("", func(b binary) string {
+			return fmt.Sprintf("\n%s deb %s %s arch=%s", b.name(), s.section(), s.priority(), b.architecture())
+		})))
 }
 
 func (s *source) writeChanges(name string, files []string) error {
-	pkg, maintainer := s.binary.Get("Package"), s.binary.Get("Maintainer")
-	synopsis, _, _ := strings.Cut(s.binary.Get("Description"), "\n")
+	maintainer := s.binary.Get("Maintainer")
+	synopses := s.each("", func(b binary) string {
+		synopsis, _, _ := strings.Cut(b.Get("Description"), "\n")
+		return "\n" + b.name() + " - " + synopsis
+	})
 	entry, _, _ := strings.Cut(string(s.changelog), "\n\n -- ")
 	entry = strings.Replace(entry, ") unstable;", ") "+s.Suite+";", 1)
 	return writeListing(name, files, s.section()+" "+s.priority()+" ", control.New(
-		"Format", "1.8", "Date", s.time.Format(time.RFC1123Z), "Source", s.name, "Binary", pkg,
-		"Architecture", "source "+s.binary.Get("Architecture"), "Version", s.version,
+		"Format", "1.8", "Date", s.time.Format(time.RFC1123Z), "Source", s.name, "Binary", s.each(" ", binary.name),
+		"Architecture", "source "+strings.Join(s.architectures(), " "), "Version", s.version,
 		"Distribution", s.Suite, "Urgency", "medium", "Maintainer", maintainer, "Changed-By", maintainer,
-		"Description", "\n"+pkg+" - "+synopsis, "Changes", "\n "+strings.ReplaceAll(entry, "\n  ", "\n   ")))
+		"Description", synopses, "Changes", "\n "+strings.ReplaceAll(entry, "\n  ", "\n   ")))
 }
 
 // writeListing completes a .dsc or a .changes with the checksums of files.

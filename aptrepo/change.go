@@ -100,30 +100,6 @@ func (r *Repository) checkNodesCanFollow(next *repostore.Catalog) error {
 	return nil
 }
 
-// date dates next. apt ignores a Release that is older than the one it has, and refuses one from the future.
-func (r *Repository) date(ctx context.Context, next *repostore.Catalog) error {
-	date := r.options.Time
-	if date.IsZero() {
-		date = time.Now()
-	}
-	date = slices.MaxFunc([]time.Time{date, r.options.Keys.notBefore(), r.catalog.Date.Add(time.Second)}, time.Time.Compare)
-	next.Date, next.ValidUntil = date.UTC().Truncate(time.Second), time.Time{}
-	if ahead := time.Until(next.Date); ahead > 5*time.Second {
-		r.warnf("the repository is dated %s, in the future, and nodes will refuse it until then; check the clock and SOURCE_DATE_EPOCH", next.Date.Format(time.RFC3339))
-	} else if ahead > 0 {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(ahead):
-		}
-	}
-	if validFor := next.Settings.ValidFor; validFor > 0 {
-		// Counted from a fixed Time, it could have expired already.
-		next.ValidUntil = time.Unix(max(time.Now().Unix(), next.Date.Unix())+validFor, 0).UTC()
-	}
-	return nil
-}
-
 func (c *change) record(entry repostore.Entry) (*repostore.Record, error) {
 	if record, ok := c.records[entry.Record]; ok {
 		return record, nil

@@ -32,7 +32,7 @@ type Options struct {
 	ReplaceKeys bool
 	// Create accepts a directory that holds no repository yet, or does not exist.
 	Create bool
-	// Time, unless zero, stands in for the clock, and makes the output reproducible.
+	// Time, unless zero, stands in for the clock, and makes the output reproducible. It cannot be in the future.
 	Time time.Time
 	// URL is where nodes find the repository. Empty keeps the current one.
 	URL string
@@ -79,7 +79,10 @@ func Open(ctx context.Context, dir string, options Options) (*Repository, error)
 			return nil, err
 		}
 	}
-	if err := r.load(); err != nil {
+	if err = r.load(); err == nil && options.Create && r.locked != nil {
+		err = r.catalog.CheckDate() // A build cannot tell whose clock is wrong, and often runs unattended.
+	}
+	if err != nil {
 		r.Close()
 		return nil, err
 	}
@@ -93,6 +96,9 @@ func (o Options) Validate() error {
 	}
 	if o.ValidFor > 0 && o.ValidFor < time.Second {
 		return fmt.Errorf("a signature cannot be valid for only %s", o.ValidFor)
+	}
+	if err := checkTime(o.Time); err != nil {
+		return err
 	}
 	if o.URL == "" {
 		return nil

@@ -20,6 +20,9 @@ const Format = 1
 // historyLimit bounds the catalog's growth; it is years of daily signing.
 const historyLimit = 2000
 
+// clockSkew is how far the clocks of two publishers may differ. S3 allows as much.
+const clockSkew = 15 * time.Minute
+
 // ErrNoRepository says that there is no catalog.
 var ErrNoRepository = errors.New("not a mofedeb repository")
 
@@ -161,6 +164,15 @@ func decode(text []byte, v any) error {
 func Encode(v any) ([]byte, error) {
 	text, err := json.MarshalIndent(v, "", " ")
 	return append(text, '\n'), err
+}
+
+// CheckDate fails if c is dated so far ahead that one of two clocks is wrong.
+func (c *Catalog) CheckDate() error {
+	if time.Until(c.Date) > clockSkew {
+		return fmt.Errorf("the repository is dated %s, in the future, so nodes refuse it; if this machine's clock is right, mofedeb repo resign dates it anew",
+			c.Date.Format(time.RFC3339))
+	}
+	return nil
 }
 
 // ID identifies this state of the repository.

@@ -38,7 +38,7 @@ func (r *Repository) PlanRollback(selection Selection) ([]Build, error) {
 		return nil, errors.New("every such release was rolled back or pruned; build it again to bring it back")
 	}
 	if selection.Release == "" {
-		last := slices.MaxFunc(found, func(a, b Release) int { return a.Published.Compare(b.Published) })
+		last := slices.MaxFunc(found, func(a, b Release) int { return r.position(a.Build) - r.position(b.Build) })
 		if !slices.ContainsFunc(live, func(other Release) bool { return other.Build != last.Build && sameTarget(other.Build, last.Build) }) {
 			return nil, fmt.Errorf("there is nothing to go back to from %s; to remove it, name it to mofedeb repo prune", last)
 		}
@@ -54,48 +54,10 @@ func (r *Repository) PlanRollback(selection Selection) ([]Build, error) {
 	return builds, nil
 }
 
+// position gives the order of publication, whatever the publishers' clocks said.
+func (r *Repository) position(published Build) int {
+	i, _ := r.find(published)
+	return i
+}
+
 func sameTarget(a, b Build) bool { return a.Suite == b.Suite && a.Architecture == b.Architecture }
-
-// PlanPrune returns the builds to Prune. With a selection.Release they are those that match.
-// Without, they are those that no distribution offers once Options.Keep applies.
-func (r *Repository) PlanPrune(selection Selection) ([]Build, error) {
-	if _, err := r.Select(selection); err != nil {
-		return nil, err
-	}
-	next := r.catalog.Successor()
-	next.Settings = r.settings()
-	var builds []Build
-	for _, release := range releases(next) {
-		if selection.matches(release.Build) && release.State != Pruned && (release.State != Offered || selection.Release != "") {
-			builds = append(builds, release.Build)
-		}
-	}
-	return builds, nil
-}
-
-// Prune deletes the packages of builds, and old indexes, and returns how many bytes that freed.
-// A build's manifest and record stay, so its versions are never used again.
-func (r *Repository) Prune(ctx context.Context, builds ...Build) (freed int64, err error) {
-	if len(builds) == 0 {
-		_, err = r.Refresh(ctx)
-	} else {
-		err = r.change(ctx, func(c *change) error {
-			for _, build := range builds {
-				i, err := r.find(build)
-				if err != nil {
-					return err
-				}
-				c.next.Releases[i].Pruned = true
-			}
-			return nil
-		})
-	}
-	if err != nil || r.catalog.Signed == nil {
-		return 0, err
-	}
-	inventory, err := r.catalog.Inventory(r.read)
-	if err != nil {
-		return 0, err
-	}
-	return r.locked.Sweep(inventory)
-}

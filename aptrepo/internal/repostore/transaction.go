@@ -111,22 +111,40 @@ func (t *Transaction) Reader() Reader {
 // Commit puts the staged files in place.
 func (t *Transaction) Commit() error {
 	staging := filepath.Join(t.dir.Path, stagingName)
-	err := filepath.WalkDir(staging, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() {
-			return err
-		}
-		return syncDir(name)
-	})
-	if err != nil {
-		return err
+	made, err := t.prepare(staging)
+	if err == nil {
+		err = os.Rename(staging, filepath.Join(t.dir.Path, committedName))
 	}
-	if err := os.Rename(staging, filepath.Join(t.dir.Path, committedName)); err != nil {
+	if err != nil {
+		removeEmpty(made)
 		return err
 	}
 	if err := syncDir(t.dir.Path); err != nil {
 		return err
 	}
 	return t.dir.apply()
+}
+
+// prepare puts the staged directories on disk, and makes those that their files will move to: a committed
+// change that waited for space would block the prune that frees it. It returns the directories that it made.
+func (t *Transaction) prepare(staging string) (made []string, err error) {
+	// Left by a killed first publish, they would look like someone else's files.
+	_, unpublished := os.Lstat(filepath.Join(t.dir.Path, CatalogName))
+	err = fs.WalkDir(os.DirFS(staging), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		if err := syncDir(filepath.Join(staging, name)); err != nil || unpublished != nil {
+			return err
+		}
+		target := filepath.Join(t.dir.Path, name)
+		created, err := makeDirs(target)
+		if made = append(made, created...); err != nil || created == nil {
+			return err
+		}
+		return syncDir(filepath.Dir(target))
+	})
+	return made, err
 }
 
 func (d *Dir) apply() error {

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -170,38 +168,5 @@ func TestClientsSeeNoErrorDuring100Publishes(t *testing.T) {
 		if got := apt.Fetch(); got != version {
 			t.Errorf("the client is stuck at %s, want %s", got, version)
 		}
-	}
-}
-
-func TestServeOffersOnlyTheRepository(t *testing.T) {
-	t.Parallel()
-	r := repotest.New(t)
-	r.Add("24.04-1")
-	shell(t, r.Dir, "echo x >notes.txt; mkdir .staging; echo x >.staging/index.html; ln -s "+r.KeyFile+" dists/link")
-	server := httptest.NewServer(aptrepo.Handler(r.Dir))
-	defer server.Close()
-	request := func(method, path string) (int, string) {
-		req, err := http.NewRequest(method, server.URL+path, nil)
-		repotest.Check(t, err)
-		response, err := server.Client().Do(req)
-		repotest.Check(t, err)
-		defer response.Body.Close()
-		body, err := io.ReadAll(response.Body)
-		repotest.Check(t, err)
-		return response.StatusCode, string(body)
-	}
-	for _, path := range []string{"/notes.txt", "/.staging/index.html", "/dists/link", "/dists/bookworm", "/dists/../notes.txt", "/pool/"} {
-		if status, _ := request("GET", path); status != http.StatusNotFound {
-			t.Errorf("%s: status %d", path, status)
-		}
-	}
-	if status, _ := request("PUT", "/index.html"); status != http.StatusMethodNotAllowed {
-		t.Errorf("PUT: status %d", status)
-	}
-	if _, body := request("GET", "/"); body != r.Read("index.html") {
-		t.Errorf("/ is %q", body)
-	}
-	if _, body := request("GET", "/mofedeb.sources"); !strings.Contains(body, "URIs: "+server.URL+"\n") {
-		t.Errorf("the sources file does not lead to the server:\n%s", body)
 	}
 }

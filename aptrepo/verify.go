@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -64,8 +63,10 @@ func Verify(ctx context.Context, dir string, options VerifyOptions) (*Verificati
 	if !catalog.ValidUntil.IsZero() && time.Now().After(catalog.ValidUntil) {
 		v.problemf("the signature expired at %s, so nodes refuse it; run mofedeb repo resign", catalog.ValidUntil.Format(time.RFC3339))
 	}
-	if time.Until(catalog.Date) > 10*time.Second {
-		v.problemf("it is dated %s, in the future, so nodes refuse it", catalog.Date.Format(time.RFC3339))
+	if err := catalog.CheckDate(); err != nil {
+		v.problemf("%v", err)
+	} else if time.Until(catalog.Date) > 10*time.Second {
+		v.problemf("it is dated %s, in the future, so nodes refuse it until then", catalog.Date.Format(time.RFC3339))
 	}
 	if repostore.Interrupted(dir) {
 		v.problemf("a publish is under way or was interrupted; verify again as a user who may write there, to finish it")
@@ -119,9 +120,12 @@ func (v *Verification) checkFiles(ctx context.Context, dir string, files []repos
 // checkStrays looks at the files that the catalog does not list, since a web server offers them too.
 func (v *Verification) checkStrays(dir string, listed []repostore.File) {
 	const largestKey = 1 << 20
+	known := map[string]bool{repostore.CatalogName: true}
+	for _, file := range listed {
+		known[file.Path] = true
+	}
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() || repostore.Immutable(name) || name == repostore.CatalogName ||
-			slices.ContainsFunc(listed, func(f repostore.File) bool { return f.Path == name }) {
+		if err != nil || !entry.Type().IsRegular() || known[name] {
 			return nil // What we cannot read, such as lost+found, is not served either.
 		}
 		if file, err := os.Open(filepath.Join(dir, name)); err == nil {

@@ -2,22 +2,27 @@ package aptrepo
 
 import (
 	"cmp"
+	"encoding/base64"
 	"fmt"
-	"net/url"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"mofedeb/aptrepo/internal/repostore"
-	"mofedeb/internal/debian/maintscript"
 )
 
 // standInURL is published where the real one is unknown and the output must not depend on the directory's path.
 const standInURL = "file:/srv/mofedeb"
 
 // Instructions returns the shell lines that make a node follow a distribution, such as bookworm or bookworm-24.10.
+// They hold the public keys, so the node trusts nothing that it fetches.
 func (r *Repository) Instructions(distribution string) string {
-	return instructions(cmp.Or(r.settings().URL, r.localURL()), distribution)
+	keyring := r.catalog.Keyring.Public
+	if r.options.Keys != nil {
+		keyring = r.options.Keys.keyring()
+	}
+	return instructions(cmp.Or(r.settings().URL, r.localURL()), distribution, keyring)
 }
 
 // PinInstructions returns the shell lines that move all of a node's packages to one build, up or down, and hold them there.
@@ -47,27 +52,15 @@ func (r *Repository) publishedURL() string {
 	return cmp.Or(r.settings().URL, standInURL)
 }
 
-func instructions(base, distribution string) string {
-	keyring := base + "/" + repostore.KeyringName
-	var fetch string
-	switch parsed, err := url.Parse(keyring); {
-	case err == nil && parsed.Scheme == "file":
-		fetch = fmt.Sprintf("sudo install -m 644 %s /%s", shellQuote(parsed.Path), keyringPath)
-	case err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https"):
-		// A bare node has apt's downloader, but neither curl nor wget.
-		fetch = fmt.Sprintf("sudo /usr/lib/apt/apt-helper -o APT::Sandbox::User=root download-file %s /%s", shellQuote(keyring), keyringPath)
-	default:
-		fetch = fmt.Sprintf("sudo install -m 644 %s /%s  # copied from the repository", repostore.KeyringName, keyringPath)
+func instructions(base, distribution string, keyring []byte) string {
+	var encoded strings.Builder
+	for line := range slices.Chunk(keyring, 57) { // 76 characters, as base64 writes them
+		encoded.WriteString(base64.StdEncoding.EncodeToString(line) + "\n")
 	}
-	return fmt.Sprintf("%s\nsudo tee /etc/apt/sources.list.d/%s >/dev/null <<'EOF'\n%sEOF\nsudo apt update && sudo apt install %s\n",
-		fetch, repostore.SourcesName, sourcesStanza(base, distribution), keyringPackageName)
-}
-
-func shellQuote(word string) string {
-	if !strings.ContainsFunc(word, func(r rune) bool { return unsafeInURL(r) || r == '[' }) {
-		return word
-	}
-	return maintscript.Quote(word)
+	// apt verifies as a user of its own, who must be able to read the keyring.
+	return fmt.Sprintf("sudo sh -c 'umask 022; base64 -d >/%s' <<'EOF'\n%sEOF\n", keyringPath, &encoded) +
+		fmt.Sprintf("sudo tee /etc/apt/sources.list.d/%s >/dev/null <<'EOF'\n%sEOF\n", repostore.SourcesName, sourcesStanza(base, distribution)) +
+		fmt.Sprintf("sudo apt update && sudo apt install %s\n", keyringPackageName)
 }
 
 func sourcesStanza(base, distribution string) string {

@@ -1,6 +1,7 @@
 package aptrepo_test
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -20,7 +21,13 @@ func TestLifeOfANode(t *testing.T) {
 		t.Run(suite, func(t *testing.T) {
 			t.Parallel()
 			r := repotest.New(t)
-			server := httptest.NewServer(aptrepo.Handler(r.Dir))
+			repository := aptrepo.Handler(r.Dir)
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+				if strings.HasSuffix(req.URL.Path, keyringFile) {
+					t.Error("the node took its keys from the network")
+				}
+				repository.ServeHTTP(w, req)
+			}))
 			defer server.Close()
 			r.Options.URL = server.URL
 			add := func(version string) aptrepo.Build {
@@ -51,7 +58,7 @@ func TestLifeOfANode(t *testing.T) {
 			run(`rm -f /etc/apt/sources.list /etc/apt/sources.list.d/*; echo 'APT::Get::Assume-Yes "true";' >/etc/apt/apt.conf.d/yes`)
 			r.Do(func(repository *aptrepo.Repository) error {
 				testenv.Shellcheck(t, "#!/bin/sh\n"+repository.Instructions(suite)+first.PinInstructions())
-				run(repository.Instructions(suite) + "apt-get install mofed-all")
+				run("umask 077\n" + repository.Instructions(suite) + "apt-get install mofed-all")
 				return nil
 			})
 			wantRelease("24.04-1")

@@ -2,6 +2,7 @@ package aptrepo
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed"
 	"html/template"
 	"slices"
@@ -18,10 +19,8 @@ type pageData struct {
 	*repostore.Catalog
 	// GuessedURL is set when the page should replace it with the address that it was loaded from.
 	GuessedURL string
-	// Local and Remote are the first line of the instructions, as it is and as it would be over HTTP.
-	Local, Remote string
-	Suites        []pageSuite
-	Offered       []pageRelease
+	Suites     []pageSuite
+	Offered    []pageRelease
 }
 
 type pageSuite struct {
@@ -32,6 +31,8 @@ type pageSuite struct {
 type pageRelease struct {
 	Release
 	*repostore.Record
+	Packages    []repostore.Package // the record's, and the keyring
+	Suggestions []Suggestion
 	// Newest marks the release that apt installs from its suite.
 	Newest bool
 }
@@ -40,12 +41,10 @@ func (c *change) page(base string) ([]byte, error) {
 	data := pageData{Catalog: c.next}
 	if c.next.Settings.URL == "" {
 		data.GuessedURL = base
-		data.Local, _, _ = strings.Cut(instructions(base, ""), "\n")
-		data.Remote, _, _ = strings.Cut(instructions("http://address.invalid", ""), "\n")
 	}
 	for _, dist := range distributions(c.next) {
 		if dist.name == dist.suite {
-			data.Suites = append(data.Suites, pageSuite{Name: dist.name, Instructions: instructions(base, dist.name)})
+			data.Suites = append(data.Suites, pageSuite{Name: dist.name, Instructions: instructions(base, dist.name, c.next.Keyring.Public)})
 		} else if len(dist.offered) > 0 {
 			suite := &data.Suites[slices.IndexFunc(data.Suites, func(s pageSuite) bool { return s.Name == dist.suite })]
 			suite.Series = append(suite.Series, dist.name)
@@ -62,10 +61,16 @@ func (c *change) page(base string) ([]byte, error) {
 			return nil, err
 		}
 		target := [2]string{release.Suite, release.Architecture}
-		data.Offered = append(data.Offered, pageRelease{Release: release, Record: record, Newest: !seen[target]})
+		shown := pageRelease{Release: release, Record: record, Packages: offering(c.next, record), Newest: !seen[target]}
+		var names []string
+		for _, p := range record.Packages {
+			names = append(names, p.Name)
+		}
+		shown.Suggestions = Suggest(names)
+		data.Offered = append(data.Offered, shown)
 		seen[target] = true
 	}
-	page, err := template.New("").Funcs(template.FuncMap{"summary": summary, "spaced": spaced}).Parse(pageTemplate)
+	page, err := template.New("").Funcs(template.FuncMap{"summary": summary, "licence": licence, "spaced": spaced}).Parse(pageTemplate)
 	if err != nil {
 		return nil, err
 	}
@@ -85,6 +90,13 @@ func field(p repostore.Package, name string) string {
 func summary(p repostore.Package) string {
 	line, _, _ := strings.Cut(field(p, "Description"), "\n")
 	return line
+}
+
+func licence(p repostore.Package) string {
+	if p.Licence == "none" { // what older records say of a metapackage
+		return "not recorded (a metapackage)"
+	}
+	return cmp.Or(p.Licence, "unknown")
 }
 
 // spaced splits a fingerprint into the groups of four that gpg prints.

@@ -60,7 +60,7 @@ func TestPageShowsAndEscapesEverything(t *testing.T) {
 	const markup = `</script><img src=x onerror="x()">`
 	r := repotest.New(t)
 	_, err := r.TryAdd(repotest.Build("24.04-1"), func(_ aptrepo.Build, c *aptrepo.Content) {
-		c.Proof = append(c.Proof, markup)
+		c.Proof, c.Packages[2].Licence = append(c.Proof, markup), "none"
 		c.Packages[0].Licence, c.Packages[0].Redistributable = markup, false
 		c.Packages[1].Control = []byte(strings.Replace(string(c.Packages[1].Control), "Description: ", "Description: "+markup, 1))
 	})
@@ -69,7 +69,8 @@ func TestPageShowsAndEscapesEverything(t *testing.T) {
 	if strings.Contains(page, "<img") || strings.Count(page, "&lt;/script&gt;&lt;img") != 3 {
 		t.Errorf("markup is not escaped:\n%s", page)
 	}
-	for _, want := range []string{r.Options.Keys.Fingerprints()[0], "Suites: bookworm\n", "bookworm-24.04", "BSD-2-Clause", "not redistributable", "Nothing is removed."} {
+	for _, want := range []string{r.Options.Keys.Fingerprints()[0], "Suites: bookworm\n", "bookworm-24.04", "BSD-2-Clause", "not redistributable", "Nothing is removed.",
+		"4 packages", ">mofed-archive-keyring</a>", "sudo apt install mofed-all<", "a metapackage"} {
 		if !strings.Contains(page, want) {
 			t.Errorf("the page lacks %q", want)
 		}

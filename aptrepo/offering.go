@@ -1,0 +1,46 @@
+package aptrepo
+
+import (
+	"slices"
+
+	"mofedeb/aptrepo/internal/repostore"
+)
+
+// Offering returns all that nodes get with a build, by name: its packages and mofed-archive-keyring.
+// They have no Files. It also answers for a pruned build, whose Paths are gone.
+func (r *Repository) Offering(build Build) ([]Package, error) {
+	record, err := r.record(build)
+	if err != nil {
+		return nil, err
+	}
+	var packages []Package
+	for _, p := range offering(r.catalog, record) {
+		packages = append(packages, r.exported(p, nil))
+	}
+	return packages, nil
+}
+
+func offering(catalog *repostore.Catalog, record *repostore.Record) []repostore.Package {
+	return slices.SortedFunc(slices.Values(append(slices.Clip(record.Packages), catalog.Keyring.Package)), comparePackages)
+}
+
+// Suggestion is a package to start with.
+type Suggestion struct{ Package, Purpose string }
+
+// Suggest picks, from the names of a release's packages, those that most nodes want.
+func Suggest(names []string) (suggestions []Suggestion) {
+	for _, choice := range []struct {
+		purpose    string
+		candidates []string // the first that exists is taken
+	}{
+		{"all of user space", []string{"mofed-all-user-only", "mofed-doca-ofed-userspace", "mofed-hpc-user-only", "mofed-basic-user-only"}},
+		{"the vendor's whole selection, with its kernel driver", []string{"mofed-doca-ofed", "mofed-all"}},
+		{"only the subnet manager; then: systemctl enable --now mofed-opensm", []string{"mofed-opensm"}},
+		{"the kernel driver and GPUDirect", []string{"mofed-peermem"}},
+	} {
+		if i := slices.IndexFunc(choice.candidates, func(name string) bool { return slices.Contains(names, name) }); i >= 0 {
+			suggestions = append(suggestions, Suggestion{choice.candidates[i], choice.purpose})
+		}
+	}
+	return suggestions
+}

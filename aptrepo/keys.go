@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,7 +44,7 @@ func LoadKeys(ctx context.Context, options KeyOptions) (*Keys, error) {
 		options.Notify = func(string) {}
 	}
 	k := &Keys{files: options.Files}
-	if len(options.Files)+len(options.Secret)+len(options.Agent) == 0 {
+	if options.namesNone() {
 		file, err := defaultKey(options.Notify)
 		if err != nil {
 			return nil, fmt.Errorf("cannot make a signing key (%w); pass one with --key", err)
@@ -77,6 +78,38 @@ func LoadKeys(ctx context.Context, options KeyOptions) (*Keys, error) {
 	return k, nil
 }
 
+// Trusted returns what the options name, for the Trusted of a pull or a verification. It unlocks nothing and
+// makes no key: if they name none and there is no default key either, the list is empty.
+func (o KeyOptions) Trusted(ctx context.Context) (keys [][]byte, err error) {
+	if o.namesNone() {
+		file, err := defaultKeyFile()
+		if _, absent := os.Lstat(file); err != nil || errors.Is(absent, fs.ErrNotExist) {
+			return nil, nil
+		}
+		o.Files = []string{file}
+	}
+	for _, file := range o.Files {
+		data, err := signing.ReadKeyFile(file)
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, data)
+	}
+	if len(o.Secret) > 0 {
+		keys = append(keys, o.Secret)
+	}
+	for _, id := range o.Agent {
+		key, err := signing.FromAgent(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, key.Public)
+	}
+	return keys, nil
+}
+
+func (o KeyOptions) namesNone() bool { return len(o.Files)+len(o.Secret)+len(o.Agent) == 0 }
+
 func readKeyFile(file string, passphrase signing.PassphraseFunc) ([]*signing.Key, error) {
 	data, err := signing.ReadKeyFile(file)
 	if err != nil {
@@ -89,12 +122,16 @@ func readKeyFile(file string, passphrase signing.PassphraseFunc) ([]*signing.Key
 	return keys, nil
 }
 
-func defaultKey(notify func(string)) (string, error) {
+func defaultKeyFile() (string, error) {
 	config, err := os.UserConfigDir()
+	return filepath.Join(config, "mofedeb", "signing-key.asc"), err
+}
+
+func defaultKey(notify func(string)) (string, error) {
+	file, err := defaultKeyFile()
 	if err != nil {
 		return "", err
 	}
-	file := filepath.Join(config, "mofedeb", "signing-key.asc")
 	created, err := signing.CreateOnce(file)
 	if created {
 		notify(fmt.Sprintf("made a signing key in %s; back it up, because nodes will trust only this key", file))
@@ -119,6 +156,9 @@ func (k *Keys) Fingerprints() []string {
 	}
 	return fingerprints
 }
+
+// Trusted returns the public keys, for the Trusted of a pull or a verification.
+func (k *Keys) Trusted() [][]byte { return [][]byte{k.keyring()} }
 
 func (k *Keys) keyring() []byte {
 	var keyring []byte

@@ -64,14 +64,14 @@ func repoPullCommand() *cli.Command {
 		Name:      "pull",
 		Usage:     "fetch a published repository from S3 or an OCI registry, to carry on with it",
 		ArgsUsage: locationUsage,
-		Flags: append(remoteFlags(), trustFlag(),
+		Flags: append(append(remoteFlags(), trustFlags("your default key if you have one")...),
 			&cli.BoolFlag{Name: "if-exists", Usage: "succeed, and do nothing, if nothing was published there yet", DisableDefaultText: true}),
 		Action: func(c *cli.Context) (err error) {
 			if err := expect(c, 2); err != nil {
 				return err
 			}
 			options := remoteOptions(c)
-			if options.Trusted, err = trustedKeys(c); err != nil {
+			if options.Trusted, err = ownKeys(c); err != nil {
 				return err
 			}
 			result, err := remote.Pull(c.Context, c.Args().Get(0), c.Args().Get(1), options)

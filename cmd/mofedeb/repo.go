@@ -29,12 +29,12 @@ func repoVerifyCommand() *cli.Command {
 		Name:      "verify",
 		Usage:     "check the signature and every file",
 		ArgsUsage: "DIR",
-		Flags:     []cli.Flag{trustFlag(), jsonFlag()},
+		Flags:     append(trustFlags("the repository's own keyring"), jsonFlag()),
 		Action: func(c *cli.Context) error {
 			if err := expect(c, 1); err != nil {
 				return err
 			}
-			trusted, err := trustedKeys(c)
+			trusted, err := givenKeys(c)
 			if err != nil {
 				return err
 			}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,7 +14,6 @@ import (
 	"golang.org/x/term"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/pgp/signing"
 )
 
 // Secrets have no flags, because any user can read a command line.
@@ -92,19 +92,31 @@ func parsePeriod(text string) (time.Duration, error) {
 	return period, nil
 }
 
-func loadKeys(c *cli.Context, keyFiles []string) (*aptrepo.Keys, error) {
+// namedKeys reads where the user's keys are. keyFiles serve if no flag names one.
+func namedKeys(c *cli.Context, keyFiles ...string) (aptrepo.KeyOptions, error) {
 	options := aptrepo.KeyOptions{
 		Files: c.StringSlice("key"), Agent: c.StringSlice("gpg-key"), Notify: notifier(c),
 		Passphrase: func(fingerprint string) ([]byte, error) { return passphrase(c, fingerprint) },
+	}
+	if slices.Contains(options.Agent, "") { // gpg would take any key
+		return options, usagef(c, "--gpg-key is empty; give it the key's fingerprint")
 	}
 	if len(options.Files)+len(options.Agent) == 0 {
 		options.Files = keyFiles
 	}
 	if secret, set := os.LookupEnv(keyVariable); set && len(options.Files)+len(options.Agent) == 0 {
-		// A CI job that was denied its secrets must not sign with a key made on the spot.
+		// A CI job that was denied its secrets must not sign with a key made on the spot, nor skip a check.
 		if options.Secret = []byte(strings.TrimSpace(secret)); len(options.Secret) == 0 {
-			return nil, errors.New(keyVariable + " is set but empty; give it the key, or unset it")
+			return options, errors.New(keyVariable + " is set but empty; give it the key, or unset it")
 		}
+	}
+	return options, nil
+}
+
+func loadKeys(c *cli.Context, keyFiles []string) (*aptrepo.Keys, error) {
+	options, err := namedKeys(c, keyFiles...)
+	if err != nil {
+		return nil, err
 	}
 	keys, err := aptrepo.LoadKeys(c.Context, options)
 	// No program that we start, a source package's build least of all, needs to inherit these.
@@ -128,25 +140,30 @@ func passphrase(c *cli.Context, fingerprint string) ([]byte, error) {
 	return term.ReadPassword(int(os.Stdin.Fd()))
 }
 
-// trustFlag names keys to verify with.
-func trustFlag() cli.Flag {
-	return &cli.StringSliceFlag{Name: "key", TakesFile: true, KeepSpace: true,
-		Usage: "require a signature by a key in `FILE`, public or secret (default: $" + keyVariable + ", or the repository's own keyring)"}
+// trustFlags name keys to verify with. otherwise says what serves without any.
+func trustFlags(otherwise string) []cli.Flag {
+	return []cli.Flag{
+		&cli.StringSliceFlag{Name: "key", TakesFile: true, KeepSpace: true,
+			Usage: "require a signature by a key in `FILE`, public or secret (default: $" + keyVariable + ", or " + otherwise + ")"},
+		&cli.StringSliceFlag{Name: "gpg-key", Usage: "require a signature by your key `ID` in gpg"},
+	}
 }
 
-func trustedKeys(c *cli.Context) ([][]byte, error) {
-	var keys [][]byte
-	for _, file := range c.StringSlice("key") {
-		data, err := signing.ReadKeyFile(file)
-		if err != nil {
-			return nil, err
-		}
-		keys = append(keys, data)
+// ownKeys returns the keys that the user would sign with, to verify with. There may be none.
+func ownKeys(c *cli.Context, keyFiles ...string) ([][]byte, error) {
+	options, err := namedKeys(c, keyFiles...)
+	if err != nil {
+		return nil, err
 	}
-	if secret := strings.TrimSpace(os.Getenv(keyVariable)); secret != "" && keys == nil {
-		keys = append(keys, []byte(secret))
+	return options.Trusted(c.Context)
+}
+
+// givenKeys is ownKeys without the default key, for a command that also serves other people's repositories.
+func givenKeys(c *cli.Context) ([][]byte, error) {
+	if _, set := os.LookupEnv(keyVariable); !set && !c.IsSet("key") && !c.IsSet("gpg-key") {
+		return nil, nil
 	}
-	return keys, nil
+	return ownKeys(c)
 }
 
 func notifier(c *cli.Context) func(string) {

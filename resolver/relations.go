@@ -16,7 +16,9 @@ func (p *prover) checkRelations(context.Context) error {
 			p.report(name, "Debian also has a package %s, and apt would put one in place of the other; leave it out with --exclude", name)
 		}
 		for _, o := range debian.Opposed(m.control) {
-			p.report(name, "%s %s Debian's %s; %s", name, o.Verb, o.Target(), remedy)
+			if !m.keepsBack(o) {
+				p.report(name, "%s %s Debian's %s; %s", name, o.Verb, o.Target(), remedy)
+			}
 		}
 		for _, o := range debian.Opposing(m.control) {
 			p.report(name, "Debian's %s %s %s; %s", o.From.Name, o.Verb, o.Target(), remedy)
@@ -30,7 +32,7 @@ func (p *prover) checkRelations(context.Context) error {
 			}
 		}
 		for atom := range depsolve.Atoms(m.control.Provides) {
-			if p.suite.Has(atom.Name) {
+			if p.suite.Has(atom.Name) && !m.isCompiledFrom(debian, atom.Name) {
 				p.report(name, "%s provides %s, and so could be installed in place of Debian's; %s", name, atom.Name, remedy)
 			}
 		}

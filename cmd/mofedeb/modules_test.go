@@ -19,7 +19,11 @@ func TestModulesRefusesBeforeItCompiles(t *testing.T) {
 		status int
 		want   string
 	}{
-		{"", 2, "--kernel is required"},
+		{"", 1, "repository"},
+		{"--kernel=", 2, "not a kernel release"},
+		{"--flavour=", 2, "--flavour is empty"},
+		{"--headers a.deb", 2, "--headers needs --kernel"},
+		{"--kernel 6.1.0-9-amd64 --flavour amd64", 2, "not both"},
 		{"--kernel amd64", 2, "not a kernel release"},
 		{"--kernel 6.1.0-9-amd64 --sign-key a", 2, "go together"},
 		{"--kernel 6.1.0-9-amd64 --sign-key absent.pem --sign-cert b", 1, "absent.pem"},

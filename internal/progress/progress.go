@@ -52,6 +52,11 @@ func (r *Reporter) Warn(format string, args ...any) {
 
 // Advance shows how far the current step is. The total is 0 or less when unknown.
 func (r *Reporter) Advance(done, total int64, detail string) {
+	r.Status(gauge(done, total) + " " + detail)
+}
+
+// Status is Advance for work whose size is not known.
+func (r *Reporter) Status(text string) {
 	r.locked(func() {
 		interval := 10 * time.Second // often enough to show a CI job alive
 		if r.width > 0 {
@@ -61,7 +66,7 @@ func (r *Reporter) Advance(done, total int64, detail string) {
 			return
 		}
 		r.shown = time.Now()
-		line := []rune("  " + gauge(done, total) + " " + printable.Line(detail))
+		line := []rune("  " + printable.Line(text))
 		if r.width == 0 {
 			r.println(string(line))
 			return

@@ -11,6 +11,7 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/build/manifest"
+	"mofedeb/internal/build/prebuilt"
 	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/debian/system"
 	"mofedeb/internal/progress"
@@ -68,7 +69,8 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 	result := &Result{OK: true}
 	var suite *resolver.Suite
 	for _, release := range releases {
-		if suite == nil || suite.Name() != release.Suite || suite.Architecture() != release.Architecture {
+		newest := suite == nil || suite.Name() != release.Suite || suite.Architecture() != release.Architecture
+		if newest {
 			source := options.Source
 			source.Suite, source.Architecture = release.Suite, release.Architecture
 			options.Progress.Step("Reading Debian's %s indexes", source.Suite)
@@ -77,12 +79,15 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 			}
 		}
 		options.Progress.Step("Proving %s", release.Build)
-		packages, err := readBuild(ctx, repository, release.Build, options.Progress)
+		packages, err := readBuild(ctx, repository, suite, release.Build, options.Progress)
 		if err != nil {
 			return nil, err
 		}
 		proof, err := suite.Prove(ctx, packages, proofOptions)
 		if err != nil {
+			return nil, err
+		}
+		if err := prebuilt.Audit(repository, suite, release.Build, newest, proof); err != nil {
 			return nil, err
 		}
 		result.OK = result.OK && len(proof.Problems) == 0
@@ -115,7 +120,7 @@ func (o *Options) readNode() (resolver.ProofOptions, error) {
 	return options, nil
 }
 
-func readBuild(ctx context.Context, repository *aptrepo.Repository, build aptrepo.Build, report *progress.Reporter) ([]resolver.Package, error) {
+func readBuild(ctx context.Context, repository *aptrepo.Repository, suite *resolver.Suite, build aptrepo.Build, report *progress.Reporter) ([]resolver.Package, error) {
 	record, err := manifest.Read(repository, build)
 	if err != nil {
 		return nil, err
@@ -125,6 +130,9 @@ func readBuild(ctx context.Context, repository *aptrepo.Repository, build aptrep
 	}
 	published, err := repository.Packages(build)
 	if err != nil {
+		return nil, err
+	}
+	if published, err = prebuilt.Live(suite, published); err != nil {
 		return nil, err
 	}
 	paths := make([]string, len(published))
@@ -144,6 +152,7 @@ func readBuild(ctx context.Context, repository *aptrepo.Repository, build aptrep
 			return nil, err
 		}
 		record.Proof.Redeclare(control.Name, p)
+		p.Kernel = p.Kernel || prebuilt.Makes(control.Name)
 	}
 	return packages, nil
 }

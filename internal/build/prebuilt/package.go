@@ -1,16 +1,11 @@
 package prebuilt
 
 import (
-	"cmp"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
-	"time"
 
-	"mofedeb/aptrepo"
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/debiandoc"
@@ -18,92 +13,76 @@ import (
 	"mofedeb/internal/driver/peermem"
 )
 
-// pack writes the compiled tree as a deb in dir.
-func pack(o Options, p plan, architecture, tree, dir string) (aptrepo.Package, error) {
-	files, err := readTree(tree)
-	if err != nil {
-		return aptrepo.Package{}, err
-	}
-	fields, err := describe(o, p, architecture)
-	if err != nil {
-		return aptrepo.Package{}, err
-	}
-	stamp := cmp.Or(o.Repository.Time, time.Now())
-	files = append(files, debiandoc.Package{
-		Name: p.name, Version: p.version, Maintainer: fields.Get("Maintainer"), Time: stamp, Suite: o.Debian.Suite,
-		Change: "Compiled by mofedeb for Linux " + o.Kernel + ".", Licence: p.sources[0].Licence, Holder: "NVIDIA Corporation and others",
-		Terms: "See the copyright.* files beside this one, which come from the packages that were compiled.",
-	}.Files()...)
-	members := dkms.PrebuiltScripts(p.name, p.driver.Name, o.Kernel, details(p)).Members()
-	spec := deb.Spec{Control: fields, Members: members, Files: files, Time: stamp}
-	pkg := aptrepo.Package{
-		Path: filepath.Join(dir, p.name+".deb"), Control: spec.Fields().Bytes(),
-		Licence:         p.sources[0].Licence,
-		Redistributable: !slices.ContainsFunc(p.sources, func(s source) bool { return !s.Redistributable }),
-	}
-	for _, file := range files {
-		pkg.Files = append(pkg.Files, file.Path)
-	}
-	pkg.Size, pkg.SHA256, err = deb.Save(pkg.Path, spec)
-	return pkg, err
-}
+// matches is the control field that lists the packages of Debian's that go with the very version of a module.
+const matches = "Mofedeb-Matches"
 
-func readTree(tree string) (files []deb.File, err error) {
-	err = filepath.WalkDir(tree, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		file := deb.File{Path: strings.TrimPrefix(path, tree)}
-		switch {
-		case info.Mode()&fs.ModeSymlink != 0:
-			file.Link, err = os.Readlink(path)
-		case !info.Mode().IsRegular():
-			err = fmt.Errorf("the build left %s, which is not a file", file.Path)
-		default:
-			if info.Mode()&0o100 != 0 {
-				file.Mode = 0o755
-			}
-			file.Data, err = os.ReadFile(path)
-		}
-		files = append(files, file)
-		return err
-	})
-	return files, err
-}
+// buildTool matches what a DKMS package needs only to compile.
+var buildTool = regexp.MustCompile(`^(dkms|make|patch|build-essential|dpkg-dev|libc6?-dev|(gcc|g\+\+|linux-headers)(-.*)?)$`)
 
-func describe(o Options, p plan, architecture string) (control.Paragraph, error) {
-	names := p.sourceNames()
-	depends, conflicts := []string{"kmod"}, slices.Clone(names)
+// describe returns the control fields of the package of modules.
+func (j *job) describe(p plan, version string) (control.Paragraph, error) {
+	depends, provides := []string{"kmod"}, []string{dkms.Prebuilt}
+	var conflicts, matched []string
 	for _, s := range p.sources {
-		relations, err := control.ParseRelations(s.fields.Get("Depends"))
+		needs, err := control.ParseRelations(s.fields.Get("Depends"))
 		if err != nil {
-			return control.Paragraph{}, err
+			return control.Paragraph{}, fmt.Errorf("the Depends of %s: %w", s.name(), err)
 		}
-		for _, relation := range relations {
-			// Of a DKMS package's needs, the compilers go, and our own packages stay.
-			if strings.HasPrefix(relation[0].Name, "mofed-") && !slices.Contains(names, relation[0].Name) && !slices.Contains(depends, relation.String()) {
-				depends = append(depends, relation.String())
+		for _, need := range needs {
+			if !s.needsToRun(need[0].Name) || slices.Contains(p.sourceNames(), need[0].Name) {
+				continue
 			}
+			if found, _ := j.suite.Candidate(need.String()); s.fromDebian() && upstreamPart(found.Version) == upstreamPart(s.version()) {
+				need = control.Alternatives{{Name: found.Name, Operator: "=", Version: found.Version}}
+				matched = append(matched, need.String())
+			}
+			// The modules of an earlier kernel stay installed when these move on.
+			if need[0].Operator == "=" {
+				need[0].Operator = ">="
+			}
+			depends = append(depends, need.String())
 		}
-		if vendor := s.fields.Get("Conflicts"); vendor != "" {
-			conflicts = append(conflicts, vendor)
+		if s.fromDebian() {
+			// This is how nvidia-driver accepts modules in place of the DKMS package.
+			provides = append(provides, slices.DeleteFunc(namesIn(s.fields.Get("Provides")), func(name string) bool { return strings.Contains(name, "dkms") })...)
+		} else {
+			conflicts = append(conflicts, s.name(), s.fields.Get("Conflicts"))
 		}
 	}
-	image := "linux-image" + strings.TrimPrefix(p.name, dkms.Prebuilt)
-	if len(o.Headers) == 0 { // a custom kernel may come from anywhere
-		depends = append(depends, image+" | "+image+"-unsigned")
+	if len(j.Headers) == 0 { // a custom kernel may come from anywhere
+		depends = append(depends, imagePrefix+p.kernel+" | "+imagePrefix+p.kernel+"-unsigned")
 	}
 	return control.New(
-		"Package", p.name, "Version", p.version, "Architecture", architecture,
+		"Package", p.name, "Version", version, "Architecture", Architecture,
 		"Maintainer", p.sources[0].fields.Get("Maintainer"), "Section", "non-free/kernel", "Priority", "optional",
-		"Depends", strings.Join(depends, ", "), "Recommends", peermem.Name, "Conflicts", strings.Join(conflicts, ", "), "Provides", dkms.Prebuilt,
-		builtFrom, p.inputs,
-		"Description", "OFED kernel modules for Linux "+o.Kernel+"\n"+details(p),
+		"Depends", list(depends), "Recommends", peermem.Name, "Conflicts", list(conflicts), "Provides", list(provides),
+		builtFrom, p.recipe.String(), matches, list(matched),
+		"Description", "OFED kernel modules for Linux "+p.kernel+"\n"+details(p),
 	), nil
+}
+
+// needsToRun tells a DKMS package's other needs from its compilers. All of the vendor's other needs are our own packages.
+func (s source) needsToRun(name string) bool {
+	if s.fromDebian() {
+		return !buildTool.MatchString(name)
+	}
+	return strings.HasPrefix(name, "mofed-")
+}
+
+func upstreamPart(version string) string {
+	upstream, _, _ := strings.Cut(version, "-")
+	return upstream
+}
+
+// list joins relations, each once.
+func list(relations []string) string {
+	var kept []string
+	for _, relation := range relations {
+		if relation != "" && !slices.Contains(kept, relation) {
+			kept = append(kept, relation)
+		}
+	}
+	return strings.Join(kept, ", ")
 }
 
 // details repeats the driver's own description, which says what it displaces.
@@ -119,4 +98,30 @@ func details(p plan) string {
 		}
 	}
 	return strings.TrimSpace(text)
+}
+
+// A draft is a package that is yet to be written.
+type draft struct {
+	deb.Spec
+	doc             debiandoc.Package
+	redistributable bool
+}
+
+func modulesDraft(p plan, fields control.Paragraph, files []deb.File) draft {
+	scripts := dkms.PrebuiltScripts(p.name, p.driver.Name, p.kernel, details(p))
+	watch, marker := dkms.KernelWatch(p.name)
+	scripts.Add(watch)
+	d := draft{
+		Spec: deb.Spec{Control: fields, Members: scripts.Members(), Files: append(files, marker)},
+		doc: debiandoc.Package{
+			Change: "Compiled by mofedeb for Linux " + p.kernel + ".", Licence: p.sources[0].Licence, Holder: "NVIDIA Corporation and others",
+			Terms: "See the copyright.* files beside this one, which come from the packages that were compiled.",
+		},
+		// Debian's indexes state no licence, and an unknown one counts as not redistributable.
+		redistributable: !slices.ContainsFunc(p.sources, func(s source) bool { return !s.Redistributable }),
+	}
+	if slices.ContainsFunc(p.sources, source.fromDebian) {
+		d.doc.Licence += " and other"
+	}
+	return d
 }

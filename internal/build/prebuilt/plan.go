@@ -1,37 +1,27 @@
 package prebuilt
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"mofedeb/aptrepo"
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/driver/dkms"
 )
 
-// builtFrom is the control field that tells two builds for one kernel apart.
-const builtFrom = "Mofedeb-Built-From"
-
-// plan is the package to make, as far as it is known before the compile.
+// plan is the package of modules to make, as far as it is known before the compile.
 type plan struct {
-	name, version string
+	kernel, name string
 	// sources are the DKMS packages to compile, the driver first.
 	sources []source
 	driver  dkms.Module
-	// inputs is the value of builtFrom.
-	inputs string
-	// present means that the repository holds this very package.
-	present bool
+	recipe  recipe
 }
 
-type source struct {
-	aptrepo.Package
-	fields control.Paragraph
-}
+// A source is a DKMS package. One of Debian's has only its fields.
+type source struct{ member }
 
-func (s source) name() string { return s.fields.Get("Package") }
+func (s source) fromDebian() bool { return s.Path == "" }
 
 func (p plan) sourceNames() (names []string) {
 	for _, s := range p.sources {
@@ -40,50 +30,79 @@ func (p plan) sourceNames() (names []string) {
 	return names
 }
 
-func makePlan(packages []aptrepo.Package, kernel string, with []string, signer string) (plan, error) {
-	p := plan{name: dkms.Prebuilt + "-" + strings.ReplaceAll(strings.ToLower(kernel), "_", "-")}
-	var others, earlier []source
-	for _, pkg := range packages {
-		fields, err := control.ParseOne(pkg.Control)
+// A recipe is what a package of modules is built from, beside its release and its kernel.
+type recipe struct {
+	// sources have a version if they are Debian's.
+	sources []control.Relation
+	signer  string
+}
+
+func (r recipe) String() string {
+	var sources []string
+	for _, source := range r.sources {
+		sources = append(sources, source.String())
+	}
+	return strings.Join(sources, ", ") + "; " + r.signer
+}
+
+func parseRecipe(text string) recipe {
+	sources, signer, _ := strings.Cut(text, "; ")
+	relations, _ := control.ParseRelations(sources) // what does not parse covers nothing
+	return recipe{slices.Concat(relations...), signer}
+}
+
+func (r recipe) signed() bool { return r.signer != unsigned }
+
+// covers reports whether r gives all that other asks for.
+func (r recipe) covers(other recipe) bool {
+	return (!other.signed() || r.signer == other.signer) &&
+		!slices.ContainsFunc(other.sources, func(source control.Relation) bool { return !slices.Contains(r.sources, source) })
+}
+
+func packageName(kernelOrFlavour string) string {
+	return dkms.Prebuilt + "-" + strings.ReplaceAll(strings.ToLower(kernelOrFlavour), "_", "-")
+}
+
+func (j *job) plan(kernel string) (plan, error) {
+	driver, module, found := j.release.driver()
+	if !found {
+		return plan{}, fmt.Errorf("%s has no DKMS package of the kernel driver; build it again without excluding that one", j.release.build)
+	}
+	p := plan{kernel: kernel, name: packageName(kernel), sources: []source{{driver}}, driver: module, recipe: recipe{signer: j.signer}}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(j.With))) {
+		if name == driver.name() {
+			continue
+		}
+		s, err := j.findSource(name)
 		if err != nil {
 			return plan{}, err
 		}
-		s := source{pkg, fields}
-		if module, ok := dkms.CoreModule(pkg.Files); ok {
-			p.sources, p.driver = []source{s}, module
-		} else if s.name() == p.name {
-			earlier = append(earlier, s)
-		} else if slices.ContainsFunc(pkg.Files, func(file string) bool { return dkms.IsConf("/" + strings.TrimPrefix(file, "/")) }) {
-			others = append(others, s)
+		p.sources = append(p.sources, s)
+	}
+	for _, s := range p.sources {
+		relation := control.Relation{Name: s.name()}
+		if s.fromDebian() {
+			relation.Operator, relation.Version = "=", s.version()
 		}
+		p.recipe.sources = append(p.recipe.sources, relation)
 	}
-	if p.sources == nil {
-		return plan{}, errors.New("it has no DKMS package of the kernel driver; build it again without excluding that one")
-	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(with))) {
-		i := slices.IndexFunc(others, func(s source) bool { return s.name() == name })
-		if i >= 0 {
-			p.sources = append(p.sources, others[i])
-		} else if name != p.sources[0].name() {
-			return plan{}, fmt.Errorf("it has no DKMS package %s; --with takes any of %v", name, plan{sources: others}.sourceNames())
-		}
-	}
-
-	p.inputs = strings.Join(p.sourceNames(), ", ") + "; " + signer
-	p.version = p.sources[0].fields.Get("Version")
-	if len(earlier) == 0 {
-		return p, nil
-	}
-	last := slices.MaxFunc(earlier, func(a, b source) int {
-		return control.CompareVersions(a.fields.Get("Version"), b.fields.Get("Version"))
-	})
-	if last.fields.Get(builtFrom) == p.inputs {
-		p.version, p.present = last.fields.Get("Version"), true
-		return p, nil
-	}
-	// A published file never changes, so other inputs make a later version.
-	var rebuilds int
-	_, _ = fmt.Sscanf(strings.TrimPrefix(last.fields.Get("Version"), p.version), "+b%d", &rebuilds) // the first build has no number
-	p.version += fmt.Sprintf("+b%d", rebuilds+1)
 	return p, nil
+}
+
+func (j *job) findSource(name string) (source, error) {
+	var choices []string
+	for _, m := range j.release.members {
+		_, isDriver := dkms.CoreModule(m.Files)
+		if isDriver || !slices.ContainsFunc(m.Files, func(file string) bool { return dkms.IsConf("/" + strings.TrimPrefix(file, "/")) }) {
+			continue
+		} else if m.name() == name {
+			return source{m}, nil
+		}
+		choices = append(choices, m.name())
+	}
+	if found, _ := j.suite.Candidate(name); found.Name == name && slices.Contains(namesIn(found.Depends), "dkms") {
+		return source{member{fields: control.New("Package", name, "Version", found.Version, "Depends", found.Depends, "Provides", found.Provides)}}, nil
+	}
+	return source{}, fmt.Errorf("there is no DKMS package %s; --with takes one of Debian's, such as nvidia-kernel-dkms, or of %s, which has %v",
+		name, j.release.build, choices)
 }

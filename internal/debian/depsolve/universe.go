@@ -90,6 +90,18 @@ func (u *Universe) Named(name string) []*Package {
 	return u.matching(name, func(o offer) bool { return o.pkg.Name == name })
 }
 
+// Names returns the names of the real packages that start with prefix, in no order.
+func (u *Universe) Names(prefix string) (names []string) {
+	for layer := u; layer != nil; layer = layer.below {
+		for _, p := range layer.packages {
+			if strings.HasPrefix(p.Name, prefix) {
+				names = append(names, p.Name)
+			}
+		}
+	}
+	return names
+}
+
 // Offering returns the packages that have or provide a name.
 func (u *Universe) Offering(name string) []*Package {
 	return u.matching(name, func(offer) bool { return true })

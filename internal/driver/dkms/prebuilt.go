@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/maintscript"
 )
 
@@ -64,4 +65,14 @@ func PrebuiltScripts(pkg, module, kernel, notice string) maintscript.Set {
 		Postrm: []string{unguard(pkg)},
 	})
 	return scripts
+}
+
+// KernelWatch has a package of prebuilt modules warn of each installed kernel that has none.
+// A trigger does so at the end of apt's run, when modules that came with the kernel are there too.
+func KernelWatch(pkg string) (maintscript.Set, deb.File) {
+	marker := deb.File{Path: "/usr/share/" + Prebuilt + "/" + pkg, Data: []byte("This package warns of kernels that have no OFED modules.\n")}
+	return maintscript.Set{
+		Postinst: []string{functions("kernel-watch") + when("configure | triggered", call("warn_of_bare_kernels", marker.Path))},
+		Triggers: []string{"interest-noawait /boot"},
+	}, marker
 }

@@ -37,6 +37,9 @@ var (
 	manual []byte
 )
 
+// Program returns the text of the mofed-peermem command, a shell script.
+func Program() string { return string(program) }
+
 // Depends returns the package's dependencies, given the relation that brings the OFED driver.
 // That one makes dpkg configure the driver first.
 func Depends(driver string) string { return driver + ", kmod" }

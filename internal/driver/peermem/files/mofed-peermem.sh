@@ -172,6 +172,19 @@ check() { # COMMAND KERNEL MODULE
 	fi
 }
 
+# Unless others are named, the kernels that matter are the running one and the newest, which boots next.
+check_ofed() { # [KERNEL...]
+	[ $# != 0 ] || set -- "$(uname -r)" "$(printf '%s\n' /boot/vmlinuz-* | sort -V | sed -n '$s/^[^-]*-//p')"
+	[ "$1" != "${2:-}" ] || shift
+	bare=''
+	for kernel; do
+		if [ ! -e "/boot/vmlinuz-$kernel" ] || [ -n "$(ofed_symbols "$kernel")" ]; then continue; fi
+		complain "$kernel has no OFED driver for peermem. Install mofed-kernel-modules-$kernel, or with DKMS linux-headers-$kernel."
+		bare=yes
+	done
+	[ -z "$bare" ]
+}
+
 check_kernels() { # COMMAND [KERNEL...]
 	command=$1 result=0 found=''
 	shift
@@ -212,7 +225,12 @@ load() {
 }
 
 case ${1:-} in
-status) check_kernels "$@" ;;
+status)
+	shift
+	check_kernels status "$@"
+	result=$?
+	check_ofed "$@" && exit $result
+	;;
 sync)
 	[ "$(id -u)" = 0 ] || { complain "sync needs root." && exit 1; }
 	mkdir -p $state && exec 9>$state/lock && flock 9 || exit 1

@@ -1,0 +1,95 @@
+package prebuilt
+
+import (
+	"fmt"
+	"strings"
+
+	"mofedeb/aptrepo"
+	"mofedeb/internal/driver/dkms"
+	"mofedeb/resolver"
+)
+
+// Kind is the check that Audit adds to a proof.
+const Kind resolver.Kind = "modules"
+
+// Makes reports whether a package is one that is added here, and so is in no manifest.
+func Makes(name string) bool { return strings.HasPrefix(name, dkms.Prebuilt+"-") }
+
+// Live leaves out of a release what no node will install again: modules and metapackages that have a later
+// version, and those whose kernel Debian has dropped.
+func Live(suite *resolver.Suite, packages []aptrepo.Package) (live []aptrepo.Package, err error) {
+	members, err := parseMembers(packages)
+	if err != nil {
+		return nil, err
+	}
+	r := release{members: members}
+	for _, m := range members {
+		if newest, _ := r.newest(m.name()); !Makes(m.name()) || newest.version() == m.version() && r.hasKernel(suite, m) {
+			live = append(live, m.Package)
+		}
+	}
+	return live, nil
+}
+
+func (r *release) hasKernel(suite *resolver.Suite, m member) bool {
+	for _, needed := range namesIn(m.fields.Get("Depends")) {
+		if modules, found := r.newest(needed); found && m.kernel() == "" {
+			return r.hasKernel(suite, modules)
+		} else if needed == imagePrefix+m.kernel() {
+			return suite.Has(needed)
+		}
+	}
+	return true
+}
+
+// Audit adds to the proof of a build whether the current kernel has its modules, in each flavour that has had any.
+// What is lacking fails the proof of the newest build, which nodes follow, and is a note for an older one.
+func Audit(repository *aptrepo.Repository, suite *resolver.Suite, build aptrepo.Build, newest bool, proof *resolver.Proof) error {
+	r, err := readRelease(repository, build)
+	if err != nil {
+		return err
+	}
+	r.audit(suite, newest, proof)
+	return nil
+}
+
+func (r *release) audit(suite *resolver.Suite, newest bool, proof *resolver.Proof) {
+	check := resolver.Check{Kind: Kind, Claim: "each current kernel has its prebuilt modules"}
+	for _, f := range flavours(suite) {
+		if _, used := r.inUse(f); !used {
+			continue
+		}
+		check.Cases++
+		lag := r.lag(suite, f)
+		if lag == "" {
+			continue
+		}
+		lag += fmt.Sprintf("; run mofedeb modules with --suite %s --release %s --flavour %s, and the flags that it had before", r.build.Suite, r.build.Version, f.name)
+		if newest {
+			proof.Problems = append(proof.Problems, resolver.Problem{Kind: Kind, Package: packageName(f.kernel), Explanation: lag})
+		} else {
+			proof.Notes = append(proof.Notes, lag)
+		}
+	}
+	if newest && check.Cases > 0 {
+		proof.Checks = append(proof.Checks, check)
+	}
+}
+
+// lag says how the release is behind Debian in a flavour, or is empty.
+func (r *release) lag(suite *resolver.Suite, f flavour) string {
+	modules, found := r.newest(packageName(f.kernel))
+	if !found {
+		return fmt.Sprintf("Linux %s, which %s%s installs, has no modules", f.kernel, imagePrefix, f.name)
+	}
+	for _, source := range modules.recipe().sources {
+		if current, found := suite.Candidate(source.Name); found && !source.Allows(current.Version) {
+			return fmt.Sprintf("the modules of Linux %s hold %s, and Debian has %s", f.kernel, source, current.Version)
+		}
+	}
+	meta, leads := r.metapackageFor(suite, f.kernel, modules.fields)
+	if published, found := r.newest(meta.name()); leads && found && published.fields.Get(builtFrom) != meta.inputs() {
+		return fmt.Sprintf("%s keeps Linux %s at version %s back", meta.name(), f.kernel, meta.linux)
+	}
+	return ""
+}

@@ -1,0 +1,72 @@
+package prebuilt
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/depsolve"
+	"mofedeb/resolver"
+)
+
+// weight is how often a metapackage states what it holds back. Faced with a Breaks, apt's full-upgrade either keeps
+// the new version back or removes the metapackage, whichever has the lower score. Each statement takes one point from
+// the other package, while dkms alone gives linux-headers-amd64 several. 100 is the score of an Essential package.
+const weight = 50
+
+// A metapackage leads the nodes of a flavour to one kernel and its modules, and keeps later kernels back.
+type metapackage struct {
+	flavour flavour
+	// modules are the control fields of the package that it leads to.
+	modules control.Paragraph
+	// linux is the version of the kernel's packages.
+	linux string
+}
+
+// metapackageFor returns nothing for a kernel that is not Debian's, or is older than the one that nodes are led to.
+func (r *release) metapackageFor(suite *resolver.Suite, kernel string, modules control.Paragraph) (metapackage, bool) {
+	f, known := flavourOf(suite, kernel)
+	image, exists := suite.Candidate(imagePrefix + kernel)
+	if !known || !exists || !slices.Contains(namesIn(modules.Get("Depends")), image.Name) {
+		return metapackage{}, false
+	}
+	m := metapackage{f, modules, image.Version}
+	published, _ := r.newest(m.name())
+	for held := range depsolve.Atoms(published.fields.Get("Breaks")) {
+		if held.Name == imagePrefix+f.name && control.CompareVersions(held.Version, m.linux) > 0 {
+			return metapackage{}, false
+		}
+	}
+	return m, true
+}
+
+func (m metapackage) name() string { return packageName(m.flavour.name) }
+
+func (m metapackage) inputs() string {
+	return fmt.Sprintf("%s (= %s), linux (= %s)", m.modules.Get("Package"), m.modules.Get("Version"), m.linux)
+}
+
+// heldBack lists Debian's metapackages, since its headers depend on its kernel too, and the packages that must match
+// a module's version, such as the GPU driver's firmware.
+func (m metapackage) heldBack() []string {
+	held := []string{imagePrefix + m.flavour.name + " (>> " + m.linux + ")", headersPrefix + m.flavour.name + " (>> " + m.linux + ")"}
+	for needed := range depsolve.Atoms(m.modules.Get(matches)) {
+		held = append(held, needed.Name+" (>> "+needed.Version+")")
+	}
+	return held
+}
+
+func (m metapackage) fields(version string) control.Paragraph {
+	return control.New(
+		"Package", m.name(), "Version", version, "Architecture", m.modules.Get("Architecture"),
+		"Maintainer", m.modules.Get("Maintainer"), "Section", "non-free/kernel", "Priority", "optional",
+		"Depends", m.modules.Get("Package")+" (>= "+m.modules.Get("Version")+")",
+		"Breaks", strings.Join(slices.Repeat(m.heldBack(), weight), ", "),
+		builtFrom, m.inputs(),
+		"Description", "latest "+m.flavour.name+" kernel that has OFED modules (metapackage)\n"+
+			"This brings each new kernel together with its modules, and has apt keep a\n"+
+			"kernel back until they are published. To take one all the same, install it\n"+
+			"by its own name, linux-image-RELEASE. It then has Debian's RDMA driver.",
+	)
+}

@@ -1,0 +1,169 @@
+package prebuilt
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"mofedeb/aptrepo"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/driver/dkms"
+	"mofedeb/resolver"
+)
+
+// builtFrom is the control field that tells two builds of one package apart.
+const builtFrom = "Mofedeb-Built-From"
+
+// A member is a package of the repository.
+type member struct {
+	aptrepo.Package
+	fields control.Paragraph
+}
+
+func (m member) name() string    { return m.fields.Get("Package") }
+func (m member) version() string { return m.fields.Get("Version") }
+func (m member) recipe() recipe  { return parseRecipe(m.fields.Get(builtFrom)) }
+
+// kernel is empty unless the package holds prebuilt modules.
+func (m member) kernel() string {
+	if m.fields.Get(builtFrom) == "" || m.fields.Get("Provides") == "" {
+		return ""
+	}
+	return strings.TrimPrefix(m.name(), dkms.Prebuilt+"-")
+}
+
+// A release is a published build, with its packages by name, each name's highest version first.
+type release struct {
+	build   aptrepo.Build
+	members []member
+	// older holds the packages of the older releases on offer, the newest release first.
+	older []member
+}
+
+func chooseRelease(ctx context.Context, o Options) (*release, error) {
+	repository, err := aptrepo.Open(ctx, o.Dir, o.Repository)
+	if err != nil {
+		return nil, err
+	}
+	defer repository.Close()
+	offers, err := repository.Offers(aptrepo.Selection{Suite: o.Debian.Suite, Architecture: Architecture, Release: o.Release})
+	if err != nil {
+		return nil, err
+	}
+	return readRelease(repository, offers[0].Build)
+}
+
+func readRelease(repository *aptrepo.Repository, build aptrepo.Build) (*release, error) {
+	offers, err := repository.Offers(aptrepo.Selection{Suite: build.Suite, Architecture: build.Architecture})
+	if err != nil {
+		return nil, err
+	}
+	at := slices.IndexFunc(offers, func(offer aptrepo.Release) bool { return offer.Build == build })
+	if at < 0 {
+		return nil, fmt.Errorf("%s is no longer offered; run this again for the release that is", build)
+	}
+	r := &release{build: build}
+	for i, offer := range offers[at:] {
+		packages, err := repository.Packages(offer.Build)
+		if err != nil {
+			return nil, err
+		}
+		members, err := parseMembers(packages)
+		if err != nil {
+			return nil, err
+		} else if i == 0 {
+			r.members = members
+		} else {
+			r.older = append(r.older, members...)
+		}
+	}
+	return r, nil
+}
+
+func parseMembers(packages []aptrepo.Package) (members []member, err error) {
+	for _, pkg := range packages {
+		fields, err := control.ParseOne(pkg.Control)
+		if err != nil {
+			return nil, err
+		}
+		members = append(members, member{pkg, fields})
+	}
+	return members, nil
+}
+
+func (r *release) newest(name string) (member, bool) {
+	at := slices.IndexFunc(r.members, func(m member) bool { return m.name() == name })
+	if at < 0 {
+		return member{}, false
+	}
+	return r.members[at], true
+}
+
+// driver returns the DKMS package of the kernel driver.
+func (r *release) driver() (member, dkms.Module, bool) {
+	for _, m := range r.members {
+		if module, found := dkms.CoreModule(m.Files); found {
+			return m, module, true
+		}
+	}
+	return member{}, dkms.Module{}, false
+}
+
+// versionFor returns the version of the package that is built from inputs, and whether that very package is published.
+func (r *release) versionFor(name, inputs string) (version string, present bool) {
+	driver, _, _ := r.driver()
+	last, found := r.newest(name)
+	switch {
+	case !found:
+		return driver.version(), false
+	case last.fields.Get(builtFrom) == inputs:
+		return last.version(), true
+	}
+	// A published file never changes, so other inputs make a later version.
+	var rebuilds int
+	_, _ = fmt.Sscanf(strings.TrimPrefix(last.version(), driver.version()), "+b%d", &rebuilds) // the first build has no number
+	return fmt.Sprintf("%s+b%d", driver.version(), rebuilds+1), false
+}
+
+// inUse returns the modules that the nodes of a flavour have last been given.
+func (r *release) inUse(f flavour) (member, bool) {
+	for _, members := range [][]member{r.members, r.older} {
+		var last member
+		for _, m := range members {
+			if f.includes(m.kernel()) && (last.Control == nil || control.CompareVersions(m.kernel(), last.kernel()) > 0) {
+				last = m
+			}
+		}
+		if last.Control != nil {
+			return last, true
+		}
+	}
+	return member{}, false
+}
+
+// loss says what nodes have today and a plan would not give them, or is empty.
+func (r *release) loss(suite *resolver.Suite, p plan) string {
+	before, found := r.newest(p.name)
+	if f, known := flavourOf(suite, p.kernel); !found && known {
+		before, found = r.inUse(f)
+	}
+	if !found {
+		return ""
+	}
+	var lost []string
+	for _, source := range before.recipe().sources {
+		// A later driver may have absorbed it.
+		_, exists := r.newest(source.Name)
+		if (exists || suite.Has(source.Name)) && !slices.Contains(p.sourceNames(), source.Name) {
+			lost = append(lost, "--with "+source.Name)
+		}
+	}
+	if before.recipe().signed() && !p.recipe.signed() {
+		lost = append(lost, "--sign-key")
+	}
+	if len(lost) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s was made with %s, which the new modules for %s would lack", before.name(), strings.Join(lost, " and "), p.kernel)
+}

@@ -141,7 +141,7 @@ func (j *job) compileUnit(ctx context.Context, root *chroot.Root, p plan, u unit
 	if ctx.Err() != nil {
 		return ctx.Err()
 	} else if err != nil {
-		return j.explain(p, u, log.String())
+		return j.explain(ctx, root, p, u, log.String())
 	}
 	if u.fromDebian() {
 		// The GPU driver's build succeeds with a peermem that cannot load.
@@ -153,8 +153,10 @@ func (j *job) compileUnit(ctx context.Context, root *chroot.Root, p plan, u unit
 }
 
 // explain keeps the log of a root that is about to go, and names the first error in it.
-func (j *job) explain(p plan, u unit, log string) error {
-	failure := fmt.Sprintf("%s does not compile for %s:\n%s", u.name(), p.kernel, strings.TrimRight(dkms.FirstError(log), "\n"))
+func (j *job) explain(ctx context.Context, root *chroot.Root, p plan, u unit, log string) error {
+	// Debian's packages and those of earlier releases do not explain themselves. If this fails, the log's last lines do.
+	explanation, _ := root.Output(ctx, chroot.Command{Args: chroot.Shell(dkms.ExplainScript()), Stdin: strings.NewReader(log), Offline: true})
+	failure := fmt.Sprintf("%s does not compile for %s:\n%s", u.name(), p.kernel, dkms.FirstError(log+"\n"+explanation))
 	file := filepath.Join(j.Debian.CacheDir, "logs", p.name+".log")
 	if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), atomicfile.Write(file, []byte(log), 0o644)); err != nil {
 		return fmt.Errorf("%s\nThe log could not be kept: %w", failure, err)

@@ -76,3 +76,8 @@ func KernelWatch(pkg string) (maintscript.Set, deb.File) {
 		Triggers: []string{"interest-noawait /boot"},
 	}, marker
 }
+
+// ExplainScript reads the log of any DKMS package's build, and prints what FirstError looks for.
+func ExplainScript() string {
+	return string(standalone(functions("first-error") + "cat >/tmp/failed.log\nfirst_error /tmp/failed.log\n"))
+}

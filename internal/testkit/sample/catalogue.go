@@ -112,7 +112,7 @@ func tools() []vendorPackage {
 	}
 }
 
-// kernelDriver returns the DKMS package, then its utilities. The module does nothing.
+// kernelDriver returns the DKMS package, then its utilities. The module does nothing, but peermem can be built against it.
 func kernelDriver() []vendorPackage {
 	const source = "/usr/src/mlnx-ofed-kernel-24.04/"
 	return []vendorPackage{
@@ -120,9 +120,12 @@ func kernelDriver() []vendorPackage {
 			name: "mlnx-ofed-kernel-dkms", version: kernelVersion, all: true, relations: "Depends: dkms, mlnx-ofed-kernel-utils, libc6-dev, gcc",
 			files: []deb.File{
 				text(source+"dkms.conf", "PACKAGE_NAME=mlnx-ofed-kernel\nPACKAGE_VERSION=24.04\nAUTOINSTALL=yes\n"+
-					"BUILT_MODULE_NAME[0]=mofed_sample\nDEST_MODULE_LOCATION[0]=/updates\n"),
+					"BUILT_MODULE_NAME[0]=mofed_sample\nDEST_MODULE_LOCATION[0]=/updates\nPOST_BUILD=\"post_build.sh $kernelver\"\n"),
+				script(source+"post_build.sh", `install -Dm644 -t "/usr/src/ofa_kernel/$(uname -m)/$1" Module.symvers`),
 				text(source+"Kbuild", "obj-m := mofed_sample.o\n"),
-				text(source+"mofed_sample.c", "#include <linux/module.h>\nint mofed_sample;\nEXPORT_SYMBOL(mofed_sample);\nMODULE_LICENSE(\"GPL\");\n"),
+				text(source+"mofed_sample.c", "#include <linux/module.h>\nMODULE_LICENSE(\"GPL\");\n"+
+					"#define EXPORT_NOTHING(name) void *name(void); void *name(void) { return NULL; } EXPORT_SYMBOL(name)\n"+
+					"EXPORT_NOTHING(ib_register_peer_memory_client);\nEXPORT_NOTHING(ib_unregister_peer_memory_client);\n"),
 			},
 		},
 		{

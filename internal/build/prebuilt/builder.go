@@ -110,9 +110,13 @@ func (j *job) installSources(ctx context.Context, root *chroot.Root, units []uni
 // showRelease makes the release an apt source in /mofedeb/apt. Its index comes
 // from records whose signature was checked, and apt holds each file to its hash.
 func (j *job) showRelease(work string) ([]chroot.Bind, error) {
+	dir, err := filepath.Abs(j.Dir)
+	if err != nil {
+		return nil, err
+	}
 	var index strings.Builder
 	for _, m := range j.release.members {
-		file, err := filepath.Rel(j.Dir, m.Path)
+		file, err := filepath.Rel(dir, m.Path)
 		if err != nil {
 			return nil, err
 		}
@@ -121,7 +125,7 @@ func (j *job) showRelease(work string) ([]chroot.Bind, error) {
 	indexFile := filepath.Join(work, "Packages")
 	return []chroot.Bind{
 		{Host: indexFile, Path: "/mofedeb/apt/Packages", ReadOnly: true},
-		{Host: j.Dir, Path: "/mofedeb/apt/repository", ReadOnly: true},
+		{Host: dir, Path: "/mofedeb/apt/repository", ReadOnly: true},
 	}, os.WriteFile(indexFile, []byte(index.String()), 0o644)
 }
 

@@ -20,31 +20,17 @@ func licencesCommand() *cli.Command {
 			"An unknown licence counts as not redistributable. This is not legal advice.",
 		ArgsUsage: "DIR [RELEASE]",
 		Flags:     append(selectionFlags(), jsonFlag()),
-		Action:    runLicences,
+		Action:    withRelease(runLicences),
 	}
 }
 
-func runLicences(c *cli.Context) error {
-	if c.NArg() != 2 {
-		if err := expect(c, 1); err != nil {
-			return err
-		}
-	}
-	repository, err := aptrepo.Open(c.Context, c.Args().First(), aptrepo.Options{})
-	if err != nil {
-		return err
-	}
-	defer repository.Close()
-	releases, err := repository.Candidates(selection(c, c.Args().Get(1)))
-	if err != nil {
-		return err
-	}
-	entries, err := manifest.LicenceReport(repository, releases[0])
+func runLicences(c *cli.Context, repository *aptrepo.Repository, release aptrepo.Release) error {
+	entries, err := manifest.LicenceReport(repository, release)
 	if err != nil {
 		return err
 	}
 	if c.Bool("json") {
-		return printJSON(c, map[string]any{"release": releases[0], "packages": entries})
+		return printJSON(c, map[string]any{"release": release, "packages": entries})
 	}
 	table := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "PACKAGE\tREDISTRIBUTABLE\tLICENCE\tACCORDING TO")

@@ -28,6 +28,7 @@ func commands() []*cli.Command {
 		publishCommand(),
 		modulesCommand(),
 		licencesCommand(),
+		sbomCommand(),
 		rebuildCommand(),
 		syncCommand(),
 		imageCommand(),

@@ -62,10 +62,16 @@ func syncOptions(c *cli.Context) (options releasesync.Options, err error) {
 		Config: config, Remote: remoteOptions(c), DryRun: c.Bool("dry-run"), Tool: toolOptions(""),
 		CacheLimit: cacheLimit(c), Progress: progress.New(c.App.ErrWriter), Build: pipeline.Build,
 	}
-	// A dry run signs nothing, so it needs no key and must not make one.
-	if options.CacheDir, err = cacheDir(); err != nil || options.DryRun {
+	if options.CacheDir, err = cacheDir(); err != nil {
 		return options, err
 	}
-	options.Repository, err = repositoryOptions(c, config.Keys...)
-	return options, err
+	if !options.DryRun {
+		options.Repository, err = repositoryOptions(c, config.Keys...)
+		return options, err
+	}
+	// A dry run writes nothing, so it can go without the key, and must not make one.
+	if options.Remote.Trusted, err = ownKeys(c, config.Keys...); err != nil && len(config.Publish) > 0 {
+		options.Progress.Warn("who signed the publish locations is not checked: %v", err)
+	}
+	return options, nil
 }

@@ -38,6 +38,9 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 	}
 	s := &syncer{Options: opts, lock: lock}
 	s.Remote.AllowNonRedistributable = opts.Config.AllowNonRedistributable
+	if keys := opts.Repository.Keys; keys != nil {
+		s.Remote.Trusted = keys.Trusted()
+	}
 	s.Repository.Create = true
 	s.Repository.URL, s.Repository.Keep = cmp.Or(s.Repository.URL, s.Config.URL), cmp.Or(s.Repository.Keep, s.Config.Keep)
 	if err := s.catchUp(ctx); err != nil {

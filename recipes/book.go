@@ -16,7 +16,10 @@ import (
 var builtIn embed.FS
 
 // Book is an ordered collection of recipes.
-type Book struct{ recipes []Recipe }
+type Book struct {
+	recipes  []Recipe
+	warnings []string
+}
 
 // Load returns the built-in recipes, followed by those in the *.yaml and *.yml
 // files of each directory, in the order of their names.
@@ -46,8 +49,15 @@ func (b *Book) read(files fs.FS, label string) error {
 		return fmt.Errorf("%s: %w", label, err)
 	}
 	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
-		extension := strings.ToLower(path.Ext(entry.Name()))
-		return strings.HasPrefix(entry.Name(), ".") || (extension != ".yaml" && extension != ".yml")
+		name := strings.ToLower(entry.Name())
+		switch extension := path.Ext(name); {
+		case strings.HasPrefix(name, "."):
+		case extension == ".yaml" || extension == ".yml":
+			return false
+		case extension != ".md" && !strings.HasPrefix(name, "readme"):
+			b.warnings = append(b.warnings, path.Join(label, entry.Name())+" is not read as a recipe; only files whose names end in .yaml or .yml are")
+		}
+		return true
 	})
 	if len(entries) == 0 {
 		return fmt.Errorf("%s holds no recipes; their file names end in .yaml", label)
@@ -68,6 +78,9 @@ func (b *Book) read(files fs.FS, label string) error {
 	}
 	return nil
 }
+
+// Warnings names what Load passed over in the directories, other than hidden files and documentation.
+func (b *Book) Warnings() []string { return slices.Clone(b.warnings) }
 
 // Fingerprint differs when the recipes do.
 func (b *Book) Fingerprint() string {

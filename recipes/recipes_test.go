@@ -117,7 +117,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("format: 1\nrecipes: [{match: [a], reason: r, move: [{from: /a, to: '{prefix}/b'}]}]")
 	f.Fuzz(func(t *testing.T, text string) {
 		parsed, _ := parse([]byte(text))
-		for _, recipe := range (&Book{parsed}).For("a", "/opt/mofed", "t") {
+		for _, recipe := range (&Book{recipes: parsed}).For("a", "/opt/mofed", "t") {
 			for _, move := range recipe.Move {
 				if !filepath.IsAbs(move.To) || filepath.Clean(move.To) != move.To {
 					t.Errorf("accepted %q", move.To)

@@ -26,7 +26,7 @@ recipes:
             mlnx-ofed-eth-only*, mlnx-ofed-guest*, mlnx-ofed-hypervisor*, mlnx-ofed-vma*, mlnx-ofed-xlio*]
     reason: A metapackage's script edits /usr/bin/ofed_info, which belongs to another package.
     scripts-reviewed: true
-    licence: {name: none, source: "a metapackage holds only a list of names", redistributable: true}
+    licence: {name: GPL-2 or BSD-2-Clause, source: "the copyright file of the metapackages of 4.9", redistributable: true}
 
   - match: ["*-dbg", "*-dbgsym"]
     reason: Debug symbols need no scripts.

@@ -29,6 +29,9 @@ func (o Options) read(ctx context.Context) (in input, err error) {
 	if in.book, err = recipes.Load(o.RecipeDirs...); err != nil {
 		return in, err
 	}
+	for _, warning := range in.book.Warnings() {
+		o.Progress.Warn("%s", warning)
+	}
 	if in.patchelf, err = repack.PatchelfVersion(ctx); err != nil {
 		return in, err
 	}

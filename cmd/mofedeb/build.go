@@ -8,6 +8,7 @@ import (
 
 	"mofedeb/internal/build/pipeline"
 	"mofedeb/internal/buildinfo"
+	"mofedeb/internal/debian/debiandoc"
 	"mofedeb/internal/progress"
 	"mofedeb/repack"
 )
@@ -68,6 +69,9 @@ func buildOptions(c *cli.Context, report *progress.Reporter) (options pipeline.O
 	}
 	if !slices.Contains([]string{"", "zstd", "xz"}, options.Repack.Compression) {
 		return options, usagef(c, "--compression must be zstd or xz")
+	}
+	if err := debiandoc.CheckMaintainer(options.Repack.Maintainer); err != nil {
+		return options, usagef(c, "--maintainer: %v", err)
 	}
 	if options.Release != "" && !regexp.MustCompile(`^\d+(\.\d+)*(-\d+(\.\d+)*)?$`).MatchString(options.Release) {
 		return options, usagef(c, "--release must be a version such as 24.10-1.1.4.0")

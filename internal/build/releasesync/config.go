@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"mofedeb/internal/bundle/upstream"
+	"mofedeb/internal/debian/debiandoc"
 	"mofedeb/internal/text/strictyaml"
 )
 
@@ -99,7 +100,7 @@ func (c *Config) check() error {
 			return fmt.Errorf("follow entry %d: %w", i+1, err)
 		}
 	}
-	return nil
+	return debiandoc.CheckMaintainer(c.Maintainer)
 }
 
 func (f *Follow) check() (err error) {

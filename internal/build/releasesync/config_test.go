@@ -30,6 +30,7 @@ func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                     "add format: 1",
 		"format: 2\nnovelty: 1\n":              "upgrade mofedeb",
+		minimal + "maintainer: |\n  A <a@b>\n": "not one line",
 		minimal + "pubish: []\n":               `line 6: unknown key "pubish"`,
 		minimal + "out: other\n":               "already defined",
 		minimal + "---\n" + minimal:            "more than one YAML document",

@@ -20,26 +20,36 @@ func (r *Repository) Offering(build Build) ([]Package, error) {
 	return packages, nil
 }
 
+// Name returns the package's name, as its control file has it.
+func (p Package) Name() string {
+	return field(repostore.Package{Control: string(p.Control)}, "Package")
+}
+
 func offering(catalog *repostore.Catalog, record *repostore.Record) []repostore.Package {
 	return slices.SortedFunc(slices.Values(append(slices.Clip(record.Packages), catalog.Keyring.Package)), comparePackages)
 }
 
 // Suggestion is a package to start with.
-type Suggestion struct{ Package, Purpose string }
+type Suggestion struct {
+	Package, Purpose string
+	// Driver marks one that brings the kernel driver, which compiles only for some kernels.
+	Driver bool
+}
 
 // Suggest picks, from the names of a release's packages, those that most nodes want.
 func Suggest(names []string) (suggestions []Suggestion) {
 	for _, choice := range []struct {
 		purpose    string
+		driver     bool
 		candidates []string // the first that exists is taken
 	}{
-		{"all of user space", []string{"mofed-all-user-only", "mofed-doca-ofed-userspace", "mofed-hpc-user-only", "mofed-basic-user-only"}},
-		{"the vendor's whole selection, with its kernel driver", []string{"mofed-doca-ofed", "mofed-all"}},
-		{"only the subnet manager; then: systemctl enable --now mofed-opensm", []string{"mofed-opensm"}},
-		{"the kernel driver and GPUDirect", []string{"mofed-peermem"}},
+		{"all of user space", false, []string{"mofed-all-user-only", "mofed-doca-ofed-userspace", "mofed-hpc-user-only", "mofed-basic-user-only"}},
+		{"user space and the kernel driver", true, []string{"mofed-doca-ofed", "mofed-all"}},
+		{"only the subnet manager; then: systemctl enable --now mofed-opensm", false, []string{"mofed-opensm"}},
+		{"the kernel driver and GPUDirect", true, []string{"mofed-peermem"}},
 	} {
 		if i := slices.IndexFunc(choice.candidates, func(name string) bool { return slices.Contains(names, name) }); i >= 0 {
-			suggestions = append(suggestions, Suggestion{choice.candidates[i], choice.purpose})
+			suggestions = append(suggestions, Suggestion{choice.candidates[i], choice.purpose, choice.driver})
 		}
 	}
 	return suggestions

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/build/manifest"
+	"mofedeb/aptrepo"
 	"mofedeb/internal/build/pipeline"
 	"mofedeb/internal/debian/fspath"
 	"mofedeb/internal/text/wordwrap"
@@ -21,7 +21,7 @@ func printSummary(w io.Writer, result *pipeline.Result, options pipeline.Options
 		verb = "Nothing has changed. Already published:"
 	}
 	fmt.Fprintf(w, "%s %s for %s (%s), revision %s: %d packages in %s\n",
-		verb, result.Release, result.Suite, result.Architecture, result.Revision, len(result.Packages), options.Out)
+		verb, result.Release, result.Suite, result.Architecture, result.Revision, len(result.Offered), options.Out)
 	if !result.Input.Signed {
 		fmt.Fprintln(w, "The bundle was not signed; the manifest says so.")
 	}
@@ -55,16 +55,9 @@ func printSummary(w io.Writer, result *pipeline.Result, options pipeline.Options
 		fmt.Fprintf(w, "\nProved: each package installs beside Debian's\n%s", wrap(strings.Join(result.Proof.With, ", "), "  "))
 	}
 	fmt.Fprintf(w, "\nOn a node:\n\n%s\n", strings.TrimSpace(result.Instructions))
-	suggestions := [][2]string{
-		{"mofed-all-user-only", "all of user space"}, {"mofed-doca-ofed-userspace", "all of user space"},
-		{"mofed-opensm", "only the subnet manager; then: systemctl enable --now mofed-opensm"},
-	}
-	if len(uncompilable) == 0 {
-		suggestions = append(suggestions, [2]string{"mofed-doca-ofed", "user space and the kernel driver"}, [2]string{"mofed-peermem", "the kernel driver and GPUDirect"})
-	}
-	for _, suggestion := range suggestions {
-		if slices.ContainsFunc(result.Packages, func(p manifest.Package) bool { return p.Name == suggestion[0] }) {
-			fmt.Fprintf(w, "sudo apt install %-20s # %s\n", suggestion[0], suggestion[1])
+	for _, suggestion := range aptrepo.Suggest(result.Offered) {
+		if !suggestion.Driver || len(uncompilable) == 0 {
+			fmt.Fprintf(w, "sudo apt install %-20s # %s\n", suggestion.Package, suggestion.Purpose)
 		}
 	}
 }

@@ -53,6 +53,8 @@ type Result struct {
 	Unchanged bool `json:"unchanged"`
 	// Instructions are the shell lines that add the repository to a node.
 	Instructions string `json:"instructions"`
+	// Offered names all that nodes get: the manifest's packages, the keyring, the tool and any prebuilt modules.
+	Offered []string `json:"offered"`
 	// Compiled says how this run's sources fared, and where their logs are.
 	Compiled []sourcebuild.Result `json:"compiled,omitempty"`
 }

@@ -35,7 +35,7 @@ func (b proved) publish(ctx context.Context) (_ *Result, err error) {
 	if err := b.repository.Add(ctx, b.build, content); err != nil {
 		return nil, err
 	}
-	return b.result(record, false), nil
+	return b.result(b.build, record, false)
 }
 
 // unchanged ends a build that the repository holds already.
@@ -44,11 +44,19 @@ func (b job) unchanged(ctx context.Context, build aptrepo.Build) (*Result, error
 		return nil, err
 	}
 	record, err := manifest.Read(b.repository, build)
-	return b.result(record, true), err
+	if err != nil {
+		return nil, err
+	}
+	return b.result(build, record, true)
 }
 
-func (b job) result(record manifest.Manifest, unchanged bool) *Result {
-	return &Result{Manifest: record, Unchanged: unchanged, Instructions: b.repository.Instructions(b.release.Suite), Compiled: b.compiled}
+func (b job) result(build aptrepo.Build, record manifest.Manifest, unchanged bool) (*Result, error) {
+	result := &Result{Manifest: record, Unchanged: unchanged, Instructions: b.repository.Instructions(b.release.Suite), Compiled: b.compiled}
+	offered, err := b.repository.Offering(build)
+	for _, p := range offered {
+		result.Offered = append(result.Offered, p.Name())
+	}
+	return result, err
 }
 
 func (b proved) manifest() manifest.Manifest {

@@ -124,3 +124,17 @@ func TestAFailedBootstrapLeavesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestASealedCommandHasNothingOfTheHost(t *testing.T) {
+	t.Setenv("no_proxy", "example.org")
+	var out strings.Builder
+	err := testroot.New(t, "bookworm").Exec(chroot.Command{Sealed: true, Stdout: &out, Stderr: &out, Args: chroot.Shell(`
+		echo "sys: $(ls /sys), proxy: $no_proxy, network:" $(sed -n 's/:.*//p' /proc/net/dev)
+		echo $(find /dev -path /dev/pts -prune -o ! -type d ! -type l -printf '%f\n' | sort)
+		awk '$2 == "/proc" { print substr($4, 1, 2) }' /proc/mounts
+		grep CapEff /proc/self/status
+		touch /file; chown 1000 /file`)})
+	if want := "sys: , proxy: , network: lo\nfull null random tty urandom zero\nro\nCapEff:\t00000000800400fb\n"; err != nil || out.String() != want {
+		t.Errorf("got %v and\n%s", err, &out)
+	}
+}

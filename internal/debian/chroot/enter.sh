@@ -1,8 +1,8 @@
 #!/bin/sh
 # Process 1 of new mount, PID, UTS and IPC namespaces, started in a root's directory.
-# Usage: enter.sh OVERLAY-OPTIONS online|offline [ro|rw HOST-PATH PATH]... -- CHROOT-OPTION COMMAND...
+# Usage: enter.sh OVERLAY-OPTIONS online|offline|sealed [ro|rw HOST-PATH PATH]... -- CHROOT-OPTION COMMAND...
 set -eu
-overlay=$1 network=$2
+overlay=$1 reach=$2
 shift 2
 
 if [ -n "$overlay" ]; then
@@ -13,10 +13,18 @@ else
 	mount -n --bind tree tree
 fi
 
-mount -n -t proc proc tree/proc
-mount -n --bind -o ro tree/proc/sys tree/proc/sys
-# A user namespace may mount sysfs only if it has its own network.
-mount -n -t sysfs -o ro sysfs tree/sys 2>/dev/null || mount -n --rbind /sys tree/sys
+if [ "$reach" = sealed ]; then
+	# Root needs no capability to write to the host's /proc/irq or /proc/sysrq-trigger.
+	mount -n -t proc -o ro proc tree/proc
+	mount -n -t tmpfs -o ro,mode=755 sys tree/sys
+	capabilities=-all,+chown,+dac_override,+fowner,+fsetid,+kill,+setgid,+setuid,+setfcap,+sys_chroot
+else
+	mount -n -t proc proc tree/proc
+	mount -n --bind -o ro tree/proc/sys tree/proc/sys
+	# A user namespace may mount sysfs only if it has its own network.
+	mount -n -t sysfs -o ro sysfs tree/sys 2>/dev/null || mount -n --rbind /sys tree/sys
+	capabilities=-sys_module,-sys_time,-sys_boot,-sys_rawio
+fi
 
 mount -n -t tmpfs -o mode=755 dev tree/dev
 for device in null zero full random urandom tty; do
@@ -43,11 +51,11 @@ done
 user=$2
 shift 2
 
-if [ "$network" = offline ]; then
+if [ "$reach" != online ]; then
 	# Bring the loopback interface up (SIOCSIFFLAGS); ip(8) may be absent.
 	perl -e 'socket(S, 2, 2, 0) && ioctl(S, 0x8914, $r = pack("Z16 s x22", "lo", 1)) or die "lo: $!\n"'
 fi
 
 umask 022
 # Not exec: process 1 has to reap orphans, and ignores signals.
-setpriv --bounding-set -sys_module,-sys_time,-sys_boot,-sys_rawio chroot "$user" tree "$@" || exit
+setpriv --bounding-set "$capabilities" chroot "$user" tree "$@" || exit

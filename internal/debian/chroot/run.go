@@ -1,6 +1,7 @@
 package chroot
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -17,6 +18,9 @@ var enterScript string
 
 const searchPath = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
+// Itself, as a Bind's Host, shows the root's own files without what is mounted on them.
+const Itself = ""
+
 // Bind shows a file or directory of the host inside a root.
 type Bind struct {
 	Host     string
@@ -32,10 +36,13 @@ type Command struct {
 	Env     []string // NAME=value
 	UID     int      // user and group; 0 is root
 	Offline bool     // a network of its own, with nothing but loopback
-	Binds   []Bind
-	Stdin   io.Reader
-	Stdout  io.Writer
-	Stderr  io.Writer
+	// Sealed is Offline for the vendor's code: /sys is empty, /proc is read-only, no proxy
+	// setting is passed on, and root keeps only the capabilities that dpkg needs for files.
+	Sealed bool
+	Binds  []Bind
+	Stdin  io.Reader
+	Stdout io.Writer
+	Stderr io.Writer
 }
 
 // Shell returns the arguments that run script and stop at its first failure.
@@ -50,13 +57,16 @@ func (r *Root) Run(ctx context.Context, c Command) error {
 	defer r.mu.Unlock()
 
 	args := []string{"--mount", "--pid", "--uts", "--ipc", "--fork", "--kill-child"}
-	network, binds := "online", append(r.store.networkBinds(), c.Binds...)
-	if c.Offline {
-		args, network, binds = append(args, "--net"), "offline", c.Binds
+	reach, binds := "online", append(r.store.networkBinds(), c.Binds...)
+	if c.Offline || c.Sealed {
+		args, reach, binds = append(args, "--net"), "offline", c.Binds
 	}
-	args = append(args, "sh", "-c", enterScript, "enter", r.overlayOptions(), network)
+	if c.Sealed {
+		reach = "sealed"
+	}
+	args = append(args, "sh", "-c", enterScript, "enter", r.overlayOptions(), reach)
 	for _, b := range binds {
-		host, err := filepath.Abs(b.Host)
+		host, err := filepath.Abs(cmp.Or(b.Host, filepath.Join(r.dir, "tree")))
 		if err != nil {
 			return err
 		}
@@ -73,6 +83,9 @@ func (r *Root) Run(ctx context.Context, c Command) error {
 	args = append(append(args, c.Env...), c.Args...)
 
 	cmd := privileged(ctx, args...)
+	if c.Sealed {
+		cmd.Env = plainEnvironment()
+	}
 	cmd.Dir = r.dir
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, c.Stdout, c.Stderr
 	return cmd.Run()
@@ -87,6 +100,10 @@ func (r *Root) Output(ctx context.Context, c Command) (string, error) {
 	return out.String(), withOutput(err, out.String())
 }
 
+func plainEnvironment() []string {
+	return []string{searchPath, "HOME=/root", "LC_ALL=C.UTF-8", "DEBIAN_FRONTEND=noninteractive"}
+}
+
 // privileged prepares unshare(1) to run a command as root: the real one, or
 // that of a user namespace in which the user's subordinate IDs are the others.
 func privileged(ctx context.Context, unshareArgs ...string) *exec.Cmd {
@@ -94,7 +111,7 @@ func privileged(ctx context.Context, unshareArgs ...string) *exec.Cmd {
 		unshareArgs = append([]string{"--map-auto", "--map-root-user"}, unshareArgs...)
 	}
 	cmd := exec.CommandContext(ctx, "unshare", unshareArgs...)
-	cmd.Env = []string{searchPath, "HOME=/root", "LC_ALL=C.UTF-8", "DEBIAN_FRONTEND=noninteractive"}
+	cmd.Env = plainEnvironment()
 	for _, name := range []string{"http_proxy", "https_proxy", "no_proxy"} {
 		if value, ok := os.LookupEnv(name); ok {
 			cmd.Env = append(cmd.Env, name+"="+value)

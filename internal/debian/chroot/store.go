@@ -39,6 +39,8 @@ type Spec struct {
 	Arch  string // the host's if empty
 	// Packages are installed, without Recommends, on Essential and apt.
 	Packages []string
+	// Then are installed after Packages, in an image of their own, so that other specs can share the first.
+	Then []string
 }
 
 // Open prepares a store in dir and clears away what is stale there.
@@ -94,8 +96,12 @@ func (s *Store) New(ctx context.Context, spec Spec) (*Root, error) {
 		return nil, err
 	}
 	layers := []string{base}
-	if packages := slices.Compact(slices.Sorted(slices.Values(spec.Packages))); len(packages) > 0 {
-		top, err := s.image(ctx, imageName(spec.Suite, name, packages), func() (*Root, error) {
+	for _, packages := range [][]string{spec.Packages, spec.Then} {
+		if packages = slices.Compact(slices.Sorted(slices.Values(packages))); len(packages) == 0 {
+			continue
+		}
+		name = imageName(spec.Suite, name, packages)
+		top, err := s.image(ctx, name, func() (*Root, error) {
 			r, err := s.branch(ctx, layers)
 			if err != nil {
 				return nil, err

@@ -54,7 +54,13 @@ func Store(t testing.TB) *chroot.Store {
 // is installed once and cached, so tests gain by naming the same set.
 func New(t testing.TB, suite string, packages ...string) *Root {
 	t.Helper()
-	root, err := Store(t).New(context.Background(), chroot.Spec{Suite: suite, Packages: packages})
+	return FromSpec(t, chroot.Spec{Suite: suite, Packages: packages})
+}
+
+// FromSpec is New for an image of several layers.
+func FromSpec(t testing.TB, spec chroot.Spec) *Root {
+	t.Helper()
+	root, err := Store(t).New(context.Background(), spec)
 	return adopt(t, root, err)
 }
 

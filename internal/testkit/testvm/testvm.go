@@ -1,28 +1,20 @@
-// Package testvm boots Debian's kernel under qemu, so that tests can load modules.
+// Package testvm boots Debian's kernel under qemu, so that tests can load modules and run services.
 package testvm
 
 import (
-	"bytes"
-	"context"
 	_ "embed"
-	"os"
-	"os/exec"
+	"maps"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
-	"mofedeb/internal/debian/chroot"
+	"mofedeb/internal/debian/vm"
 	"mofedeb/internal/testkit/testenv"
 	"mofedeb/internal/testkit/testroot"
 )
 
-var (
-	//go:embed pack.sh
-	packScript string
-	//go:embed init.sh
-	initScript []byte
-)
+//go:embed init.sh
+var initScript []byte
 
 // SoftRoCE is a script that makes the active RDMA device rxe0, with its node in /dev/infiniband.
 // It needs SoftRoCEModules.
@@ -59,50 +51,17 @@ func Run(t testing.TB, m Machine) string {
 		m.Root = Root(t)
 	}
 	release := Release(t, m.Root)
-	kernel, dir := kernelTree(t, m.Root, release), t.TempDir()
-	initramfs, outputFile := filepath.Join(dir, "initramfs"), filepath.Join(dir, "output")
-	pack(t, m, release, kernel, initramfs)
-
-	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute)
-	defer cancel()
-	console, err := exec.CommandContext(ctx, "qemu-system-x86_64",
-		"-nodefaults", "-display", "none", "-no-reboot", "-accel", "tcg", "-m", "1024",
-		"-kernel", filepath.Join(kernel, "boot", "vmlinuz-"+release), "-initrd", initramfs,
-		// no_timer_check: a busy host makes the kernel take its timer for broken.
-		"-append", "console=ttyS0 quiet panic=-1 no_timer_check mitigations=off cryptomgr.notests",
-		"-serial", "stdio", "-serial", "file:"+outputFile).CombinedOutput()
-	raw, _ := os.ReadFile(outputFile)
-	output, succeeded := strings.CutSuffix(strings.ReplaceAll(string(raw), "\r\n", "\n"), "exit status 0\n")
-	if err != nil || !succeeded {
-		t.Fatalf("the machine failed (qemu: %v)\n--- script:\n%s\n--- output:\n%s\n--- console:\n%s", err, m.Script, output, console)
+	kernel := kernelTree(t, m.Root, release)
+	files := map[string][]byte{"init": initScript, "script": []byte(m.Script)}
+	maps.Copy(files, m.Files)
+	tools := strings.Fields("mv ls chmod echo true uname id env basename readlink head tail sort grep sed awk find dmesg ip rdma")
+	initramfs, err := vm.Initramfs{Release: release, KernelTree: kernel, Paths: append(tools, m.Paths...), Modules: m.Modules, Files: files}.Write(m.Root.Exec, t.TempDir())
+	must(t, err)
+	output, err := vm.Machine{Kernel: filepath.Join(kernel, "boot", "vmlinuz-"+release), Initramfs: initramfs}.Run(t.Context())
+	if err != nil {
+		t.Fatalf("%v\n--- script:\n%s\n--- output:\n%s", err, m.Script, output)
 	}
 	return output
-}
-
-func pack(t testing.TB, m Machine, release, kernel, initramfs string) {
-	t.Helper()
-	files := t.TempDir()
-	write := func(path string, data []byte) {
-		path = filepath.Join(files, path)
-		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-		must(t, os.WriteFile(path, data, 0o755))
-	}
-	write("init", initScript)
-	write("script", []byte(m.Script))
-	for path, data := range m.Files {
-		write(path, data)
-	}
-	out, err := os.Create(initramfs)
-	must(t, err)
-	defer out.Close()
-	var stderr bytes.Buffer
-	if err := m.Root.Exec(chroot.Command{
-		Args:   chroot.Shell(packScript, release, strings.Join(m.Modules, " "), strings.Join(m.Paths, " ")),
-		Binds:  []chroot.Bind{{Host: kernel, Path: "/vm/kernel", ReadOnly: true}, {Host: files, Path: "/vm/files", ReadOnly: true}},
-		Stdout: out, Stderr: &stderr,
-	}); err != nil {
-		t.Fatalf("packing the initramfs: %v\n%s", err, &stderr)
-	}
 }
 
 func must(t testing.TB, err error) {

@@ -1,9 +1,8 @@
 #!/bin/sh
-# Writes an initramfs to stdout. It runs inside a test root.
-# Usage: pack.sh RELEASE "IN-TREE MODULES" "PATHS AND PROGRAMS"
-# /vm/kernel holds Debian's kernel, and /vm/files what the test adds.
+# Writes an initramfs to stdout. It runs inside a root, where /run/vm/files holds the files to add.
+# Usage: pack.sh RELEASE KERNEL-TREE "MODULES" "PATHS AND PROGRAMS"
 set -eu
-release=$1
+release=$1 tree=$2
 image=$(mktemp -d)
 cd "$image"
 mkdir -p usr/bin usr/sbin usr/lib/modules/"$release" usr/lib64 dev proc sys tmp run etc root
@@ -13,7 +12,7 @@ add() {
 	for path; do
 		case $path in
 		/*) ;;
-		*) path=$(which "$path" || { echo "the test root has no $path" >&2 && exit 1; }) ;;
+		*) path=$(which "$path" || { echo "the root has no $path" >&2 && exit 1; }) ;;
 		esac
 		mkdir -p ".${path%/*}"
 		cp -RLT "$path" ".$path"
@@ -25,20 +24,21 @@ add() {
 }
 
 # Real kmod and dash: busybox's modprobe knows no install rules.
-add sh kmod mount cat cp mv rm ln ls mkdir chmod echo true sleep uname id env basename readlink head tail sort \
-	grep sed awk find dmesg ip rdma
+add sh kmod mount cat cp rm ln mkdir sleep sync
 # shellcheck disable=SC2086 # a list
-add $3
+add $4
 for tool in modprobe modinfo insmod rmmod lsmod depmod; do ln -s ../bin/kmod usr/sbin/$tool; done
 
-cp /vm/kernel/lib/modules/"$release"/modules.builtin* /vm/kernel/lib/modules/"$release"/modules.order "lib/modules/$release/"
-for module in $2; do
-	files=$(modprobe -C /dev/null -d /vm/kernel -S "$release" --show-depends "$module")
+cp "$tree/lib/modules/$release"/modules.builtin* "$tree/lib/modules/$release/modules.order" "lib/modules/$release/"
+for module in virtio_pci virtio_console $3; do
+	files=$(modprobe -C /dev/null -d "$tree" -S "$release" --show-depends "$module")
 	for file in $(echo "$files" | awk '$1 == "insmod" { print $2 }'); do
-		install -D "$file" ".${file#/vm/kernel}"
+		install -D "$file" "lib/modules/${file#*/lib/modules/}"
+		# Some versions of kmod load their decompressor with dlopen, which ldd does not show.
+		case $file in *.xz) add /usr/lib/*/liblzma.so.5 ;; esac
 	done
 done
-tar -C /vm/files -c . | tar -x --keep-directory-symlink
+tar -C /run/vm/files -c . | tar -x --keep-directory-symlink
 depmod -b . "$release"
 chmod 755 .
 find . | cpio --quiet -o -H newc

@@ -34,6 +34,9 @@ func (s *Suite) libraryPackages(soname string) []string {
 			}
 		}
 	}
+	if len(names) == 0 {
+		names = s.unlistedLibraryPackages(soname)
+	}
 	names = sortedSet(names)
 	if i := slices.IndexFunc(names, func(name string) bool { return slices.Contains(conventional, name) }); i > 0 {
 		names[0], names[i] = names[i], names[0]

@@ -17,6 +17,8 @@ type Source struct {
 	NoContents   bool   // go without Debian's file lists, and so without the file checks
 	// Notify, if set, is told of long downloads and of warnings, a line at a time.
 	Notify func(line string)
+	// AptSources are .list and .sources files that nodes have beside Debian. Their packages count as the suite's.
+	AptSources []string
 }
 
 // Coverage records what a proof was made against.
@@ -33,6 +35,8 @@ type Index struct {
 	Path   string `json:"path"`
 	SHA256 string `json:"sha256"`
 	Empty  bool   `json:"empty,omitempty"`
+	// Source is the name of the file in Source.AptSources; it is empty for Debian's own.
+	Source string `json:"source,omitempty"`
 }
 
 // Load reads every component of a suite, with its updates and security
@@ -46,11 +50,11 @@ func Load(ctx context.Context, source Source) (*Suite, error) {
 	s := &Suite{
 		name: source.Suite, architecture: source.Architecture, fingerprint: archive.Fingerprint(),
 		coverage: Coverage{Version: archive.Version, Contents: !source.NoContents, Missing: archive.Missing},
-		universe: depsolve.NewUniverse(source.Architecture, depsolve.Newest(archive.Packages)),
 		contents: archive.Contents,
 	}
+	s.offer(depsolve.Newest(archive.Packages), depsolve.Newest(archive.Further))
 	for _, index := range archive.Indexes {
-		s.coverage.Indexes = append(s.coverage.Indexes, Index{index.Suite, index.Path, index.SHA256, index.Empty})
+		s.coverage.Indexes = append(s.coverage.Indexes, Index{index.Suite, index.Path, index.SHA256, index.Empty, index.Source})
 	}
 	return s, nil
 }

@@ -22,7 +22,8 @@ type Suite struct {
 	coverage                        Coverage
 	universe                        *depsolve.Universe
 	contents                        *debindex.Contents
-	mayLoad                         sync.Map // MayLoad's answers
+	further                         map[string]bool // the names that a further source has or provides
+	mayLoad                         sync.Map        // MayLoad's answers
 }
 
 // NewSuite makes a suite from the text of a Packages index, and a listing from

@@ -12,6 +12,7 @@ func debianFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "mirror", Usage: "read Debian from the mirror at `URL`", DefaultText: "the one in apt's sources"},
 		&cli.StringFlag{Name: "debian-keyring", Usage: "verify Debian's indexes with the keys in `FILE`", DefaultText: "debian-archive-keyring"},
+		&cli.StringSliceFlag{Name: "apt-source", Usage: "count the packages of a further .sources or .list `FILE` that the nodes have"},
 		&cli.BoolFlag{Name: "no-contents", Usage: "go without Debian's file lists, and so without the file check", DisableDefaultText: true},
 	}
 }
@@ -20,7 +21,7 @@ func debianFlags() []cli.Flag {
 func debianSource(c *cli.Context, report *progress.Reporter) resolver.Source {
 	return resolver.Source{
 		Suite: c.String("suite"), Architecture: c.String("arch"),
-		Mirror: c.String("mirror"), Keyring: c.String("debian-keyring"), NoContents: c.Bool("no-contents"),
+		Mirror: c.String("mirror"), Keyring: c.String("debian-keyring"), NoContents: c.Bool("no-contents"), AptSources: c.StringSlice("apt-source"),
 		Notify: func(line string) { report.Note("%s", line) },
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mofedeb/aptrepo"
+	"mofedeb/internal/debian/apt"
 	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/disk/filehash"
@@ -132,7 +133,7 @@ func fetch(ctx context.Context, opts Options, cache *blobcache.Cache, needed []*
 	group.SetLimit(4)
 	for i, d := range downloads {
 		group.Go(func() error {
-			blob, err := cache.Fetch(ctx, d.URL, download.Options{SHA256: d.SHA256, MaxSize: d.Size})
+			blob, err := cache.Fetch(ctx, d.URL, download.Options{SHA256: d.SHA256, MaxSize: d.Size, Courier: apt.Courier()})
 			files[i] = blob.Path
 			opts.Progress.Advance(finished.Add(1), int64(len(needed)), needed[i].Name)
 			return err

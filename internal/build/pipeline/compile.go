@@ -35,7 +35,7 @@ func (b input) compile(ctx context.Context, release bundle.Bundle) (bundle.Bundl
 	o.Recipes = b.book
 	o.CacheDir, o.CacheLimit, o.Progress = filepath.Join(cache, "builds"), b.Input.CacheLimit, b.Progress
 	o.Store = func() (*chroot.Store, error) {
-		mirrors, err := mirror.Choose(b.Debian.Mirror)
+		mirrors, err := mirror.Choose(b.Debian.Mirror, b.Debian.AptSources...)
 		if err != nil {
 			return nil, err
 		}

@@ -25,7 +25,7 @@ var (
 )
 
 func (j *job) newRoot(ctx context.Context, packages ...string) (*chroot.Root, error) {
-	mirrors, err := mirror.Choose(j.Debian.Mirror)
+	mirrors, err := mirror.Choose(j.Debian.Mirror, j.Debian.AptSources...)
 	if err != nil {
 		return nil, err
 	}

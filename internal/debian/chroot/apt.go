@@ -2,14 +2,15 @@ package chroot
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"mofedeb/internal/debian/apt"
 	"mofedeb/internal/debian/mirror"
+	"mofedeb/internal/fetch/download"
 )
 
 // bootstrapScript finishes a new base image, from inside.
@@ -26,16 +27,22 @@ func (s *Store) bootstrap(ctx context.Context, spec Spec) (*Root, error) {
 	if err != nil {
 		return nil, err
 	}
+	config, err := r.writeAptConfig("/")
+	if err != nil {
+		return r, err
+	}
+	sources, err := s.sourceLines(ctx, spec.Suite)
+	if err != nil {
+		return r, err
+	}
 	args := []string{
 		"--mount", "--pid", "--fork", "--kill-child", "--mount-proc",
-		"mmdebstrap", "--mode=unshare", "--variant=apt", "--format=directory", "--skip=cleanup/apt",
+		"env", "HOST_CONFIG=" + config, "mmdebstrap", "--mode=unshare", "--variant=apt", "--format=directory", "--skip=cleanup/apt",
+		`--setup-hook=cp "$HOST_CONFIG" "$1"` + hostConfig, `--customize-hook=: >"$1"` + hostConfig,
 		"--dpkgopt=force-unsafe-io", `--aptopt=Acquire::Languages "none"`, `--aptopt=Acquire::Retries "3"`,
 		`--aptopt=APT::Install-Recommends "false"`, `--aptopt=Dpkg::Use-Pty "false"`,
 		// _apt could not reach the store, nor a directory bound from the host.
 		`--aptopt=APT::Sandbox::User "root"`,
-	}
-	for _, option := range hostAptOptions(ctx) {
-		args = append(args, "--aptopt="+option)
 	}
 	if spec.Arch != "" {
 		args = append(args, "--architectures="+spec.Arch)
@@ -46,54 +53,64 @@ func (s *Store) bootstrap(ctx context.Context, spec Spec) (*Root, error) {
 	if strings.HasPrefix(s.mirrors.Debian, "file:") || strings.HasPrefix(s.mirrors.Security, "file:") {
 		args = append(args, "--hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount")
 	}
-	args = append(append(args, "--", spec.Suite, r.content()), s.sourceLines(spec.Suite)...)
+	args = append(append(args, "--", spec.Suite, r.content()), sources...)
 	if err = runPrivileged(ctx, args...); err == nil {
 		_, err = r.Output(ctx, Command{Args: Shell(bootstrapScript)})
 	}
 	if err != nil {
-		return r, fmt.Errorf("cannot bootstrap %s from %s: %w", spec.Suite, s.mirrors.Debian, err)
+		return r, fmt.Errorf("cannot bootstrap %s from %s: %w", spec.Suite, download.Redact(s.mirrors.Debian), err)
 	}
 	return r, nil
 }
 
-func (s *Store) sourceLines(suite string) []string {
+// sourceLines names what the proof reads: the suite, and those of its updates that the mirrors have.
+func (s *Store) sourceLines(ctx context.Context, suite string) (lines []string, err error) {
 	components := "main contrib non-free non-free-firmware"
 	if suite == "bullseye" {
 		components = "main contrib non-free"
 	}
-	line := func(url, suite string) string {
-		return fmt.Sprintf("deb [signed-by=%s] %s %s %s", mirror.DebianKeyring, url, suite, components)
-	}
-	lines := []string{line(s.mirrors.Debian, suite)}
-	if s.mirrors.Security != "" && suite != "sid" && suite != "unstable" {
-		lines = append(lines, line(s.mirrors.Security, suite+"-security"))
-	}
-	return lines
-}
-
-// hostAptOptions returns the settings without which the host's mirror may not
-// work: its proxy, and the date checks that snapshot mirrors need turned off.
-func hostAptOptions(ctx context.Context) []string {
-	out, _ := exec.CommandContext(ctx, "apt-config", "dump", "--no-empty",
-		"Acquire::http::Proxy", "Acquire::https::Proxy", "Acquire::Check-Valid-Until", "Acquire::Check-Date").Output()
-	return slices.Collect(strings.Lines(string(out)))
-}
-
-// networkBinds lets a root reach what the host reaches.
-func (s *Store) networkBinds() []Bind {
-	paths := []string{"/etc/resolv.conf", "/etc/hosts"}
-	for _, url := range []string{s.mirrors.Debian, s.mirrors.Security} {
-		if path, ok := strings.CutPrefix(url, "file:"); ok {
-			paths = append(paths, path)
+	for _, pocket := range s.mirrors.Pockets(suite) {
+		for _, url := range pocket.Mirrors {
+			if pocket.Suite != suite {
+				_, err := download.Bytes(ctx, url+"/dists/"+pocket.Suite+"/InRelease", download.Options{Courier: apt.Courier()})
+				if errors.Is(err, download.ErrNotFound) {
+					continue
+				} else if err != nil {
+					return nil, fmt.Errorf("cannot bootstrap %s: %w", suite, err)
+				}
+			}
+			lines = append(lines, fmt.Sprintf("deb [signed-by=%s] %s %s %s", mirror.DebianKeyring, strings.ReplaceAll(url, " ", "%20"), pocket.Suite, components))
+			break
 		}
 	}
-	var binds []Bind
-	for _, path := range paths {
-		if _, err := os.Stat(path); err == nil {
-			binds = append(binds, Bind{Host: path, Path: path, ReadOnly: true})
+	return lines, nil
+}
+
+// withFurther makes a root with the further sources, and then installs packages, which may come from them.
+// Such a root is not cached: those sources change when they like.
+func (s *Store) withFurther(ctx context.Context, layers, packages []string) (*Root, error) {
+	r, err := s.branch(ctx, layers)
+	if err != nil {
+		return nil, err
+	}
+	if err = r.addFurther(ctx); err == nil && len(packages) > 0 {
+		err = r.Install(ctx, packages...)
+	}
+	if err != nil {
+		return nil, errors.Join(err, r.Remove())
+	}
+	return r, nil
+}
+
+func (r *Root) addFurther(ctx context.Context) error {
+	for i, further := range r.store.mirrors.Further {
+		file := fmt.Sprintf("/etc/apt/sources.list.d/further-%d%s", i, further.Extension())
+		add := Command{Args: Shell(`cat >"$1"; apt-get -qq --error-on=any update`, file), Stdin: strings.NewReader(further.Text)}
+		if _, err := r.Output(ctx, add); err != nil {
+			return fmt.Errorf("cannot use the apt source %q in a root: %w", further.Name, err)
 		}
 	}
-	return binds
+	return nil
 }
 
 // Install installs packages without their Recommends.
@@ -123,6 +140,7 @@ func (r *Root) AptGet(ctx context.Context, args ...string) (string, error) {
 		return out, err
 	}
 	// Unpacking is the slow part, and only reads the cache: others need not wait for it.
+	// Packages' scripts run now, so they get neither the network nor the host's credentials.
 	install := append([]string{"apt-get", "-q", "-y", "-o", "Debug::NoLocking=true"}, args...)
-	return r.Output(ctx, Command{Args: install, Binds: []Bind{cache}})
+	return r.Output(ctx, Command{Args: install, Offline: true, Binds: append(r.store.archiveBinds(), cache)})
 }

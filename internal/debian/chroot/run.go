@@ -57,9 +57,13 @@ func (r *Root) Run(ctx context.Context, c Command) error {
 	defer r.mu.Unlock()
 
 	args := []string{"--mount", "--pid", "--uts", "--ipc", "--fork", "--kill-child"}
-	reach, binds := "online", append(r.store.networkBinds(), c.Binds...)
+	reach, binds := "online", c.Binds
 	if c.Offline || c.Sealed {
-		args, reach, binds = append(args, "--net"), "offline", c.Binds
+		args, reach = append(args, "--net"), "offline"
+	} else if network, err := r.networkBinds(); err != nil {
+		return err
+	} else {
+		binds = append(network, binds...)
 	}
 	if c.Sealed {
 		reach = "sealed"

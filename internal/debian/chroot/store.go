@@ -18,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"mofedeb/internal/debian/apt"
 	"mofedeb/internal/debian/mirror"
 	"mofedeb/internal/disk/cachedir"
 	"mofedeb/internal/disk/filelock"
@@ -30,6 +31,7 @@ const imageLife = 7 * 24 * time.Hour
 type Store struct {
 	dir     string
 	mirrors mirror.Mirrors
+	network apt.Network
 	overlay bool
 }
 
@@ -66,6 +68,9 @@ func Open(ctx context.Context, dir string, mirrors mirror.Mirrors) (*Store, erro
 	if err := s.sweep(ctx); err != nil {
 		return nil, err
 	}
+	if s.network, err = apt.AskNetwork(ctx, mirrors.URIs()); err != nil {
+		return nil, fmt.Errorf("cannot read apt's configuration: %w", err)
+	}
 	s.overlay, err = s.canOverlay(ctx)
 	return s, err
 }
@@ -90,12 +95,15 @@ func (s *Store) New(ctx context.Context, spec Spec) (*Root, error) {
 	if spec.Arch == runtime.GOARCH {
 		spec.Arch = "" // one image for both spellings
 	}
-	name := imageName(spec.Suite, spec.Arch, s.mirrors, s.overlay, period(), bootstrapScript)
+	name := imageName(spec.Suite, spec.Arch, struct{ debian, security string }{s.mirrors.Debian, s.mirrors.Security}, s.overlay, period(), bootstrapScript)
 	base, err := s.image(ctx, name, func() (*Root, error) { return s.bootstrap(ctx, spec) })
 	if err != nil {
 		return nil, err
 	}
 	layers := []string{base}
+	if len(s.mirrors.Further) > 0 {
+		return s.withFurther(ctx, layers, slices.Concat(spec.Packages, spec.Then))
+	}
 	for _, packages := range [][]string{spec.Packages, spec.Then} {
 		if packages = slices.Compact(slices.Sorted(slices.Values(packages))); len(packages) == 0 {
 			continue

@@ -79,8 +79,11 @@ func openChecked(name string) (_ *io.SectionReader, err error) {
 }
 
 // prune drops the indexes that no current Release file lists, for any architecture.
-func prune(dir string, releases []*release) {
+func prune(dir string, releases []*release, inUse []Index) {
 	current := map[string]bool{}
+	for _, index := range inUse {
+		current[index.SHA256] = true
+	}
 	for _, r := range releases {
 		for _, checksum := range r.checksums {
 			current[checksum.SHA256] = true

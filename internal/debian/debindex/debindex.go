@@ -38,6 +38,7 @@ type Options struct {
 	Keyring      string
 	NoContents   bool
 	Notify       func(line string)
+	AptSources   []string
 }
 
 // Listing is what the Release files of a suite say.
@@ -51,6 +52,8 @@ type Listing struct {
 type Archive struct {
 	Listing
 	Packages []*depsolve.Package
+	// Further holds the packages of Options.AptSources.
+	Further  []*depsolve.Package
 	Contents *Contents // nil with Options.NoContents
 
 	loader *loader
@@ -60,14 +63,14 @@ type Archive struct {
 func (l Listing) Fingerprint() string {
 	sum := sha256.New()
 	for _, index := range l.Indexes {
-		fmt.Fprintln(sum, index.Suite, index.Path, index.SHA256)
+		fmt.Fprintln(sum, index.Source+index.Suite, index.Path, index.SHA256)
 	}
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
 type loader struct {
 	Options
-	security  string // the mirror of security updates, if apt names one
+	mirrors   mirror.Mirrors
 	dir       string
 	keyring   pgp.Keyring
 	refresh   bool
@@ -111,11 +114,12 @@ func newLoader(ctx context.Context, options Options) (*loader, *os.File, error) 
 	if !valid.MatchString(options.Suite) || !valid.MatchString(options.Architecture) {
 		return nil, nil, fmt.Errorf("%q for %q is no Debian suite and architecture; name them as in bookworm and amd64", options.Suite, options.Architecture)
 	}
-	keyring, err := pgp.ReadKeyring(cmp.Or(options.Keyring, mirror.DebianKeyring))
+	options.Keyring = cmp.Or(options.Keyring, mirror.DebianKeyring)
+	keyring, err := pgp.ReadKeyring(options.Keyring)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot read Debian's keyring: %w; install the package debian-archive-keyring, or pass --debian-keyring FILE", err)
 	}
-	mirrors, err := mirror.Choose(options.Mirror)
+	mirrors, err := mirror.Choose(options.Mirror, options.AptSources...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -127,11 +131,14 @@ func newLoader(ctx context.Context, options Options) (*loader, *os.File, error) 
 		}
 		options.CacheDir = filepath.Join(base, "mofedeb")
 	}
+	if options.CacheDir, err = filepath.Abs(options.CacheDir); err != nil {
+		return nil, nil, err
+	}
 	dir := filepath.Join(options.CacheDir, "debian-"+cacheFormat, options.Suite+"-"+shortHash(options.Mirror))
 	if err := os.MkdirAll(filepath.Join(dir, "indexes"), 0o755); err != nil {
 		return nil, nil, fmt.Errorf("cannot cache Debian's indexes: %w; point XDG_CACHE_HOME at a writable directory", err)
 	}
-	l := &loader{Options: options, security: mirrors.Security, dir: dir, keyring: keyring}
+	l := &loader{Options: options, mirrors: mirrors, dir: dir, keyring: keyring}
 	lock, err := l.lock(ctx)
 	return l, lock, err
 }
@@ -156,6 +163,14 @@ func (l *loader) list(ctx context.Context) (Listing, []*release, error) {
 	for _, r := range releases {
 		listing.Indexes = append(listing.Indexes, r.indexes(l.Architecture, !l.NoContents)...)
 	}
+	_ = cachedir.Trim(filepath.Join(l.dir, "further"), cachedir.Policy{Entries: maxFurther})
+	for _, further := range l.mirrors.Further {
+		indexes, err := l.furtherIndexes(ctx, further)
+		if err != nil {
+			return Listing{}, nil, fmt.Errorf("cannot use the apt source %q: %w", further.Name, err)
+		}
+		listing.Indexes = append(listing.Indexes, indexes...)
+	}
 	return listing, releases, nil
 }
 
@@ -164,7 +179,7 @@ func (l *loader) load(ctx context.Context) (*Archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	prune(filepath.Join(l.dir, "indexes"), releases)
+	prune(filepath.Join(l.dir, "indexes"), releases, listing.Indexes)
 
 	packages := make([][]*depsolve.Package, len(listing.Indexes))
 	tables := make([]*linetable.Table, len(listing.Indexes))
@@ -191,7 +206,14 @@ func (l *loader) load(ctx context.Context) (*Archive, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	archive := &Archive{Listing: listing, Packages: slices.Concat(packages...), loader: l}
+	archive := &Archive{Listing: listing, loader: l}
+	for i, index := range listing.Indexes {
+		if index.Source == "" {
+			archive.Packages = append(archive.Packages, packages[i]...)
+		} else {
+			archive.Further = append(archive.Further, packages[i]...)
+		}
+	}
 	if !l.NoContents {
 		archive.Contents = &Contents{tables: slices.DeleteFunc(tables, func(t *linetable.Table) bool { return t == nil })}
 	}

@@ -1,6 +1,7 @@
 package debindex
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"slices"
 
 	"mofedeb/internal/codec"
+	"mofedeb/internal/debian/apt"
 	"mofedeb/internal/debian/linetable"
 	"mofedeb/internal/fetch/download"
 )
@@ -23,8 +25,11 @@ type Index struct {
 	SHA256   string // as the Release file lists it; of the uncompressed file, where it lists that
 	Contents bool
 	Empty    bool
+	Source   string // the name of the further source's file; empty for Debian's own
 
-	release *release
+	archive string   // the URI below which its packages lie
+	release *release // of Debian's own
+	file    string   // of a further source, as apt fetched it
 }
 
 // indexes lists what a Release file offers for an architecture, in every component.
@@ -41,7 +46,7 @@ func (r *release) indexes(architecture string, withContents bool) []Index {
 		isContents := withContents && (base == "Contents-"+architecture || base == "Contents-all")
 		if (isPackages || isContents) && !slices.ContainsFunc(found, func(i Index) bool { return i.Path == plain }) {
 			checksum := r.checksums[file]
-			found = append(found, Index{r.suite, plain, checksum.SHA256, isContents, checksum.Size == 0, r})
+			found = append(found, Index{Suite: r.suite, Path: plain, SHA256: checksum.SHA256, Contents: isContents, Empty: checksum.Size == 0, archive: r.mirror, release: r})
 		}
 	}
 	return found
@@ -64,11 +69,14 @@ func (l *loader) open(ctx context.Context, index Index, form string, convert con
 	if r, err := openChecked(name); err == nil {
 		return r, nil
 	}
-	fetched := name + ".download"
-	if err := l.fetch(ctx, index, fetched); err != nil {
-		return nil, err
+	fetched := index.file
+	if fetched == "" {
+		fetched = name + ".download"
+		if err := l.fetch(ctx, index, fetched); err != nil {
+			return nil, err
+		}
+		defer os.Remove(fetched)
 	}
-	defer os.Remove(fetched)
 	err := writeChecked(name, func(w io.Writer) error {
 		file, err := os.Open(fetched)
 		if err != nil {
@@ -83,7 +91,7 @@ func (l *loader) open(ctx context.Context, index Index, form string, convert con
 		return convert(w, text)
 	})
 	if err != nil {
-		return nil, fmt.Errorf("cannot cache Debian's %s/%s: %w", index.Suite, index.Path, err)
+		return nil, fmt.Errorf("cannot cache %s's %s/%s: %w", cmp.Or(index.Source, "Debian"), index.Suite, index.Path, err)
 	}
 	return openChecked(name)
 }
@@ -125,7 +133,7 @@ func (l *loader) fetch(ctx context.Context, index Index, dest string) error {
 			locations = []string{path.Join(path.Dir(file), "by-hash/SHA256", checksum.SHA256), file}
 		}
 		for _, location := range locations {
-			_, err := download.File(ctx, r.url(location), dest, download.Options{SHA256: checksum.SHA256, MaxSize: checksum.Size + 1})
+			_, err := download.File(ctx, r.url(location), dest, download.Options{SHA256: checksum.SHA256, MaxSize: checksum.Size + 1, Courier: apt.Courier()})
 			switch {
 			case err == nil:
 				return nil

@@ -38,7 +38,7 @@ func (a *Archive) Locate(ctx context.Context, packages []*depsolve.Package) ([]D
 			err := table.Find(p.Name+" "+p.Version+" ", func(rest string) bool {
 				var d Download
 				if _, err := fmt.Sscan(rest, &d.URL, &d.SHA256, &d.Size); err == nil {
-					d.URL = index.release.mirror + "/" + d.URL
+					d.URL = index.archive + "/" + strings.TrimPrefix(d.URL, "./")
 					downloads[i] = d
 				}
 				return false

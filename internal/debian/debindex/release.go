@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"mofedeb/internal/debian/apt"
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/fetch/download"
 )
@@ -36,17 +36,10 @@ func (r *release) expired() bool { return !r.validUntil.IsZero() && time.Now().A
 
 // releases returns the suite's Release files, and the names of those that the mirrors lack.
 func (l *loader) releases(ctx context.Context) (found []*release, missing []string, err error) {
-	for _, part := range []struct {
-		suite   string
-		mirrors []string
-	}{
-		{l.Suite, []string{l.Mirror}},
-		{l.Suite + "-updates", []string{l.Mirror}},
-		{l.Suite + "-security", l.securityMirrors()},
-	} {
+	for _, part := range l.mirrors.Pockets(l.Suite) {
 		var r *release
-		for _, mirror := range part.mirrors {
-			if r, err = l.release(ctx, mirror, part.suite); !errors.Is(err, download.ErrNotFound) {
+		for _, mirror := range part.Mirrors {
+			if r, err = l.release(ctx, mirror, part.Suite); !errors.Is(err, download.ErrNotFound) {
 				break
 			}
 		}
@@ -55,25 +48,14 @@ func (l *loader) releases(ctx context.Context) (found []*release, missing []stri
 			found = append(found, r)
 		case !errors.Is(err, download.ErrNotFound):
 			return nil, nil, err
-		case part.suite == l.Suite:
+		case part.Suite == l.Suite:
 			return nil, nil, fmt.Errorf("%s has no suite %q; check --suite (a code name such as bookworm) and --mirror",
 				download.Redact(l.Mirror), l.Suite)
 		default:
-			missing = append(missing, part.suite)
+			missing = append(missing, part.Suite)
 		}
 	}
 	return found, missing, nil
-}
-
-// securityMirrors falls back on where mirrors keep security updates by custom.
-func (l *loader) securityMirrors() []string {
-	if l.security != "" {
-		return []string{l.security}
-	}
-	if parsed, err := url.Parse(l.Mirror); err == nil && parsed.Path != "" {
-		return []string{l.Mirror, l.Mirror + "-security"}
-	}
-	return []string{l.Mirror}
 }
 
 func (l *loader) release(ctx context.Context, mirror, suite string) (*release, error) {
@@ -93,7 +75,7 @@ func (l *loader) release(ctx context.Context, mirror, suite string) (*release, e
 	}
 
 	address := mirror + "/dists/" + suite + "/InRelease"
-	data, err := download.Bytes(ctx, address, download.Options{MaxSize: 16 << 20})
+	data, err := download.Bytes(ctx, address, download.Options{MaxSize: 16 << 20, Courier: apt.Courier()})
 	switch {
 	case errors.Is(err, download.ErrNotFound):
 		return nil, errors.Join(err, os.WriteFile(name, []byte(absentMark), 0o644))

@@ -2,14 +2,15 @@
 package mirror
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
+	"mofedeb/internal/debian/apt"
 	"mofedeb/internal/debian/control"
 )
 
@@ -20,35 +21,34 @@ const DebianKeyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
 type Mirrors struct {
 	Debian   string
 	Security string // empty when apt has no security source
+	Further  []Further
 }
 
 // ErrNone means that apt's sources name no Debian archive.
-var ErrNone = errors.New("no Debian mirror in /etc/apt/sources.list or /etc/apt/sources.list.d; name one with --mirror URL")
+var ErrNone = errors.New("no Debian mirror in apt's sources, such as /etc/apt/sources.list; name one with --mirror URL")
 
 // Host returns the mirrors of this machine.
 func Host() (Mirrors, error) {
-	return Find(os.DirFS("/"))
-}
-
-// Choose returns the mirror that the user named, or the host's if url is empty.
-func Choose(url string) (Mirrors, error) {
-	if url == "" {
-		return Host()
-	}
-	return Mirrors{Debian: strings.TrimRight(url, "/")}, nil
-}
-
-// Find returns the mirrors of the system whose root directory is root.
-func Find(root fs.FS) (Mirrors, error) {
-	sources, err := readSources(root)
+	targets, err := apt.Targets(context.Background())
 	if err != nil {
 		return Mirrors{}, fmt.Errorf("cannot read apt's sources (--mirror URL does without them): %w", err)
 	}
-	found := Mirrors{Debian: best(root, sources, false), Security: best(root, sources, true)}
+	found := Mirrors{Debian: best(targets, false), Security: best(targets, true)}
 	if found.Debian == "" {
 		return Mirrors{}, ErrNone
 	}
 	return found, nil
+}
+
+// Choose returns the mirror that the user named, or the host's if url is empty, with the sources in the further files.
+func Choose(url string, further ...string) (mirrors Mirrors, err error) {
+	if mirrors.Debian = strings.TrimRight(url, "/"); url == "" {
+		if mirrors, err = Host(); err != nil {
+			return mirrors, err
+		}
+	}
+	mirrors.Further, err = ReadFurther(further)
+	return mirrors, err
 }
 
 // How sure we are that a source is Debian's. Third parties also publish
@@ -62,95 +62,69 @@ const (
 	certain
 )
 
-func best(root fs.FS, sources []source, security bool) string {
+func best(targets []apt.Target, security bool) string {
 	url, highest := "", foreign
-	for _, s := range sources {
-		if isSecurity(s.suite) != security {
+	for _, t := range targets {
+		if isSecurity(t.Suite) != security || t.Component != "main" || strings.HasPrefix(t.URI, "cdrom:") {
 			continue
 		}
-		if c, resolved := judge(root, s), resolve(root, s.uri); c > highest && resolved != "" {
-			url, highest = resolved, c
+		if c := judge(t, targets); c > highest {
+			url, highest = t.URI, c
 		}
 	}
 	return url
 }
 
+// isList reports whether a URI leads to a list of mirrors, as in apt-transport-mirror(1).
+func isList(uri string) bool { return strings.HasPrefix(uri, "mirror") }
+
 func isSecurity(suite string) bool {
 	return strings.HasSuffix(suite, "-security") || strings.HasSuffix(suite, "/updates")
 }
 
-func judge(root fs.FS, s source) confidence {
-	if !slices.Contains(s.components, "main") {
-		return foreign
-	}
-	if origin, known := downloadedOrigin(root, s); known {
+func judge(t apt.Target, all []apt.Target) confidence {
+	if origin, known := downloadedOrigin(t); known {
 		if origin == "Debian" {
 			return certain
 		}
 		return foreign
 	}
-	release, pocket, _ := strings.Cut(strings.TrimSuffix(s.suite, "/updates"), "-")
+	release, pocket, _ := strings.Cut(strings.TrimSuffix(t.Suite, "/updates"), "-")
 	known := control.MajorVersion(release) != "" || slices.Contains([]string{"sid", "oldoldstable", "oldstable", "stable", "testing", "unstable"}, release)
-	switch {
+	hasFirmware := slices.ContainsFunc(all, func(other apt.Target) bool { return other.URI == t.URI && other.Component == "non-free-firmware" })
+	switch signedBy := signerOf(t); {
 	case !known, !slices.Contains([]string{"", "updates", "security"}, pocket):
 		return foreign
-	case strings.Contains(s.signedBy, "debian-archive-"):
+	case strings.Contains(signedBy, "debian-archive-"):
 		return likely
-	case s.signedBy != "":
+	case signedBy != "":
 		return foreign
-	case pocket != "", slices.Contains(s.components, "non-free-firmware"):
+	case pocket != "", hasFirmware:
 		return likely
-	case release == "stable" && path.Base(s.uri) != "debian":
+	case release == "stable" && path.Base(t.URI) != "debian":
 		return foreign // "stable main" is what most vendors call their only suite
 	}
 	return plausible
 }
 
-// downloadedOrigin reads Origin from the Release file that apt last fetched.
-func downloadedOrigin(root fs.FS, s source) (origin string, known bool) {
-	_, location, _ := strings.Cut(s.uri, ":")
-	location = strings.TrimPrefix(location, "//")
-	if _, afterLogin, ok := strings.Cut(location, "@"); ok {
-		location = afterLogin
-	}
-	stem := strings.NewReplacer("_", "%5f", "~", "%7e", "/", "_").Replace(location + "/dists/" + s.suite + "/")
-	for _, name := range []string{"InRelease", "Release"} {
-		data, err := fs.ReadFile(root, "var/lib/apt/lists/"+stem+name)
-		if err != nil {
-			continue
+// downloadedOrigin reads Origin from the Release file that apt last fetched. Asking apt would make it read every index.
+func downloadedOrigin(t apt.Target) (origin string, known bool) {
+	for _, name := range t.ReleaseFiles() {
+		if data, err := os.ReadFile(name); err == nil {
+			_, rest, _ := strings.Cut("\n"+string(data), "\nOrigin:")
+			origin, _, _ = strings.Cut(rest, "\n")
+			return strings.TrimSpace(origin), true
 		}
-		for line := range strings.Lines(string(data)) {
-			if value, ok := strings.CutPrefix(line, "Origin:"); ok {
-				return strings.TrimSpace(value), true
-			}
-		}
-		return "", true
 	}
 	return "", false
 }
 
-// resolve returns a URL that can be fetched without apt, or "" if there is none.
-func resolve(root fs.FS, uri string) string {
-	list, isList := strings.CutPrefix(uri, "mirror+file:")
-	if !isList {
-		return fetchable(uri)
-	}
-	data, err := fs.ReadFile(root, strings.TrimLeft(path.Clean(list), "/"))
-	if err != nil {
-		return ""
-	}
-	for line := range strings.Lines(string(data)) {
-		if fields := strings.Fields(line); len(fields) > 0 && fetchable(fields[0]) != "" {
-			return fetchable(fields[0])
+func signerOf(t apt.Target) string {
+	text, _ := os.ReadFile(t.Entry) // apt has just read it
+	for _, s := range parseSources(path.Ext(t.Entry), string(text)) {
+		if s.uri == t.URI && s.suite == t.Suite {
+			return s.signedBy
 		}
 	}
 	return ""
-}
-
-func fetchable(uri string) string {
-	scheme, _, _ := strings.Cut(uri, ":")
-	if scheme != "http" && scheme != "https" && scheme != "file" {
-		return ""
-	}
-	return strings.TrimRight(uri, "/")
 }

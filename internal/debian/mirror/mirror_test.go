@@ -2,9 +2,15 @@ package mirror
 
 import (
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
-	"testing/fstest"
+
+	"mofedeb/internal/disk/atomicfile"
+	"mofedeb/internal/testkit/testenv"
 )
 
 const (
@@ -12,16 +18,22 @@ const (
 	parts = "etc/apt/sources.list.d/"
 )
 
-func system(files map[string]string) fstest.MapFS {
-	root := fstest.MapFS{}
+// hostWith asks the real apt, which APT_CONFIG points at a system of these files.
+func hostWith(t *testing.T, files map[string]string) (Mirrors, error) {
+	testenv.Need(t, "apt-get")
+	root := t.TempDir()
+	files["apt.conf"] = fmt.Sprintf("Dir %q;", root)
 	for name, text := range files {
-		root[name] = &fstest.MapFile{Data: []byte(text)}
+		if err := atomicfile.Write(filepath.Join(root, name), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
 	}
-	return root
+	t.Setenv("APT_CONFIG", filepath.Join(root, "apt.conf"))
+	return Host()
 }
 
 func TestFind(t *testing.T) {
-	both := Mirrors{"http://m.example/debian", "http://s.example/debian-security"}
+	both := Mirrors{Debian: "http://m.example/debian", Security: "http://s.example/debian-security"}
 	alone := Mirrors{Debian: both.Debian}
 	for name, tc := range map[string]struct {
 		files map[string]string
@@ -51,9 +63,8 @@ URIs: http://s.example/debian-security
 Suites: trixie-security
 Components: main`}, both},
 		"cloud image": {map[string]string{
-			parts + "debian.sources":      "Types: deb\r\nURIs: mirror+file:///etc/apt/mirrors/debian.list\r\nSuites: bookworm\r\nComponents: main\r\n",
-			"etc/apt/mirrors/debian.list": "# nearest\nhttp://m.example/debian\tpriority:1\nhttp://far.example/debian\n",
-		}, alone},
+			parts + "debian.sources": "Types: deb\r\nURIs: mirror+file:///etc/apt/mirrors/debian.list\r\nSuites: bookworm\r\nComponents: main\r\n",
+		}, Mirrors{Debian: "mirror+file:/etc/apt/mirrors/debian.list"}},
 		"third parties first": {map[string]string{
 			parts + "a.list":     "deb [signed-by=/etc/apt/keyrings/a.gpg] http://a.example/debian bookworm main",
 			parts + "b.list":     "deb http://b.example/debian bookworm stable\ndeb http://c.example/ bookworm-pgdg main\ndeb http://d.example/debian bookworm main",
@@ -67,7 +78,7 @@ Components: main`}, both},
 		}, alone},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got, err := Find(system(tc.files)); err != nil || got != tc.want {
+			if got, err := hostWith(t, tc.files); err != nil || !reflect.DeepEqual(got, tc.want) {
 				t.Errorf("got %+v, %v; want %+v", got, err, tc.want)
 			}
 		})
@@ -75,19 +86,47 @@ Components: main`}, both},
 }
 
 func TestNoMirrorNamesTheFlag(t *testing.T) {
-	_, err := Find(system(map[string]string{list: "deb http://u.example/ubuntu noble main\ndeb http://v.example/browser stable main"}))
+	_, err := hostWith(t, map[string]string{list: "deb http://u.example/ubuntu noble main\ndeb http://v.example/browser stable main"})
 	if !errors.Is(err, ErrNone) || !strings.Contains(err.Error(), "--mirror") {
 		t.Errorf("got %v", err)
 	}
 }
 
-func FuzzFind(f *testing.F) {
+func TestFurtherFilesAsUsersSaveThem(t *testing.T) {
+	const line, stanza = "deb [signed-by=/k.gpg] http://a.example/x /\n", "Types: deb\nURIs: http://a.example/x\nSuites: /\nSigned-By: /k.gpg\n"
+	windows := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }
+	for _, tc := range []struct{ name, text, want string }{
+		{"a.list", windows(line), "[/k.gpg] " + line},
+		{"A.SOURCES", windows(stanza), "[/k.gpg] " + stanza},
+		{"a.list.txt", line, "must end in .list or .sources"},
+		{"a.list", stanza, `needs a line "deb URI`},
+		{"a.sources", stanza + "Enabled: no\n", "no enabled source"},
+		{"a.list", "\xff\xfed\x00e\x00b\x00", "not UTF-8"},
+		{"a.list", line + strings.Repeat("#", maxSourceFile), "larger than the limit"},
+	} {
+		file := filepath.Join(t.TempDir(), tc.name)
+		if err := os.WriteFile(file, []byte(tc.text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		mirrors, err := Choose("http://m.example", file)
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = fmt.Sprint(mirrors.Keyrings(), " ", mirrors.Further[0].Text)
+		}
+		testenv.Contains(t, got, tc.want)
+	}
+}
+
+func FuzzSources(f *testing.F) {
 	f.Add("deb [a=b] http://m.example/debian bookworm main")
-	f.Add("Types: deb\nURIs: http://m.example/debian\nSuites: sid\nComponents: main")
+	f.Add("Types: deb\nURIs: http://m.example/debian\nSuites: sid\nSigned-By: /a,/b")
 	f.Fuzz(func(t *testing.T, text string) {
-		got, err := Find(system(map[string]string{list: text, parts + "a.sources": text}))
-		if err == nil && !strings.Contains(text, got.Debian) {
-			t.Errorf("invented %q", got.Debian)
+		for _, s := range append(parseSources(".list", text), parseSources(".sources", text)...) {
+			for _, word := range append(s.keyrings(), s.uri) {
+				if !strings.Contains(text, word) {
+					t.Errorf("invented %q", word)
+				}
+			}
 		}
 	})
 }

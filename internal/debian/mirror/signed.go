@@ -1,9 +1,9 @@
 package mirror
 
 import (
+	"errors"
 	"io/fs"
 	"path"
-	"strings"
 )
 
 // A SignedSource is an archive and one keyring file that apt trusts for it.
@@ -11,19 +11,26 @@ type SignedSource struct {
 	URI, Keyring string
 }
 
-// SignedSources lists the Signed-By files of the apt sources below root.
-func SignedSources(root fs.FS) ([]SignedSource, error) {
-	sources, err := readSources(root)
-	var signed []SignedSource
-	for _, s := range sources {
-		if strings.Contains(s.signedBy, "BEGIN PGP") { // the key itself
+// SignedSources lists the Signed-By files of the apt sources below root, which need not be a running system.
+func SignedSources(root fs.FS) (signed []SignedSource, err error) {
+	parts, err := fs.Glob(root, "etc/apt/sources.list.d/*")
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range append([]string{"etc/apt/sources.list"}, parts...) {
+		if path.Ext(name) != ".list" && path.Ext(name) != ".sources" {
 			continue
 		}
-		for word := range strings.FieldsSeq(strings.ReplaceAll(s.signedBy, ",", " ")) {
-			if path.IsAbs(word) {
-				signed = append(signed, SignedSource{s.uri, word})
+		data, err := fs.ReadFile(root, name)
+		// A subscription's source is often readable by root alone.
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+			return nil, err
+		}
+		for _, s := range parseSources(path.Ext(name), string(data)) {
+			for _, keyring := range s.keyrings() {
+				signed = append(signed, SignedSource{s.uri, keyring})
 			}
 		}
 	}
-	return signed, err
+	return signed, nil
 }

@@ -1,8 +1,6 @@
 package mirror
 
 import (
-	"errors"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -12,39 +10,25 @@ import (
 
 // source is one suite of one archive from which apt takes binary packages.
 type source struct {
-	uri        string
-	suite      string
-	components []string
-	signedBy   string
+	uri      string
+	suite    string
+	signedBy string
 }
 
-// readSources reads the files of sources.list(5) in apt's order.
-func readSources(root fs.FS) ([]source, error) {
-	parts, err := fs.Glob(root, "etc/apt/sources.list.d/*")
-	if err != nil {
-		return nil, err
+// parseSources reads a file of sources.list(5), for what apt does not tell: who signs a source.
+func parseSources(extension, text string) []source {
+	if extension == ".sources" {
+		return parseDeb822(text)
 	}
-	var sources []source
-	for _, name := range append([]string{"etc/apt/sources.list"}, parts...) {
-		var parse func(string) []source
-		switch path.Ext(name) {
-		case ".list":
-			parse = parseOneLine
-		case ".sources":
-			parse = parseDeb822
-		default:
-			continue
-		}
-		data, err := fs.ReadFile(root, name)
-		// A subscription's source is often readable by root alone.
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		sources = append(sources, parse(strings.TrimPrefix(string(data), "\ufeff"))...)
+	return parseOneLine(strings.TrimPrefix(text, "\ufeff"))
+}
+
+// keyrings returns the files that Signed-By names. It may also hold fingerprints, or a key itself.
+func (s source) keyrings() []string {
+	if strings.Contains(s.signedBy, "BEGIN PGP") {
+		return nil
 	}
-	return sources, nil
+	return slices.DeleteFunc(strings.Fields(strings.ReplaceAll(s.signedBy, ",", " ")), func(word string) bool { return !path.IsAbs(word) })
 }
 
 func parseOneLine(text string) []source {
@@ -67,7 +51,7 @@ func parseOneLine(text string) []source {
 			}
 		}
 		if fields = strings.Fields(rest); len(fields) >= 2 {
-			s.uri, s.suite, s.components = strings.TrimRight(fields[0], "/"), fields[1], fields[2:]
+			s.uri, s.suite = strings.TrimRight(fields[0], "/"), fields[1]
 			sources = append(sources, s)
 		}
 	}
@@ -77,14 +61,14 @@ func parseOneLine(text string) []source {
 // parseDeb822 returns the sources ahead of the first fault: one in a third party's file should not hide Debian's.
 func parseDeb822(text string) []source {
 	var sources []source
-	_ = control.Scan(strings.NewReader(text), []string{"Types", "Enabled", "URIs", "Suites", "Components", "Signed-By"}, func(values []string) error {
-		types, enabled, uris, suites, components, signedBy := values[0], values[1], values[2], values[3], values[4], values[5]
+	_ = control.Scan(strings.NewReader(text), []string{"Types", "Enabled", "URIs", "Suites", "Signed-By"}, func(values []string) error {
+		types, enabled, uris, suites, signedBy := values[0], values[1], values[2], values[3], values[4]
 		if !slices.Contains(strings.Fields(types), "deb") || slices.Contains([]string{"no", "false", "off", "0", "disable", "without"}, strings.ToLower(enabled)) {
 			return nil
 		}
 		for uri := range strings.FieldsSeq(uris) {
 			for suite := range strings.FieldsSeq(suites) {
-				sources = append(sources, source{strings.TrimRight(uri, "/"), suite, strings.Fields(components), signedBy})
+				sources = append(sources, source{strings.TrimRight(uri, "/"), suite, signedBy})
 			}
 		}
 		return nil

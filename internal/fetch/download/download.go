@@ -32,7 +32,11 @@ type Options struct {
 	Attempts int                     // failures in a row, without progress, before giving up; default 4
 	Backoff  time.Duration           // the first pause, doubled each time; default half a second
 	Stall    time.Duration           // silence after which a connection is dropped; default one minute
+	Courier  Courier                 // if set, does the fetching, and the proxy and retries are its affair
 }
+
+// A Courier is another program that fetches a URL to a file. It fails with ErrNotFound or ErrTooLarge where they apply.
+type Courier func(ctx context.Context, url, dest string, maxSize int64) error
 
 // Result describes a finished download.
 type Result struct {

@@ -30,6 +30,9 @@ func (t temporary) Unwrap() error { return t.error }
 
 func transfer(ctx context.Context, rawURL string, to sink, opts Options) error {
 	u, err := url.Parse(rawURL)
+	if err == nil && opts.Courier != nil && u.Scheme != "file" {
+		return copyDelivered(ctx, rawURL, to, opts)
+	}
 	if err != nil || !IsURL(rawURL) {
 		return errors.New("it is not a valid http, https or file URL")
 	}
@@ -153,6 +156,18 @@ func validatorOf(header http.Header) string {
 		return tag
 	}
 	return header.Get("Last-Modified")
+}
+
+func copyDelivered(ctx context.Context, rawURL string, to sink, opts Options) error {
+	dir, err := os.MkdirTemp("", "mofedeb-download-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if err := opts.Courier(ctx, rawURL, dir+"/file", opts.MaxSize); err != nil {
+		return err
+	}
+	return copyLocal(dir+"/file", to, opts)
 }
 
 func copyLocal(path string, to sink, opts Options) error {

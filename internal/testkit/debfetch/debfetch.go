@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"mofedeb/internal/debian/apt"
 	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/disk/filehash"
@@ -36,7 +37,7 @@ func Named(ctx context.Context, options debindex.Options, names []string) (map[s
 			if sum, err := filehash.SHA256(path); err == nil && sum == file.SHA256 {
 				return nil
 			}
-			_, err := download.File(ctx, file.URL, path, download.Options{SHA256: file.SHA256})
+			_, err := download.File(ctx, file.URL, path, download.Options{SHA256: file.SHA256, Courier: apt.Courier()})
 			return err
 		})
 	}

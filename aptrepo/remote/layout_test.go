@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -12,7 +13,7 @@ import (
 	"mofedeb/internal/testkit/repotest"
 )
 
-// layout checks what apt-transport-oci relies on: a layer of plain bytes for each file, titled with its path.
+// layout checks what apt-transport-oci relies on: a layer of plain bytes for each file that apt asks for, titled with its path.
 func layout(t *testing.T, p *place) {
 	r := repotest.New(t)
 	r.Add("24.04-1")
@@ -32,11 +33,22 @@ func layout(t *testing.T, p *place) {
 		got[layer.Annotations["org.opencontainers.image.title"]] = string(layer.MediaType) + " " + layer.Digest.Hex
 	}
 	for name, description := range r.Tree() {
-		if _, sum, isFile := strings.Cut(description, " "); isFile {
+		if _, sum, isFile := strings.Cut(description, " "); isFile && sum != emptySHA256 {
 			want[name] = "application/octet-stream " + sum
 		}
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf("the layers are\n%v\nwant\n%v", got, want)
 	}
+
+	// That transport is not in Debian, so real apt gets the layers, and nothing else, over HTTP.
+	layers := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if got[req.URL.Path[1:]] == "" {
+			http.NotFound(w, req)
+			return
+		}
+		http.ServeFile(w, req, r.Dir+req.URL.Path)
+	}))
+	defer layers.Close()
+	repotest.NewApt(t, layers.URL, "bookworm", r.Read(keyringFile)).Fetch()
 }

@@ -36,7 +36,7 @@ const (
 )
 
 // artifact is a repository in a registry, as apt-transport-oci reads it: one manifest,
-// with a layer for each file, titled with its path. Moving the tag switches all files at once.
+// with a layer for each file that is not empty, titled with its path. Moving the tag switches all files at once.
 type artifact struct {
 	tag    name.Tag
 	puller *registry.Puller
@@ -109,7 +109,8 @@ func (a *artifact) replace(ctx context.Context, u *upload) error {
 		return err
 	}
 	manifest := v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1, Config: *descriptor}
-	files := append(slices.Clone(u.inventory.Files), u.catalogFile())
+	// ECR and Artifact Registry refuse an empty blob. Nobody asks for one: Release and the catalog give its size.
+	files := slices.DeleteFunc(append(slices.Clone(u.inventory.Files), u.catalogFile()), func(f repostore.File) bool { return f.Size == 0 })
 	for _, file := range files {
 		manifest.Layers = append(manifest.Layers, v1.Descriptor{
 			MediaType: layerType, Size: file.Size, Digest: digest(file), Annotations: map[string]string{titleAnnotation: file.Path},

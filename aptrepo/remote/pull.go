@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"mofedeb/aptrepo/internal/repostore"
 )
@@ -32,16 +33,17 @@ func Pull(ctx context.Context, dir, location string, options Options) (Result, e
 		return Result{}, err
 	}
 	for attempt := 1; ; attempt++ {
-		catalog, err := readCatalog(ctx, s, location, options.Trusted)
+		catalog, err := readCatalog(ctx, s, location)
 		if err != nil {
 			return Result{}, err
 		}
-		if local != nil && !catalog.Follows(local) {
-			if local.Follows(catalog) {
-				options.Notify(fmt.Sprintf("%s is ahead of %s; mofedeb publish sends its changes", dir, location))
-				return Result{}, nil
-			}
-			return Result{}, fmt.Errorf("%s %w, and the reverse; pull into an empty directory", location, ErrConflict)
+		// Nothing is written, so it does not matter that the keys may have changed since.
+		if local != nil && local.Follows(catalog) && !catalog.Follows(local) {
+			options.Notify(fmt.Sprintf("%s is ahead of %s; mofedeb publish sends its changes", dir, location))
+			return Result{}, nil
+		}
+		if err := admit(catalog, local, location, options); err != nil {
+			return Result{}, err
 		}
 		result, err := download(ctx, s, locked, catalog)
 		if err == nil {
@@ -52,6 +54,24 @@ func Pull(ctx context.Context, dir, location string, options Options) (Result, e
 			return Result{}, fmt.Errorf("cannot pull %s: %w", location, err)
 		}
 	}
+}
+
+// admit decides whether catalog may take the place of local, which is nil in a new directory.
+func admit(catalog, local *repostore.Catalog, location string, options Options) error {
+	if err := checkSigner(catalog, location, options.Trusted); err != nil {
+		return err
+	}
+	switch {
+	case local != nil && !catalog.Follows(local):
+		return fmt.Errorf("%s %w, and the reverse; pull into an empty directory", location, ErrConflict)
+	case len(options.Trusted) > 0:
+	case local != nil: // anyone can claim to descend from it
+		return checkSigner(catalog, location, [][]byte{local.Keyring.Public})
+	default:
+		options.Notify(fmt.Sprintf("warning: there is no key to check %s with; it is signed by %s, which --key would require",
+			location, strings.Join(catalog.Keyring.Fingerprints, " and ")))
+	}
+	return nil
 }
 
 func download(ctx context.Context, s service, dir *repostore.Dir, catalog *repostore.Catalog) (Result, error) {

@@ -70,6 +70,9 @@ func Push(ctx context.Context, dir, location string, options Options) (Result, e
 	if _, err := signing.VerifyClear(catalog.Keyring.Public, catalog.Signed); err != nil {
 		return Result{}, fmt.Errorf("%s/%s: %w", dir, repostore.CatalogName, err)
 	}
+	if err := catalog.CheckDate(); err != nil {
+		return Result{}, err
+	}
 	u := &upload{dir: dir, catalog: catalog}
 	if u.inventory, err = catalog.Inventory(repostore.DirReader(dir)); err != nil {
 		return Result{}, err
@@ -83,7 +86,7 @@ func Push(ctx context.Context, dir, location string, options Options) (Result, e
 	}
 	// Losing a race is no conflict if the winner sent this state, or an earlier one.
 	for range 5 {
-		if u.previous, err = readCatalog(ctx, s, location, nil); err != nil && !errors.Is(err, ErrEmpty) {
+		if u.previous, err = readCatalog(ctx, s, location); err != nil && !errors.Is(err, ErrEmpty) {
 			return u.result, err
 		}
 		if u.previous != nil && !catalog.Follows(u.previous) {

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -44,7 +45,8 @@ type Options struct {
 	// AllowNonRedistributable lets Push send packages that their recipes mark as not redistributable.
 	AllowNonRedistributable bool
 	// Trusted holds the content of key files, public or secret, one of whose keys must have signed
-	// what Pull and Releases read. Without any, aptrepo.Open checks that before the next change.
+	// what Pull and Releases read. Without any, Pull trusts the keys of the repository that the
+	// directory holds, and warns if it holds none.
 	Trusted [][]byte
 	// Endpoint is the URL of an S3 service other than AWS. It overrides AWS_ENDPOINT_URL_S3 and AWS_ENDPOINT_URL.
 	Endpoint string
@@ -89,8 +91,8 @@ func connect(location string, options *Options) (service, error) {
 	return nil, fmt.Errorf("%w: want s3://BUCKET[/PREFIX] or oci://HOST/NAME[:TAG]; for a web server, copy the directory", ErrLocation)
 }
 
-// readCatalog returns ErrEmpty if the service has no catalog.
-func readCatalog(ctx context.Context, s service, location string, trusted [][]byte) (*repostore.Catalog, error) {
+// readCatalog returns a catalog that is whole, whoever signed it, or ErrEmpty if the service has none.
+func readCatalog(ctx context.Context, s service, location string) (*repostore.Catalog, error) {
 	signed, err := s.catalog(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", location, err)
@@ -100,16 +102,25 @@ func readCatalog(ctx context.Context, s service, location string, trusted [][]by
 	}
 	catalog, err := repostore.ParseCatalog(signed)
 	if err == nil {
-		var keyring []byte
-		if keyring, err = signing.PublicKeyring(trusted, catalog.Keyring.Public); err != nil {
-			return nil, fmt.Errorf("the key to verify with: %w", err)
-		}
-		_, err = signing.VerifyClear(keyring, signed)
+		_, err = signing.VerifyClear(catalog.Keyring.Public, signed)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s/%s: %w", location, repostore.CatalogName, err)
 	}
 	return catalog, nil
+}
+
+// checkSigner passes any catalog if there are no trusted keys.
+func checkSigner(catalog *repostore.Catalog, location string, trusted [][]byte) error {
+	keyring, err := signing.PublicKeyring(trusted, catalog.Keyring.Public)
+	if err != nil {
+		return fmt.Errorf("the key to verify with: %w", err)
+	}
+	if _, err := signing.VerifyClear(keyring, catalog.Signed); err != nil {
+		return fmt.Errorf("%s is %w, but by %s; if that key is yours, pass it with --key, and if not, find out who can write there",
+			location, err, strings.Join(catalog.Keyring.Fingerprints, " and "))
+	}
+	return nil
 }
 
 // Releases returns the releases at location, and fetches nothing but the catalog to do so.
@@ -118,7 +129,10 @@ func Releases(ctx context.Context, location string, options Options) ([]aptrepo.
 	if err != nil {
 		return nil, err
 	}
-	catalog, err := readCatalog(ctx, s, location, options.Trusted)
+	catalog, err := readCatalog(ctx, s, location)
+	if err == nil {
+		err = checkSigner(catalog, location, options.Trusted)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -139,6 +153,9 @@ func Releases(ctx context.Context, location string, options Options) ([]aptrepo.
 }
 
 func fetch(ctx context.Context, s service, file repostore.File, w io.Writer) error {
+	if file.Size == 0 {
+		return file.Copy(w, http.NoBody)
+	}
 	body, err := s.open(ctx, file)
 	if err != nil {
 		return fmt.Errorf("%s: %w", file.Path, err)

@@ -2,6 +2,7 @@ package remote_test
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"maps"
 	"net/http"
@@ -34,7 +35,8 @@ type service struct {
 	turn       sync.Mutex
 }
 
-func newService(t *testing.T, backend string, isS3 bool) *service {
+// newService stands in for a kind of store: quirk gives the status with which that refuses a request, or 0.
+func newService(t *testing.T, backend string, isS3 bool, quirk func(*http.Request) int) *service {
 	target, err := url.Parse(backend)
 	repotest.Check(t, err)
 	s := &service{isS3: isS3}
@@ -50,6 +52,11 @@ func newService(t *testing.T, backend string, isS3 bool) *service {
 				w.WriteHeader(http.StatusTeapot)
 				return
 			}
+		}
+		if status := quirk(req); status != 0 {
+			_, _ = io.Copy(io.Discard, req.Body)
+			w.WriteHeader(status)
+			return
 		}
 		forward.ServeHTTP(w, req)
 	}))
@@ -127,7 +134,10 @@ func wantIs(t *testing.T, err, want error) {
 }
 
 func TestS3(t *testing.T) {
-	s := newService(t, repotest.S3(t), true)
+	backend := repotest.S3(t)
+	t.Run("ceph", func(t *testing.T) { likeCeph(t, backend) })
+	t.Run("unconditional", func(t *testing.T) { withoutConditions(t, backend) })
+	s := newService(t, backend, true, quotesOnly(t))
 	t.Setenv("AWS_ENDPOINT_URL_S3", s.proxy.URL)
 	s.runCommon(t)
 	t.Run("overtaken", func(t *testing.T) { overtaken(t, s.place(t)) })
@@ -149,7 +159,7 @@ func TestS3(t *testing.T) {
 }
 
 func TestOCI(t *testing.T) {
-	s := newService(t, repotest.Registry(t), false)
+	s := newService(t, repotest.Registry(t), false, noEmptyBlobs)
 	repotest.LogIn(t, s.proxy.Listener.Addr().String())
 	t.Run("layout", func(t *testing.T) { layout(t, s.place(t)) })
 	s.runCommon(t)
@@ -163,7 +173,7 @@ func TestOCI(t *testing.T) {
 }
 
 func (s *service) runCommon(t *testing.T) {
-	for name, test := range map[string]func(*testing.T, *place){"roundtrip": roundTrip, "refusals": refusals, "interrupted": interrupted, "race": race} {
+	for name, test := range map[string]func(*testing.T, *place){"roundtrip": roundTrip, "refusals": refusals, "usurper": usurper, "interrupted": interrupted, "race": race} {
 		t.Run(name, func(t *testing.T) { test(t, s.place(t)) })
 	}
 }
@@ -251,6 +261,28 @@ func refusals(t *testing.T, p *place) {
 	p.wantOffer(r, "24.04-1")
 }
 
+// Someone who can write to the location signs the next state with a key of their own.
+func usurper(t *testing.T, p *place) {
+	r := repotest.New(t)
+	r.Add("24.04-1")
+	p.push(r)
+	before, theirs := r.Tree(), p.pull(r)
+	theirs.UseKeys(repotest.KeyFile(t))
+	theirs.Options.ReplaceKeys = true
+	theirs.Add("24.04-2")
+	// Until it is published, that is how an owner replaces a lost key.
+	_, err := remote.Pull(t.Context(), theirs.Dir, p.location, remote.Options{Trusted: theirs.Options.Keys.Trusted()})
+	repotest.Check(t, err)
+	p.push(theirs)
+	for _, trusted := range [][][]byte{nil, r.Options.Keys.Trusted()} {
+		_, err := remote.Pull(t.Context(), r.Dir, p.location, remote.Options{Trusted: trusted})
+		repotest.WantError(t, err, "none of the expected keys", theirs.Options.Keys.Fingerprints()[0])
+	}
+	if !maps.Equal(before, r.Tree()) {
+		t.Error("a refused pull changed the directory")
+	}
+}
+
 // Each attempt gets one write further before its connection fails.
 func interrupted(t *testing.T, p *place) {
 	r := repotest.New(t)
@@ -290,13 +322,13 @@ func interrupted(t *testing.T, p *place) {
 }
 
 // hold makes the first write that matches wait until meanwhile has run, and returns what became of the push.
-func (p *place) hold(r *repotest.Repo, match string, meanwhile func()) error {
+func (p *place) hold(r *repotest.Repo, match func(*http.Request) bool, meanwhile func()) error {
 	var held atomic.Bool
 	arrived, proceed := make(chan struct{}), make(chan struct{})
 	release := sync.OnceFunc(func() { close(proceed) })
 	defer release()
 	p.hook(func(req *http.Request) bool {
-		if strings.Contains(req.URL.Path, match) && held.CompareAndSwap(false, true) {
+		if match(req) && held.CompareAndSwap(false, true) {
 			close(arrived)
 			<-proceed
 		}
@@ -306,7 +338,7 @@ func (p *place) hold(r *repotest.Repo, match string, meanwhile func()) error {
 	go func() { _, err := p.tryPush(r); done <- err }()
 	select {
 	case err := <-done:
-		p.t.Fatalf("the push never wrote %s: %v", match, err)
+		p.t.Fatalf("the push never made that write: %v", err)
 	case <-arrived:
 	}
 	meanwhile()
@@ -314,14 +346,21 @@ func (p *place) hold(r *repotest.Repo, match string, meanwhile func()) error {
 	return <-done
 }
 
+func writeTo(path string) func(*http.Request) bool {
+	return func(req *http.Request) bool { return strings.Contains(req.URL.Path, path) }
+}
+
 func race(t *testing.T, p *place) {
+	raceAt(t, p, writeTo(map[bool]string{true: "/catalog.asc", false: "/blobs/"}[p.isS3]))
+}
+
+func raceAt(t *testing.T, p *place, last func(*http.Request) bool) {
 	slow := repotest.New(t)
 	slow.Add("24.04-1")
 	p.push(slow)
 	fast := p.pull(slow)
 	slow.Add("24.04-2")
 	fast.Add("24.04-3")
-	last := map[bool]string{true: "/catalog.asc", false: "/blobs/"}[p.isS3]
 	wantIs(t, p.hold(slow, last, func() { p.push(fast) }), remote.ErrConflict)
 	p.wantOffer(slow, "24.04-3")
 }
@@ -332,7 +371,7 @@ func overtaken(t *testing.T, p *place) {
 	slow.Add("24.04-1")
 	p.push(slow)
 	slow.Add("24.04-2")
-	wantIs(t, p.hold(slow, "/bookworm/InRelease", func() {
+	wantIs(t, p.hold(slow, writeTo("/bookworm/InRelease"), func() {
 		next := p.pull(slow)
 		next.Add("24.04-3")
 		p.push(next)

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -24,6 +25,8 @@ type bucket struct {
 	name, prefix string
 	// catalogETag is that of the catalog last read, or empty if there was none.
 	catalogETag string
+	// bareETags is set once the service has shown that it wants them without quotes.
+	bareETags atomic.Bool
 }
 
 func connectS3(path string, options Options) (*bucket, error) {
@@ -110,10 +113,10 @@ func explainS3(err error) error {
 	switch response := minio.ToErrorResponse(err); {
 	case response.Code == minio.NoSuchBucket:
 		return fmt.Errorf("%w; create the bucket first", err)
+	case response.Code == "RequestTimeTooSkewed":
+		return fmt.Errorf("%w; set this machine's clock", err)
 	case response.StatusCode == http.StatusForbidden:
 		return fmt.Errorf("%w (check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE; they must allow listing the bucket, and getting, putting and deleting objects)", err)
-	case response.StatusCode == http.StatusPreconditionFailed, response.Code == "ConditionalRequestConflict":
-		return errRaced
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -138,13 +139,17 @@ func (b *bucket) send(ctx context.Context, u *upload, file repostore.File, name 
 	// One request per file: an interrupted multipart upload leaves parts that are billed but not listed.
 	options := minio.PutObjectOptions{DisableMultipart: file.Size <= 5<<30, SendContentMd5: true}
 	options.ContentType, options.CacheControl = repostore.Headers(file.Path)
-	if etag != nil && *etag == "" {
-		options.SetMatchETagExcept("*")
-	} else if etag != nil {
-		options.SetMatchETag(*etag)
+	put := func(options minio.PutObjectOptions) error {
+		_, err := b.client.Client.PutObject(ctx, b.name, b.prefix+name, io.NewSectionReader(in, 0, file.Size), file.Size, options)
+		return err
 	}
-	if _, err := b.client.Client.PutObject(ctx, b.name, b.prefix+name, in, file.Size, options); err != nil {
-		return fmt.Errorf("%s: %w", name, explainS3(err))
+	if etag == nil {
+		err = explainS3(put(options))
+	} else {
+		err = b.putIf(ctx, name, *etag, options, put)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
 	}
 	if name == file.Path {
 		u.count(file)

@@ -191,3 +191,18 @@ func TestUnreadableLockFiles(t *testing.T) {
 		repotest.WantError(t, err, want)
 	}
 }
+
+func TestAStrangersRepositoryIsNotPulled(t *testing.T) {
+	r, stranger := newRunner(t, twoOf2410), repotest.New(t)
+	stranger.Add("24.10-1.1.4.0")
+	r.config.Out, r.config.Publish = r.repo.Dir, []string{strings.Replace(repotest.Registry(t), "http", "oci", 1) + "/mofed"}
+	_, err := remote.Push(t.Context(), stranger.Dir, r.config.Publish[0], remote.Options{PlainHTTP: true})
+	repotest.Check(t, err)
+	for _, dryRun := range []bool{false, true} {
+		_, err = releasesync.Run(t.Context(), releasesync.Options{Config: r.config, Repository: r.repo.Options, Remote: remote.Options{PlainHTTP: true}, DryRun: dryRun})
+		repotest.WantError(t, err, "none of the expected keys", stranger.Options.Keys.Fingerprints()[0])
+	}
+	if _, err := os.Stat(r.repo.Dir); err == nil {
+		t.Error("the refusal left a directory")
+	}
+}

@@ -132,12 +132,15 @@ func (s *source) take(e deb.Entry, content io.Reader) (err error) {
 	} else if isChangelog {
 		// One that cannot be read is replaced.
 		if plain, err := codec.NewReader(bytes.NewReader(data)); err == nil {
-			s.changelog, _ = io.ReadAll(plain)
+			s.changelog, _ = io.ReadAll(io.LimitReader(plain, maxChangelog))
 			plain.Close()
 		}
 	}
 	return nil
 }
+
+// maxChangelog bounds the memory that a compressed one can take.
+const maxChangelog = 16 << 20
 
 // creationTime is the date of a deb's first member, which only the ar header holds.
 func creationTime(path string) (time.Time, error) {

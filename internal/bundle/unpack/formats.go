@@ -15,6 +15,10 @@ import (
 )
 
 func (c *collector) read(name string) error {
+	budget := *c.Unpacker
+	c.rehearse = func() error {
+		return (&collector{Unpacker: &budget, ctx: c.ctx, links: map[string]string{}, dry: true}).read(name)
+	}
 	if c.layers++; c.layers > c.Limits.Nesting {
 		return c.Limits.tooDeep()
 	}

@@ -3,11 +3,14 @@ package unpack
 import (
 	"errors"
 	"fmt"
+
+	"mofedeb/internal/codec"
+	"mofedeb/internal/debian/deb"
 )
 
 // The ways an archive can be refused. Callers add the remedy.
 var (
-	ErrLimit     = errors.New("exceeds a limit")
+	ErrLimit     = deb.ErrLimit
 	ErrUnsafe    = errors.New("is unsafe")
 	ErrTruncated = errors.New("is cut short")
 	ErrDamaged   = errors.New("is damaged")
@@ -22,13 +25,12 @@ type Limits struct {
 
 // DefaultLimits are far above the largest bundle known: 650 MB in 227 packages, three layers deep.
 func DefaultLimits() Limits {
-	return Limits{Bytes: 16 << 30, Entries: 100_000, Nesting: 8}
+	return Limits{Bytes: codec.MaxUnpacked, Entries: 100_000, Nesting: 8}
 }
 
-// For tightens the limits for an input of the given size. A bundle is made of compressed packages and hardly
-// shrinks, so a small input that grows a hundredfold is refused long before it fills the disk.
+// For tightens the limits for an input of the given size.
 func (l Limits) For(size int64) Limits {
-	l.Bytes = min(l.Bytes, 256<<20+100*min(size, l.Bytes))
+	l.Bytes = min(l.Bytes, codec.UnpackLimit(size))
 	return l
 }
 

@@ -1,7 +1,7 @@
 // Package unpack turns an archive, recognised by its content, or a directory into a set of named files.
 //
-// No name from an archive is ever used as a path, and no link is ever created: each file is stored in a numbered
-// directory of its own, so nothing can be written outside the work directory.
+// No name from an archive is ever used as a path, and no link is ever created: each file is stored under its base name
+// in a numbered directory, so nothing can be written outside the work directory.
 package unpack
 
 import (

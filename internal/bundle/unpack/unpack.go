@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"strconv"
+	"strings"
 )
 
 // NotArchiveError reports a file, perhaps found under layers of compression, that cannot be unpacked.
@@ -26,10 +27,14 @@ type Unpacker struct {
 
 	bytes           int64
 	entries, layers int
+	stored          map[string]int // how many files have each name, in lower case
 }
 
 // Archive unpacks a tar, zip, ISO image or .deb, under any compression. Archives inside it are left as files.
 func (u *Unpacker) Archive(ctx context.Context, file string) (Tree, error) {
+	if u.stored == nil {
+		u.stored = map[string]int{}
+	}
 	c := collector{Unpacker: u, ctx: ctx, tree: Tree{}, links: map[string]string{}}
 	if err := c.read(file); err != nil {
 		return nil, classify(err)
@@ -50,18 +55,31 @@ func classify(err error) error {
 	return fmt.Errorf("%w (%w)", ErrDamaged, err)
 }
 
+// rehearseFrom is the number of entries, beyond any vendor's bundle, at which the limits are checked ahead.
+// Creating and removing a file takes a thousand times as long as reading its header.
+const rehearseFrom = 1000
+
 // A collector gathers the entries of one archive.
 type collector struct {
 	*Unpacker
-	ctx   context.Context
-	tree  Tree
-	links map[string]string
+	ctx      context.Context
+	tree     Tree
+	links    map[string]string
+	admitted int
+	// rehearse reads the current layer again from its start, storing nothing.
+	rehearse func() error
+	dry      bool
 }
 
 // admit counts an entry and returns its name, which is empty if the entry is of no interest.
 func (c *collector) admit(raw string) (string, error) {
 	if c.entries++; c.entries > c.Limits.Entries {
 		return "", c.Limits.tooManyEntries()
+	}
+	if c.admitted++; c.admitted == rehearseFrom && !c.dry {
+		if err := c.rehearse(); err != nil {
+			return "", err
+		}
 	}
 	name, err := cleanName(raw)
 	if err != nil || name == "." || isLitter(name) {
@@ -78,7 +96,7 @@ func (c *collector) addFile(raw string, size int64, content io.Reader) error {
 	if size > c.Limits.Bytes-c.bytes {
 		return c.Limits.tooLarge()
 	}
-	if name == "" {
+	if name == "" || c.dry {
 		return c.drain(content)
 	}
 	c.tree[name], err = c.store(path.Base(name), content)
@@ -86,8 +104,9 @@ func (c *collector) addFile(raw string, size int64, content io.Reader) error {
 }
 
 func (c *collector) store(base string, content io.Reader) (File, error) {
-	dir := filepath.Join(c.Dir, strconv.Itoa(c.entries)+"."+strconv.Itoa(c.layers))
-	if err := os.Mkdir(dir, 0o755); err != nil {
+	c.stored[strings.ToLower(base)]++
+	dir := filepath.Join(c.Dir, strconv.Itoa(c.stored[strings.ToLower(base)]))
+	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return File{}, err
 	}
 	out, err := os.Create(filepath.Join(dir, base))

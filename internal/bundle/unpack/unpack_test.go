@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"mofedeb/internal/bundle/unpack"
+	"mofedeb/internal/codec"
 	"mofedeb/internal/testkit/bundletest"
 	"mofedeb/internal/testkit/vendortree"
 )
@@ -75,5 +77,27 @@ func TestAnOversizedEntryIsRefusedFromItsHeader(t *testing.T) {
 	u := unpack.Unpacker{Dir: t.TempDir(), Limits: unpack.DefaultLimits().For(1 << 20)}
 	if _, err := u.Archive(t.Context(), bundletest.File(t, "a", archive.Bytes())); !errors.Is(err, unpack.ErrLimit) {
 		t.Fatal(err)
+	}
+}
+
+func TestTooManyEntriesAreRefusedBeforeMostAreWritten(t *testing.T) {
+	tree := vendortree.Tree{}
+	for i := range 1500 {
+		tree[fmt.Sprintf("%d/%d", i%3, i/3)] = vendortree.File{Data: fmt.Append(nil, i)}
+	}
+	tgz := bundletest.Tgz(t, tree)
+	for _, archive := range [][]byte{tgz, bundletest.Compress(t, codec.Gzip, tgz)} {
+		u := unpack.Unpacker{Dir: t.TempDir(), Limits: unpack.Limits{Bytes: 1 << 20, Entries: 1499, Nesting: 2}}
+		_, err := u.Archive(t.Context(), bundletest.File(t, "a", archive))
+		if written, _ := filepath.Glob(u.Dir + "/*/*"); !errors.Is(err, unpack.ErrLimit) || len(written) >= 1000 {
+			t.Errorf("got %v after writing %d files", err, len(written))
+		}
+	}
+	u := unpack.Unpacker{Dir: t.TempDir(), Limits: unpack.Limits{Bytes: 1 << 20, Entries: 1500, Nesting: 1}}
+	got, err := u.Archive(t.Context(), bundletest.File(t, "a", tgz))
+	for name, file := range tree {
+		if data, _ := os.ReadFile(got[name].Path); !bytes.Equal(data, file.Data) {
+			t.Fatalf("within the limit, %s holds %q (%v)", name, data, err)
+		}
 	}
 }

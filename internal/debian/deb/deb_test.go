@@ -3,6 +3,7 @@ package deb_test
 import (
 	"archive/tar"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -112,6 +113,14 @@ func TestRefusesUnsafeEntries(t *testing.T) {
 		if got, err := list(arOf("debian-binary", "2.0\n", "control.tar", controlTar(), "data.tar", string(tarOf(header)))); err == nil {
 			t.Errorf("%q was read as %q", header.Name, got)
 		}
+	}
+}
+
+func TestAPayloadThatGrowsTooMuchIsRefusedFromItsHeader(t *testing.T) {
+	var payload bytes.Buffer
+	_ = tar.NewWriter(&payload).WriteHeader(&tar.Header{Name: "zeros", Size: 2 << 30})
+	if got, err := list(arOf("debian-binary", "2.0\n", "control.tar", controlTar(), "data.tar", payload.String())); got != "" || !errors.Is(err, deb.ErrLimit) {
+		t.Errorf("read %q, %v", got, err)
 	}
 }
 

@@ -17,9 +17,11 @@ import (
 const (
 	maxControlSize = 64 << 20
 	maxEntries     = 500_000
-	maxPayloadSize = 32 << 30
 	maxTrailer     = 16 << 20
 )
+
+// ErrLimit says that a package is larger than any real one.
+var ErrLimit = errors.New("exceeds a limit")
 
 // Package is an open .deb file.
 type Package struct {
@@ -103,8 +105,9 @@ func (p *Package) Payload() Payload {
 
 // Walk streams the payload's entries in order, leaving out the root directory.
 // It reads the stream to its end, so damage anywhere is an error.
+// A file that would exceed codec.UnpackLimit is refused from its header.
 func (p *Package) Walk(visit func(e Entry, content io.Reader) error) error {
-	return walkTar(p.Payload().Content, maxPayloadSize, visit)
+	return walkTar(p.Payload().Content, codec.UnpackLimit(p.data.size), visit)
 }
 
 func walkTar(compressed io.Reader, sizeLimit int64, visit func(Entry, io.Reader) error) error {
@@ -131,7 +134,7 @@ func walkTar(compressed io.Reader, sizeLimit int64, visit func(Entry, io.Reader)
 			return err
 		}
 		if remaining -= entry.Size; remaining < 0 {
-			return fmt.Errorf("unpacks to more than the limit of %d MiB", sizeLimit>>20)
+			return fmt.Errorf("%w: it unpacks to more than %d MiB", ErrLimit, sizeLimit>>20)
 		}
 		if entry.Path == "/" {
 			continue
@@ -140,7 +143,7 @@ func walkTar(compressed io.Reader, sizeLimit int64, visit func(Entry, io.Reader)
 			return err
 		}
 	}
-	return fmt.Errorf("has more than the limit of %d entries", maxEntries)
+	return fmt.Errorf("%w: it has more than %d entries", ErrLimit, maxEntries)
 }
 
 // drain reads the padding after a tar archive, so that the decompressor checks its checksum.

@@ -40,6 +40,9 @@ func makePlan(ctx context.Context, n *node, options Options) (*Plan, error) {
 	}
 	lost := losses(n.history, p.vendor)
 	if len(p.vendor.Installed) == 0 && len(lost) == 0 {
+		if dkms, ok := p.foreignDKMS(); ok {
+			p.warn("dkms %s is not Debian's; DOCA and CUDA each ship one. If nothing needs it, apt-get install dkms=%s", dkms.Version, p.vendor.Debian.Named("dkms")[0].Version)
+		}
 		return p.plan, nil
 	}
 	kept, leftovers := p.buildUniverse()
@@ -49,7 +52,7 @@ func makePlan(ctx context.Context, n *node, options Options) (*Plan, error) {
 	} else if failure != nil {
 		return nil, fmt.Errorf("an installed package cannot do without the vendor's: %s; remove or rebuild it first", failure)
 	}
-	if err := errors.Join(p.returnDebians(ctx, lost), p.reinstall(ctx, lost), p.addOurs(ctx), p.keep(ctx, leftovers)); err != nil {
+	if err := errors.Join(p.returnDebians(ctx, lost), p.reinstall(ctx, lost), p.addOurs(ctx), p.keep(ctx, leftovers), p.returnDKMS(ctx)); err != nil {
 		return nil, err
 	}
 	p.writeSteps()
@@ -122,6 +125,35 @@ func (p *planner) returnDebians(ctx context.Context, lost map[string]loss) error
 		}
 	}
 	return nil
+}
+
+// foreignDKMS finds a dkms such as DOCA's, which has Debian's name and no mark of the vendor's.
+func (p *planner) foreignDKMS() (system.Package, bool) {
+	at := slices.IndexFunc(p.node.installed, func(r system.Package) bool { return r.Name == "dkms" })
+	if at < 0 || !p.inDebian("dkms") {
+		return system.Package{}, false
+	}
+	dkms := p.node.installed[at]
+	offered := slices.ContainsFunc(p.node.offered, func(r system.Package) bool { return r.Name == dkms.Name && r.Version == dkms.Version })
+	return dkms, !p.vendor.Has(dkms) && !p.vendor.IsDebians(dkms.Name, dkms.Version) && (offered || p.vendor.AboveDebian(dkms.Name, dkms.Version) || vendorstack.MaintainedByVendor(dkms))
+}
+
+// returnDKMS comes last, and only if all else allows: CUDA's driver, say, may need a newer one.
+func (p *planner) returnDKMS(ctx context.Context) error {
+	dkms, found := p.foreignDKMS()
+	if !found {
+		return nil
+	}
+	if glob.Any(p.options.Exclude, dkms.Name) {
+		p.warn("dkms %s is not Debian's, and stays, since it is excluded", dkms.Version)
+		return nil
+	}
+	failure, err := p.grant(ctx, depsolve.Request{Packages: p.universe.Named("dkms")[1:2]})
+	if failure != nil {
+		p.warn("dkms %s is not Debian's, and stays, since %s", dkms.Version, failure)
+	}
+	p.reasons[dkms.Name] = "Debian's own, in place of the one that came with DOCA"
+	return err
 }
 
 func (p *planner) reinstall(ctx context.Context, lost map[string]loss) error {

@@ -87,6 +87,7 @@ func testNode(t *testing.T, installed, history string) *node {
 		opensm 3.3
 		perftest 4.5
 		libsimdjson14 3
+		dkms 3.0.10-8+deb12u1
 		games 1`) {
 		n.debian = append(n.debian, r.Package)
 	}
@@ -120,6 +121,11 @@ func TestPlan(t *testing.T) {
 		{name: "versions without a brand", installed: "libibverbs1 2510.0.11-1; Source: rdma-core\nrdma-core 2510.0.11-1\nperftest 4.4",
 			want: "libibverbs1=44.0-2 mofed-libibverbs1 mofed-perftest perftest=4.5 rdma-core=44.0-2", warning: "not mlx5_0"},
 		{name: "no daemon that the node never had", installed: "opensm 5.19", want: "mofed-opensm opensm-", warning: "opensm has a service"},
+		{name: "DOCA's dkms", installed: "opensm 5.19\ndkms 3.2.1-1", want: "dkms=3.0.10-8+deb12u1 mofed-opensm opensm-"},
+		{name: "an older dkms of Debian's", installed: "opensm 5.19\ndkms 3.0.10-8", want: "mofed-opensm opensm-"},
+		{name: "a dkms that CUDA needs", installed: "opensm 5.19\ndkms 1:3.2.1-1\ngpu-dkms 580; Depends: dkms (>= 3.1.8)",
+			want: "mofed-opensm opensm-", warning: "dkms 1:3.2.1-1 is not Debian's, and stays, since gpu-dkms needs"},
+		{name: "only its dkms is left", installed: "dkms 3.2.1-1", warning: "dkms 3.2.1-1 is not Debian's"},
 		{name: "leftovers", installed: vendorsPackages + "knem 1.1-OFED.24.1\nucx-cuda 1.17-1.2404066; Depends: ucx",
 			want: "libibverbs1=44.0-2 mofed-libibverbs1 mofed-ucx ucx- ucx-cuda-", warning: "the vendor's knem stays"},
 		{name: "the vendor's source remains", installed: "ucx 1.17-1.2404066", history: fromRepository, offered: vendorsPackages,

@@ -62,8 +62,24 @@ func (s *Stack) Has(p system.Package) bool {
 	return slices.ContainsFunc(s.Installed, func(own system.Package) bool { return own.Package == p.Package })
 }
 
+// IsDebians reports whether Debian offers that version today.
+func (s *Stack) IsDebians(name, version string) bool {
+	return slices.ContainsFunc(s.Debian.Named(name), func(p *depsolve.Package) bool { return p.Version == version })
+}
+
+// AboveDebian reports whether a version is higher than Debian's, and not one of its backports or updates.
+func (s *Stack) AboveDebian(name, version string) bool {
+	return control.CompareVersions(version, s.Debian.Named(name)[0].Version) > 0 && !strings.Contains(version, "bpo") && !strings.Contains(version, "deb")
+}
+
+// MaintainedByVendor is no proof by itself, since NVIDIA also makes CUDA.
+func MaintainedByVendor(p system.Package) bool {
+	maintainer := strings.ToLower(p.Control.Get("Maintainer"))
+	return strings.Contains(maintainer, "mellanox") || strings.Contains(maintainer, "@nvidia.com")
+}
+
 func (s *Stack) isDebiansOrOurs(name, version string) bool {
-	return IsOurs(name, version) || slices.ContainsFunc(s.Debian.Named(name), func(p *depsolve.Package) bool { return p.Version == version })
+	return IsOurs(name, version) || s.IsDebians(name, version)
 }
 
 // Made reports whether a name and version, installed or not, are the vendor's.
@@ -86,16 +102,13 @@ func (s *Stack) Made(name, version string) bool {
 	case slices.ContainsFunc(ours, func(p system.Package) bool { return p.Control.Get("Mofedeb-Vendor-Version") == version }):
 		return true
 	default:
-		// Above anything of Debian's, and not one of its backports or updates.
-		return control.CompareVersions(version, debians[0].Version) > 0 && !strings.Contains(version, "bpo") && !strings.Contains(version, "deb")
+		return s.AboveDebian(name, version)
 	}
 }
 
-// maintains goes by the maintainer only for the stack's own names, since NVIDIA also makes CUDA.
+// maintains goes by the maintainer only for the stack's own names.
 func (s *Stack) maintains(p system.Package) bool {
-	maintainer := strings.ToLower(p.Control.Get("Maintainer"))
-	return !s.isDebiansOrOurs(p.Name, p.Version) && (len(s.Counterparts[p.Name]) > 0 || brandedVersion.MatchString(p.Name)) &&
-		(strings.Contains(maintainer, "mellanox") || strings.Contains(maintainer, "@nvidia.com"))
+	return !s.isDebiansOrOurs(p.Name, p.Version) && (len(s.Counterparts[p.Name]) > 0 || brandedVersion.MatchString(p.Name)) && MaintainedByVendor(p)
 }
 
 func sameBuild(a, b system.Package) bool {

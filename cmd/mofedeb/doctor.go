@@ -7,18 +7,21 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"mofedeb/internal/node/doctor"
+	"mofedeb/internal/node/fleet"
 )
 
 func doctorCommand() *cli.Command {
 	return &cli.Command{
-		Name:  "doctor",
-		Usage: "say why this node's RDMA is slow or broken, and what to do",
+		Name:      "doctor",
+		Usage:     "say why this node's RDMA is slow or broken, and what to do",
+		ArgsUsage: "[--compare FILE...]",
 		Description: "Only reads, and needs no root. Run it as the user who runs the jobs, in their environment or container.\n" +
-			"The exit status is 1 if a check failed; warnings do not change it.",
+			"The exit status is 1 if a check failed; warnings do not change it. With --compare it is also 1 if a node differs or has no report.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "root", Usage: "read the tree at `DIR` instead of this system", TakesFile: true},
 			&cli.StringFlag{Name: "program", Usage: "also say which MPI, UCX, libibverbs and provider the program or library at `PATH` would load", TakesFile: true},
-			&cli.StringFlag{Name: "nccl-log", Usage: "also say whether the job that wrote `FILE` under NCCL_DEBUG=INFO used RDMA and GPUDirect; - is standard input", TakesFile: true},
+			&cli.StringFlag{Name: "nccl-log", Usage: "also say whether the job that wrote `FILE` under NCCL_DEBUG=INFO used RDMA and GPUDirect, and why it failed; - is standard input", TakesFile: true},
+			&cli.BoolFlag{Name: "compare", Usage: "name the nodes that differ, from the files that doctor --json wrote on each", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "verbose", Usage: "list every check of every device", DisableDefaultText: true},
 			jsonFlag(),
 		},
@@ -26,7 +29,21 @@ func doctorCommand() *cli.Command {
 	}
 }
 
+func runCompare(c *cli.Context) error {
+	if c.NArg() == 0 || c.IsSet("root") || c.IsSet("program") || c.IsSet("nccl-log") {
+		return usagef(c, "--compare takes the files that doctor --json wrote, and none of --root, --program and --nccl-log")
+	}
+	comparison, err := fleet.Compare(c.Args().Slice())
+	if err != nil {
+		return err
+	}
+	return printReport(c, comparison, !comparison.Sound())
+}
+
 func runDoctor(c *cli.Context) error {
+	if c.Bool("compare") {
+		return runCompare(c)
+	}
 	if err := expect(c, 0); err != nil {
 		return err
 	}
@@ -45,12 +62,16 @@ func runDoctor(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	return printReport(c, report, report.Failed())
+}
+
+func printReport(c *cli.Context, report interface{ Text(verbose bool) string }, failed bool) (err error) {
 	if c.Bool("json") {
 		err = printJSON(c, report)
 	} else {
 		_, err = fmt.Fprint(c.App.Writer, report.Text(c.Bool("verbose")))
 	}
-	if err == nil && report.Failed() {
+	if err == nil && failed {
 		return errReported
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/testenv"
 )
 
@@ -26,6 +27,18 @@ func TestDoctorExitStatusAndJSON(t *testing.T) {
 	testenv.Contains(t, doctor(0), "unknown [adapter]")
 	testenv.Contains(t, doctor(1, "--nccl-log", root+"/absent"), "--nccl-log", "absent")
 	testenv.Contains(t, doctor(2, "extra"), "unexpected argument")
+
+	testenv.Contains(t, doctor(2, "--compare", log), "--compare takes")
+
+	saved, odd := root+"/a.json", root+"/b.json"
+	repotest.Check(t, os.WriteFile(saved, []byte(doctor(0, "--json")), 0o644))
+	repotest.Check(t, os.WriteFile(odd, []byte(doctor(1, "--json", "--nccl-log", log)), 0o644))
+	for want, other := range []string{saved, odd} {
+		var output strings.Builder
+		if status := run(t.Context(), []string{"mofedeb", "doctor", "--compare", saved, other}, &output, &output); status != want || strings.Contains(output.String(), "ODD     b: fail") != (want == 1) {
+			t.Errorf("--compare with %s: exit status %d\n%s", other, status, &output)
+		}
+	}
 
 	var report map[string][]map[string]string
 	if err := json.Unmarshal([]byte(doctor(1, "--json", "--nccl-log", log)), &report); err != nil {

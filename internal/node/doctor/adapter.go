@@ -63,6 +63,11 @@ func judgeAdapter(n *node, adapter pciDevice) Check {
 		return found(OK, "%s, driven by %s.", card.name, family)
 	case adapter.driver == "" && adapter.virtualFunction:
 		return found(Info, "%s is not bound to a driver.", card.name)
+	case n.missingVendorModule() != "":
+		return found(Fail, "%s has no RDMA device, since MOFED's %s is not loaded.", card.name, n.missingVendorModule()).withRemedy("See the stack finding.")
+	case adapter.driver == "" && n.loaded(family+"_core"):
+		return found(Fail, "%s has no driver: %s_core is loaded, but did not take it.", card.name, family).
+			withRemedy("`dmesg | grep %s` says why; often the firmware did not start, and the node must be powered off and on.", adapter.address)
 	case adapter.driver == "":
 		return found(Fail, "%s has no driver.", card.name).withRemedy("Run `modprobe %s_core`; if that fails, `dmesg` says why.", family)
 	case hasDevice(func(d pciDevice) bool { return slot(d) == slot(adapter) }):
@@ -70,6 +75,17 @@ func judgeAdapter(n *node, adapter pciDevice) Check {
 	case n.inContainer() && len(n.devices) > 0:
 		return found(Info, "%s was not given to this container.", card.name)
 	}
-	return found(Fail, "%s has no entry in /sys/class/infiniband, so RDMA cannot use it.", card.name).
-		withRemedy("Run `modprobe %s_ib`. To load it at boot, `apt install rdma-core`.", family)
+	check := found(Fail, "%s has no entry in /sys/class/infiniband, so RDMA cannot use it.", card.name)
+	if n.loaded(family + "_ib") {
+		return check.withRemedy("%s_ib is loaded: `dmesg` says why it passed the card over. On Ethernet, see that `devlink dev param show` has enable_roce on.", family)
+	}
+	return check.withRemedy("%s", n.loadAtBoot(family+"_ib"))
+}
+
+// loadAtBoot does not advise rdma-core, which loads the modules, where it is installed.
+func (n *node) loadAtBoot(module string) string {
+	if n.installed("rdma-core") {
+		return "Run `modprobe " + module + "`; if that fails, `dmesg` says why. See that /etc/modprobe.d does not bar it at boot."
+	}
+	return "Run `modprobe " + module + "`. To load it at boot, `apt install rdma-core`."
 }

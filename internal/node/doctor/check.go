@@ -32,9 +32,10 @@ type Check struct {
 	alwaysShown bool   // the text form never folds it into the list of passed checks
 }
 
-// A Report holds every finding, the worst first.
+// A Report holds every finding, the worst first, and what the node has.
 type Report struct {
 	Checks []Check `json:"checks"`
+	Facts  []Fact  `json:"facts"`
 }
 
 // Failed reports whether any check failed.
@@ -60,6 +61,8 @@ func (c Check) about(subject string) Check {
 	c.subject, c.Finding = subject, subject+": "+c.Finding
 	return c
 }
+
+func (c Check) isProblem() bool { return c.Status == Fail || c.Status == Warn }
 
 func (c Check) atWorst(limit Status) Check {
 	if c.Status.rank() < limit.rank() {

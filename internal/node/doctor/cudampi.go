@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"path"
-	"slices"
 	"strings"
 
 	"mofedeb/internal/node/doctor/ldso"
@@ -77,6 +76,7 @@ func judgeMVAPICH(ctx context.Context, n *node, mpi *ldso.Object, content []byte
 func judgeOpenMPI(ctx context.Context, n *node, t *trace, mpi *ldso.Object) Check {
 	aware, known := n.builtWithCUDA(ctx, mpi)
 	ucx := library(t.Process, ucxRole.main)
+	transports := n.ucxSetting("UCX_TLS")
 	switch {
 	case !known:
 		return found(Unknown, "%s does not say whether it was built for CUDA.", mpi.Path)
@@ -84,9 +84,9 @@ func judgeOpenMPI(ctx context.Context, n *node, t *trace, mpi *ldso.Object) Chec
 		return found(Info, "%s is not CUDA-aware: give it host buffers only.", mpi.Path)
 	case ucx == nil:
 		return found(OK, "%s is CUDA-aware, and does not use UCX.", mpi.Path)
-	case !allowsCUDACopy(n.getenv("UCX_TLS")):
-		return found(Fail, "%s is CUDA-aware, but UCX_TLS=%s leaves out cuda_copy, so UCX crashes on GPU pointers.", mpi.Path, n.getenv("UCX_TLS")).
-			withRemedy("Run `unset UCX_TLS`, or let it include cuda.")
+	case !ucxAllows(transports.Value, "cuda", "cuda_copy"):
+		return found(Fail, "%s is CUDA-aware, but %s leaves out cuda_copy, so UCX crashes on GPU pointers.", mpi.Path, transports).
+			withRemedy("Remove it from %s, or let it include cuda.", transports.Source)
 	case n.ucxModule(t.Process, "libuct_cuda") == "":
 		check := found(Fail, "%s is CUDA-aware, but the UCX it loads, %s, has no cuda_copy transport, so it crashes on GPU pointers.", mpi.Path, ucx.Path)
 		if s, ok := t.shadow(n, ucx); ok {
@@ -122,13 +122,4 @@ func (n *node) builtWithCUDA(ctx context.Context, mpi *ldso.Object) (aware, know
 	output, _ := n.run(ctx, prefix+"/bin/ompi_info", "--parsable", "--all")
 	_, value, known := strings.Cut(output, "mpi_built_with_cuda_support:value:")
 	return strings.HasPrefix(value, "true"), known
-}
-
-// allowsCUDACopy reads UCX_TLS, a list that ^ negates.
-func allowsCUDACopy(transports string) bool {
-	list, negated := strings.CutPrefix(transports, "^")
-	named := slices.ContainsFunc(strings.Split(list, ","), func(name string) bool {
-		return slices.Contains([]string{"all", "cuda", "cuda_copy"}, strings.TrimPrefix(name, `\`))
-	})
-	return transports == "" || named != negated
 }

@@ -13,13 +13,9 @@ import (
 // checkDevices really opens each device node: a container can see an adapter
 // in sysfs, and even have its node, and still be denied it.
 func checkDevices(_ context.Context, n *node) []Check {
-	nodes := map[string]string{}
-	for _, file := range n.Glob("/sys/class/infiniband_verbs", "uverbs*/ibdev") {
-		nodes[n.Value(file)] = "/dev/infiniband/" + path.Base(path.Dir(file))
-	}
 	var checks []Check
 	for _, device := range n.devices {
-		checks = append(checks, judgeDevice(n, nodes[device.name]).about(device.name))
+		checks = append(checks, judgeDevice(n, n.verbsNode(device.name)).about(device.name))
 	}
 	if slices.ContainsFunc(checks, func(c Check) bool { return c.Status == OK }) {
 		for i, device := range n.devices {
@@ -31,6 +27,47 @@ func checkDevices(_ context.Context, n *node) []Check {
 	}
 	if len(n.slingshot) > 0 && len(n.Glob("/dev", "cxi*")) == 0 {
 		checks = append(checks, found(Fail, "Slingshot is in sysfs, but there is no /dev/cxi0.").withRemedy("Give the container the /dev/cxi* devices."))
+	}
+	return checks
+}
+
+// verbsNode returns the node through which programs reach a device, or "".
+func (n *node) verbsNode(device string) string {
+	for _, file := range n.Glob("/sys/class/infiniband_verbs", "uverbs*/ibdev") {
+		if n.Value(file) == device {
+			return "/dev/infiniband/" + path.Base(path.Dir(file))
+		}
+	}
+	return ""
+}
+
+// checkSharedNodes is about the nodes that only some programs need. It warns where there is a sign of those.
+func checkSharedNodes(_ context.Context, n *node) []Check {
+	var checks []Check
+	missing := func(needed bool, module, class, text string) {
+		check := found(Info, "%s", text).withRemedy("%s", n.loadAtBoot(module))
+		if n.Exists(class) {
+			check.Remedy = "Run `udevadm trigger`. In a container, pass all of `--device /dev/infiniband`."
+		} else if n.inContainer() {
+			check.Remedy = "On the host, run `modprobe " + module + "`, and start the container anew."
+		}
+		if needed {
+			check.Status = Warn
+		}
+		checks = append(checks, check)
+	}
+	usable := slices.DeleteFunc(n.ports(), func(p port) bool {
+		return p.pci.isEFA() || n.verbsNode(p.device) == "" || !n.Exists(n.verbsNode(p.device))
+	})
+	if len(usable) > 0 && n.openDevice("/dev/infiniband/rdma_cm") != nil {
+		process := n.loader.Bare()
+		needed := process.Open("librdmacm.so.1", process.Program()) != nil || slices.ContainsFunc(usable, func(p port) bool { return p.roce() && p.active() && p.pci.isAdapter() })
+		missing(needed, "rdma_ucm", "/sys/class/misc/rdma_cm", "/dev/infiniband/rdma_cm does not open, so programs that connect through librdmacm fail, and Kubernetes' RDMA plugin offers no device. NCCL does not need it.")
+	}
+	// Only root may open these.
+	if slices.ContainsFunc(usable, port.infiniBand) && len(n.Glob("/dev/infiniband", "umad*")) == 0 {
+		needed := !n.inContainer() && (n.installedManager() != "" || n.installed("infiniband-diags") || n.installed("mofed-infiniband-diags"))
+		missing(needed, "ib_umad", "/sys/class/infiniband_mad", "There is no /dev/infiniband/umad0, which opensm, ibstat and the other fabric tools need. Jobs do not.")
 	}
 	return checks
 }
@@ -50,6 +87,8 @@ func judgeDevice(n *node, file string) Check {
 	switch {
 	case n.inContainer():
 		return check.withRemedy("Start the container with `--device /dev/infiniband --ulimit memlock=-1`.")
+	case errors.Is(err, fs.ErrPermission) && n.installed("rdma-core"):
+		return check.withRemedy("Run `udevadm trigger`, and look for a udev rule or a device cgroup that overrides rdma-core's mode 0666.")
 	case errors.Is(err, fs.ErrPermission):
 		return check.withRemedy("`apt install rdma-core` for its udev rules, then `udevadm trigger`.")
 	}

@@ -3,37 +3,48 @@ package doctor
 import (
 	"bytes"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mofedeb/internal/codec"
 )
 
-var gpuDriverVersion = regexp.MustCompile(`\b\d{3}\.\d+`)
+const needsOpenModule = "it needs NVIDIA's open kernel module"
 
 // dmabufObstacle returns what rules out GPUDirect through dma-buf, or "".
-// The answer is not certain when the kernel's configuration is out of reach.
-func (n *node) dmabufObstacle() (obstacle string, certain bool) {
-	driver := field(n.Value("/proc/driver/nvidia/version"), "NVRM version:")
+// CONFIG_PCI_P2PDMA is no condition: NVIDIA's driver maps its memory for the
+// adapter itself, and mlx5 accepts such a mapping on any kernel.
+func (n *node) dmabufObstacle() string {
+	version, open := n.gpuDriver()
+	adapters := n.hostAdapters()
 	switch {
-	case !strings.Contains(driver, "Open Kernel Module"):
-		return "it needs NVIDIA's open kernel module", true
-	case older(gpuDriverVersion.FindString(driver), "515"):
-		return "it needs CUDA 11.7, which is driver 515", true
+	case len(adapters) > 0 && !slices.ContainsFunc(adapters, func(d pciDevice) bool { return !d.model().mlx4 }):
+		return "mlx4 does not support it"
 	case older(n.kernel, "5.12"):
-		return "it needs Linux 5.12", true
+		return "it needs Linux 5.12"
+	case !n.vendorDriverLoaded() && strings.Contains(n.kernelConfig(), "# CONFIG_INFINIBAND_ON_DEMAND_PAGING is not set"):
+		return "mlx5 needs a kernel with CONFIG_INFINIBAND_ON_DEMAND_PAGING for it"
 	}
 	if _, library := n.defaultVerbs(); library != nil {
 		if data, _ := n.Read(library.Path); !bytes.Contains(data, []byte("ibv_reg_dmabuf_mr")) {
-			return library.Path + " lacks ibv_reg_dmabuf_mr", true
+			return library.Path + " lacks ibv_reg_dmabuf_mr"
 		}
 	}
-	config := n.kernelConfig()
-	if config != "" && !slices.Contains(uncommented(config), "CONFIG_PCI_P2PDMA=y") {
-		return "the kernel lacks CONFIG_PCI_P2PDMA", true
+	switch { // late, so that a change of driver is advised only where it is enough
+	case !open:
+		return needsOpenModule
+	case older(version, "515"):
+		return "it needs CUDA 11.7, which is driver 515"
 	}
-	return "", config != ""
+	if enabled, isSet := n.ncclSettings().Number("NCCL_DMABUF_ENABLE"); isSet && enabled == 0 {
+		return n.ncclSettings()["NCCL_DMABUF_ENABLE"].String() + " switches it off"
+	}
+	return ""
+}
+
+// openModuleFits reports whether the GPUs are Turing or later, whose PCI ids begin at 1e00.
+func (n *node) openModuleFits() bool {
+	return !slices.ContainsFunc(n.gpus, func(d pciDevice) bool { return d.id < 0x1e00 })
 }
 
 func (n *node) kernelConfig() string {

@@ -33,6 +33,7 @@ func examiners() []examiner {
 		{id: "subnet-manager", run: checkSubnetManager},
 		{id: "ndr", run: checkNDR},
 		{id: "devices", run: checkDevices},
+		{id: "devices", run: checkSharedNodes},
 		{id: "stack", run: checkStack},
 		{id: "storage-modules", run: checkStorageModules},
 		{id: "dkms", run: checkDKMS},
@@ -41,6 +42,7 @@ func examiners() []examiner {
 		{id: "verbs", run: checkVerbs},
 		{id: "shadowing", run: checkShadowing},
 		{id: "cuda-mpi", run: checkCUDAMPI},
+		{id: "ucx", run: checkUCX},
 		{id: "nccl", run: checkNCCLSettings},
 		{id: "nccl", run: checkNCCLPlugin},
 		{id: "nccl", run: checkSharedMemory},
@@ -80,6 +82,7 @@ func (n *node) examine(ctx context.Context, options Options) (Report, error) {
 		if err != nil {
 			return Report{}, fmt.Errorf("--nccl-log: %w", err)
 		}
+		n.hasLog = true
 		all = append(all, examiner{"nccl", func(_ context.Context, n *node) []Check { return judgeNCCLLog(n, log) }, true})
 	}
 	all = append(all, examiners()...)
@@ -90,7 +93,7 @@ func (n *node) examine(ctx context.Context, options Options) (Report, error) {
 	for i, e := range all {
 		running.Go(func() {
 			for _, check := range e.run(ctx, n) {
-				check.ID, check.alwaysShown = e.id, e.alwaysShown
+				check.ID, check.alwaysShown = e.id, check.alwaysShown || e.alwaysShown
 				results[i] = append(results[i], check)
 			}
 		})
@@ -105,5 +108,5 @@ func (n *node) examine(ctx context.Context, options Options) (Report, error) {
 		}
 	}
 	slices.SortStableFunc(checks, func(a, b Check) int { return a.Status.rank() - b.Status.rank() })
-	return Report{checks}, ctx.Err()
+	return Report{checks, n.facts()}, ctx.Err()
 }

@@ -162,6 +162,9 @@ func (m *machine) rdma(pci, name, rate string) {
 	m.write("/sys/class/infiniband_verbs/"+verbs+"/ibdev", name)
 	m.write("/dev/infiniband/"+verbs, "")
 	m.write("/sys/module/ib_core/refcnt", "1")
+	m.write("/dev/infiniband/rdma_cm", "")
+	m.write("/dev/infiniband/umad0", "")
+	m.write("/sys/class/infiniband_mad/abi_version", "5")
 }
 
 func (m *machine) down(port string) {
@@ -220,7 +223,7 @@ func (m *machine) examine(options Options) Report {
 	return report
 }
 
-// expect takes findings as "status id: text|more text". Any failure or warning
+// expect takes findings as "status id: text|more text|!absent text". Any failure or warning
 // besides those is a false alarm, and each must come with its remedy.
 func expect(t *testing.T, report Report, wants ...string) {
 	t.Helper()
@@ -231,7 +234,8 @@ func expect(t *testing.T, report Report, wants ...string) {
 		for i, c := range report.Checks {
 			matches := string(c.Status)+" "+c.ID == head
 			for text := range strings.SplitSeq(texts, "|") {
-				matches = matches && strings.Contains(c.Finding+" "+c.Remedy, text)
+				text, negated := strings.CutPrefix(text, "!")
+				matches = matches && strings.Contains(c.Finding+" "+c.Remedy, text) != negated
 			}
 			expected[i], met = expected[i] || matches, met || matches
 		}

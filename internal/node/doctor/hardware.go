@@ -37,7 +37,8 @@ type rdmaDevice struct {
 }
 
 type port struct {
-	device                 string
+	device, dir            string
+	firmware, psid         string
 	pci                    pciDevice
 	number                 int
 	state, physical, layer string // without their numbers: ACTIVE, LinkUp, InfiniBand
@@ -49,6 +50,7 @@ type port struct {
 func (p port) String() string   { return fmt.Sprintf("%s:%d", p.device, p.number) }
 func (p port) active() bool     { return strings.HasPrefix(p.state, "ACTIVE") }
 func (p port) infiniBand() bool { return p.layer == "InfiniBand" }
+func (p port) roce() bool       { return p.layer == "Ethernet" }
 func (p port) linkUp() bool     { return p.physical == "LinkUp" || p.active() }
 func (p port) isManager() bool  { return p.lid != 0 && p.lid == p.managerLID }
 
@@ -126,11 +128,12 @@ func readRDMADevice(tree rootfs.Tree, name string) rdmaDevice {
 		if err == nil {
 			err = fmt.Errorf("%s/ports is empty", dir)
 		}
-		device.ports = []port{{device: name, pci: device.pci, number: 1, err: err}}
+		device.ports = []port{{device: name, dir: dir, pci: device.pci, number: 1, err: err}}
 	}
 	for _, number := range numbers {
 		p := readPort(tree, dir+"/ports/"+number)
 		p.device, p.pci = name, device.pci
+		p.firmware, p.psid = tree.Value(dir+"/fw_ver"), tree.Value(dir+"/board_id")
 		device.ports = append(device.ports, p)
 	}
 	return device
@@ -141,7 +144,7 @@ func readPort(tree rootfs.Tree, dir string) port {
 		_, name, _ := strings.Cut(text, ": ")
 		return name
 	}
-	p := port{physical: word(tree.Value(dir + "/phys_state")), layer: tree.Value(dir + "/link_layer"), rate: tree.Value(dir + "/rate")}
+	p := port{dir: dir, physical: word(tree.Value(dir + "/phys_state")), layer: tree.Value(dir + "/link_layer"), rate: tree.Value(dir + "/rate")}
 	p.number, _ = strconv.Atoi(path.Base(dir))
 	var state string
 	state, p.err = tree.Text(dir + "/state")

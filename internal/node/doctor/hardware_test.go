@@ -48,6 +48,8 @@ func TestAdapterVerdicts(t *testing.T) {
 			m.remove("/usr/lib")
 			m.setenv("NCCL_IB_DISABLE=1")
 		}, want("info adapter: no RDMA adapter")},
+		{"UCX ports without an adapter", env("UCX_NET_DEVICES=mlx5_0:1"), want("warn ucx: has none")},
+		{"DC on ConnectX-3", all(connectX3, env("UCX_TLS=dc,sm")), want("warn ucx: no RDMA transport")},
 		{"no sysfs", func(m *machine) { m.remove("/sys") }, want("unknown adapter: /sys is not mounted")},
 		{"no driver", card("0x1021", "0x020700", ""), want("fail adapter: modprobe mlx5_core")},
 		{"no RDMA device", card("0x101d", "0x020000", "mlx5_core"), want("fail adapter: modprobe mlx5_ib")},

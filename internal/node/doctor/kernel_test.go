@@ -65,8 +65,29 @@ func TestPeermemVerdicts(t *testing.T) {
 			m.peermem(good)
 		}, want("fail peermem: not loaded")},
 		{"no kallsyms", func(m *machine) { m.remove("/proc/kallsyms"); m.peermem(good) }, want("unknown peermem")},
-		{"dma-buf", func(m *machine) { open(m); m.write("/boot/config-"+kernel, "CONFIG_PCI_P2PDMA=y") }, want("info peermem: likely not needed")},
-		{"Debian's kernel has no dma-buf", open, want("fail peermem: CONFIG_PCI_P2PDMA")},
-		{"dma-buf out of sight", func(m *machine) { open(m); m.remove("/boot") }, want("unknown peermem: dma-buf may serve")},
+		{"dma-buf, on a kernel without CONFIG_PCI_P2PDMA", open, want("info peermem: no vendor kernel driver|likely not needed")},
+		{"dma-buf, configuration out of sight", func(m *machine) { open(m); m.remove("/boot") }, want("info peermem: no vendor kernel driver")},
+		{"dma-buf beside peermem", func(m *machine) { open(m); m.write("/sys/module/nvidia_peermem/version", "550") }, want("ok peermem: no vendor kernel driver")},
+		{"no on-demand paging", func(m *machine) {
+			open(m)
+			m.write("/boot/config-"+kernel, "# CONFIG_INFINIBAND_ON_DEMAND_PAGING is not set")
+		}, want("fail peermem: ON_DEMAND_PAGING")},
+		{"dma-buf switched off", func(m *machine) { open(m); m.setenv("NCCL_DMABUF_ENABLE=0") }, want("fail peermem: Remove that setting")},
+		{"the open module would do", func(m *machine) { m.peermem(nil) }, want("fail peermem: nvidia-open-kernel-dkms")},
+		{"a consumer GPU", func(m *machine) {
+			open(m)
+			m.write("/proc/driver/nvidia/gpus/0000:5e:00.0/information", "Model: \t\t NVIDIA TITAN RTX")
+		}, want("info peermem: TITAN RTX|not the cure")},
+	})
+}
+
+func TestAVendorDriverThatDidNotLoad(t *testing.T) {
+	node := func(t *testing.T) *machine { m := newMachine(t); m.vendorDriver(); return m }
+	card := func(m *machine, driver string) { m.pci("0000:3b:00.0", "0x15b3", "0x101b", "0x020700", driver) }
+	testVerdicts(t, node, []verdict{
+		{"healthy", func(m *machine) { m.connectX6() }, want("ok stack")},
+		{"mlx5_core", func(m *machine) { card(m, ""); m.remove("/sys/module/mlx5_core") }, want("fail stack: its mlx5_core|Debian's driver", "fail adapter: MOFED")},
+		{"mlx5_ib", func(m *machine) { card(m, "mlx5_core") }, want("fail stack: its mlx5_ib", "fail adapter")},
+		{"the card was refused", func(m *machine) { card(m, ""); m.write("/sys/module/mlx5_ib/refcnt", "0") }, want("info stack", "fail adapter: did not take it")},
 	})
 }

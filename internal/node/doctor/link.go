@@ -3,7 +3,10 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"path"
 	"slices"
+	"strings"
 )
 
 func checkLinks(_ context.Context, n *node) []Check {
@@ -11,64 +14,92 @@ func checkLinks(_ context.Context, n *node) []Check {
 	connected := len(n.slingshot) > 0 || slices.ContainsFunc(ports, port.active)
 	var checks []Check
 	for _, p := range ports {
-		checks = append(checks, judgeLink(p, connected).about(p.String()))
+		var found []Check
+		if p.active() {
+			found = slices.Concat(judgeRate(n, p), judgeCounters(n, p), judgeRoCE(n, p))
+		}
+		if !slices.ContainsFunc(found, Check.isProblem) {
+			found = append(found, judgeLink(n, p, connected))
+		}
+		for _, check := range found {
+			checks = append(checks, check.about(p.String()))
+		}
+	}
+	for _, adapter := range n.hostAdapters() {
+		for _, file := range n.Glob(adapter.dir, "net/*/bonding_slave/mii_status") {
+			if n.Value(file) == "down" {
+				checks = append(checks, found(Warn, "this member of a bond is down, so the bond has lost bandwidth or its reserve.").
+					withRemedy(checkCable).about(path.Base(path.Dir(path.Dir(file)))))
+			}
+		}
 	}
 	return checks
 }
 
+const checkCable = "Check the cable and the switch port."
+
 // judgeLink ignores the rate of a port that is down: it shows a made-up one.
-func judgeLink(p port, connected bool) Check {
+func judgeLink(n *node, p port, connected bool) Check {
+	check := found(Fail, "state %s, physical state %s, and no other port is active.", p.state, p.physical)
 	switch {
 	case p.err != nil:
 		return unreadable(p.err)
 	case p.active():
 		layer := p.layer
-		if layer == "Ethernet" {
+		if p.roce() {
 			layer = "RDMA over Ethernet"
 		} else if !p.infiniBand() {
 			layer = "the link"
 		}
 		return found(OK, "%s is active at %s.", layer, cmp.Or(p.rate, "a rate that the driver does not report"))
-	case connected && p.linkUp():
+	case connected && p.linkUp() && p.infiniBand(): // the subnet-manager check speaks of it
 		return found(Info, "the cable is up, but the port is in state %s.", p.state)
 	case connected:
-		return found(Info, "down (%s); a spare port, unless it should be cabled.", p.physical)
+		reason := n.whyNotSpare(p)
+		if reason == "" {
+			return found(Info, "down (%s); a spare port, unless it should be cabled.", p.physical)
+		}
+		check = found(Warn, "down (%s), and it is meant to be up: %s.", p.physical, reason)
 	}
-	check := found(Fail, "state %s, physical state %s, and no other port is active.", p.state, p.physical)
 	switch {
 	case p.linkUp() && p.infiniBand():
 		return check.withRemedy("The cable is good: see the subnet-manager finding.")
 	case !p.infiniBand():
-		return check.withRemedy("Bring its network interface up with `ip link set INTERFACE up`, and check the cable.")
+		return check.withRemedy("Bring its network interface up with `ip link set %s up`, and check the cable.", cmp.Or(n.interfaceOf(p), "INTERFACE"))
 	case p.physical == "Disabled":
 		return check.withRemedy("Enable the port with `ibportstate -C %s -P %d -D 0 %[2]d enable`, and check that a cable is plugged in.", p.device, p.number)
 	}
-	return check.withRemedy("Check the cable and the switch port.")
+	return check.withRemedy(checkCable)
 }
 
-func checkSubnetManager(_ context.Context, n *node) []Check {
-	var checks []Check
-	for _, p := range n.ports() {
-		if !p.infiniBand() || !p.linkUp() || p.err != nil {
-			continue
-		}
-		var check Check
-		switch {
-		case !p.active():
-			install := "`apt install opensm`"
-			if p.isNDR() {
-				install = "`apt install mofed-opensm`, `systemctl enable --now mofed-opensm.service`"
-			}
-			check = found(Fail, "the link is up but stays in state %s: no subnet manager has configured it.", p.state).
-				withRemedy("Turn on the switch's manager, or run one on a single node of this fabric: %s.", install)
-		case p.lidErr != nil:
-			check = unreadable(p.lidErr)
-		case p.isManager():
-			check = found(OK, "managed from this node.")
-		default:
-			check = found(OK, "managed by LID %d.", p.managerLID)
-		}
-		checks = append(checks, check.about(p.String()))
+// whyNotSpare returns the sign that a port which is down is needed, or "".
+func (n *node) whyNotSpare(p port) string {
+	// The second port of each card is often left without a cable.
+	rails := slices.DeleteFunc(n.siblings(p), func(other port) bool {
+		return other.number != p.number || path.Ext(other.pci.address) != path.Ext(p.pci.address)
+	})
+	up := len(slices.DeleteFunc(slices.Clone(rails), func(other port) bool { return !other.active() }))
+	const unassigned = 0xffff
+	switch setting := n.settingThatNames(p); {
+	case setting != "":
+		return setting + " names it"
+	case !n.ncclSelects(p) || p.pci.isVirtual():
+		return ""
+	case n.counter(p, "counters/link_downed") > 0 && p.physical != "Disabled" || p.lid != 0 && p.lid != unassigned && p.physical == "LinkErrorRecovery":
+		return "it has been up since the driver was loaded"
+	case strings.Contains(p.physical, "Training") || p.physical == "LinkErrorRecovery":
+		return "a cable is there, but the link does not train"
+	case slices.ContainsFunc(n.gids(p), gid.routable):
+		return "its interface has an address"
+	case up != len(n.gpus) && (up >= 3 && up == len(rails) || up*2 > len(rails) && len(rails)+1 == len(n.gpus)):
+		return fmt.Sprintf("the same port is active on %d other such cards", up)
 	}
-	return checks
+	return ""
+}
+
+// siblings returns the other ports of the same kind of card and link layer. The PSID tells a card's variants apart.
+func (n *node) siblings(p port) []port {
+	return slices.DeleteFunc(n.ports(), func(other port) bool {
+		return other.dir == p.dir || other.pci.id != p.pci.id || other.psid != p.psid || other.layer != p.layer
+	})
 }

@@ -3,24 +3,40 @@ package doctor
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"mofedeb/internal/node/doctor/nccl"
 )
 
-// judgeNCCLLog answers --nccl-log, for each host of the job.
+// judgeNCCLLog answers --nccl-log: what went wrong first, and how each host used the network.
 func judgeNCCLLog(n *node, log *nccl.Log) []Check {
+	statuses := map[nccl.Severity]Status{nccl.Fatal: Fail, nccl.Suspect: Warn, nccl.Unexplained: Unknown, nccl.Survived: Info}
 	var checks []Check
+	worst := nccl.Survived
+	for _, p := range log.Problems(n.jobCircumstances()) {
+		worst = min(worst, p.Severity)
+		checks = append(checks, found(statuses[p.Severity], "%s", p.Finding).withRemedy("%s", p.Remedy).about(cmp.Or(listFirst(p.Hosts), "the job")))
+	}
+	span := log.Span()
 	for _, host := range log.Hosts {
 		var check Check
 		switch {
-		case host.Network == "":
+		case host.Network == "" || host.Name == "" && slices.ContainsFunc(log.Hosts, func(h *nccl.Host) bool { return h.Name != "" && h.Network != "" }):
 			continue
-		case log.SingleNode():
+		case span == nccl.OneNode:
 			check = found(OK, "the job ran on one node and needed no network; NCCL had chosen %s.", host.Network)
+		case span == nccl.UnknownSpan:
+			check = found(Unknown, "NCCL chose %s, but the log holds only some of the %d ranks, and none that used the network.", host.Network, log.Ranks).
+				withRemedy("Pass the output of all ranks, joined with cat.")
 		case host.OnSockets():
 			check = explainSockets(n, log, host)
 		default:
-			check = judgeGPUDirect(log, host)
+			check = judgeGPUDirect(n, log, host)
+		}
+		if worst == nccl.Fatal && (check.Status == OK || check.Status == Unknown) {
+			continue
+		} else if worst != nccl.Survived && check.Status == OK {
+			check.Status = Info
 		}
 		checks = append(checks, check.about(cmp.Or(host.Name, "the job")))
 	}
@@ -34,13 +50,37 @@ func judgeNCCLLog(n *node, log *nccl.Log) []Check {
 	return []Check{check}
 }
 
+// jobCircumstances is what this node can say against a cause.
+func (n *node) jobCircumstances() (known nccl.Circumstances) {
+	ports := n.ncclPorts()
+	shm, _ := n.sharedMemorySize()
+	for circumstance, holds := range map[nccl.Circumstances]bool{
+		nccl.RoCE:        slices.ContainsFunc(ports, port.roce),
+		nccl.InfiniBand:  len(ports) > 0 && !slices.ContainsFunc(ports, port.roce),
+		nccl.GPURoute:    n.gpuRoute().works(),
+		nccl.ConsumerGPU: n.consumerGPU() != "",
+		nccl.LargeShm:    shm >= enoughSharedMemory,
+	} {
+		if holds {
+			known |= circumstance
+		}
+	}
+	return known
+}
+
 func explainSockets(n *node, log *nccl.Log, host *nccl.Host) Check {
 	because := func(reason string) Check {
 		return found(Fail, "NCCL fell back to TCP sockets, with neither RDMA nor GPUDirect: %s.", reason)
 	}
 	fabric := cmp.Or(n.pluginFabric(), map[string]string{"efa": "EFA", "cxi": "Slingshot"}[host.Provider])
-	setting, forced := log.Settings.ForcesSockets()
-	filter, filtered := log.Settings["NCCL_IB_HCA"]
+	// A launcher may drop lines that another host has printed, but a host's own reason comes first.
+	settings := host.Settings
+	if !host.NoLibrary && !host.NoDevice && host.Warning == "" && len(settings) == 0 {
+		settings = log.Settings
+	}
+	setting, forced := settings.ForcesSockets()
+	filter, filtered := settings["NCCL_IB_HCA"]
+	fitsThisNode := slices.ContainsFunc(n.ports(), func(p port) bool { return p.active() && nccl.Selects(filter.Value, p.device, p.number) })
 	var check Check
 	switch {
 	case forced && (fabric == "" || setting.Name == "NCCL_NET"):
@@ -51,16 +91,16 @@ func explainSockets(n *node, log *nccl.Log, host *nccl.Host) Check {
 		check = because("no plugin for "+fabric+" started"+quoted(host.Warning)).withRemedy("%s", pluginRemedy(fabric))
 	case host.NoLibrary:
 		check = because("it could not load libibverbs").withRemedy("`apt install ibverbs-providers` where the job runs: in its image, if it has one.")
-	case host.Warning != "":
+	case host.Warning != "" && (host.SawAdapter || !host.NoDevice):
 		check = because("its RDMA transport did not start" + quoted(host.Warning)).
 			withRemedy("Run doctor where the job runs. A container needs `--device /dev/infiniband --ulimit memlock=-1`.")
-	case host.NoDevice && filtered:
+	case host.NoDevice && filtered && !fitsThisNode:
 		check = because("it found no active port under " + filter.String()).withRemedy("Remove NCCL_IB_HCA, or use the names in /sys/class/infiniband.")
 	case host.NoDevice:
-		check = because("libibverbs showed it no active port").
+		check = because("libibverbs showed it no active port" + quoted(host.Warning)).
 			withRemedy("Run doctor where the job runs. A container needs `--device /dev/infiniband` and ibverbs-providers.")
 	default:
-		check = because("the log does not say why").withRemedy("Run the job with `NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,NET,ENV`.")
+		check = because("the log does not say why").withRemedy("Look for NCCL_NET=Socket, and run the job with `NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,NET,ENV`.")
 	}
 	// The log may come from another machine, so it can vouch for a fabric too.
 	logShowsFabric := forced || filtered || slices.ContainsFunc(log.Hosts, func(h *nccl.Host) bool {
@@ -74,32 +114,43 @@ func explainSockets(n *node, log *nccl.Log, host *nccl.Host) Check {
 	return check
 }
 
-func quoted(warning string) string {
-	if warning == "" {
+func quoted(text string) string {
+	if text == "" {
 		return ""
 	}
-	return ` ("` + warning + `")`
+	return ` ("` + text + `")`
 }
 
-func judgeGPUDirect(log *nccl.Log, host *nccl.Host) Check {
+func judgeGPUDirect(n *node, log *nccl.Log, host *nccl.Host) Check {
 	network := "RDMA (network " + host.Network + ")"
 	if host.GPUDirect > 0 {
 		return found(OK, "NCCL used %s, with GPUDirect on %d of %d connections.", network, host.GPUDirect, host.Channels)
 	}
 	if host.Channels == 0 {
 		return found(Unknown, "NCCL chose %s, but the log has no \"via NET\" line to show whether it used GPUDirect.", network).
-			withRemedy("Keep the log until after the job's first collective.")
+			withRemedy("Keep the output of all ranks, until after the job's first collective.")
 	}
 	because := func(reason string) Check {
 		return found(Warn, "NCCL used %s but not GPUDirect, so data was copied through host memory: %s.", network, reason)
 	}
-	if setting, forbidden := log.Settings.ForbidsGPUDirect(); forbidden {
+	const pair = "Pair each GPU with its nearest adapter (`nvidia-smi topo -m`), or try NCCL_NET_GDR_LEVEL=SYS."
+	setting, forbidden := log.Settings.ForbidsGPUDirect()
+	switch {
+	case forbidden:
 		return because(setting.String()+" forbids it").withRemedy("Remove %s.", setting.Name)
+	case n.consumerGPU() != "":
+		return because("a consumer GPU such as this node's " + n.consumerGPU() + " has none").atWorst(Info)
+	case host.TooFar:
+		return because("GPU and adapter are too far apart on the PCIe bus").withRemedy(pair)
+	case host.NoRoute && !host.HasRoute:
+		return because("NCCL found neither dma-buf nor nvidia-peermem").withRemedy("Run doctor where the job runs, and see its peermem finding.")
+	case strings.Contains(host.Network, "Libfabric") || host.Provider != "":
+		return because("the plugin did not offer it, or GPU and adapter are too far apart on the PCIe bus").
+			withRemedy("See that libfabric and the plugin were built with CUDA. " + pair)
+	case host.HasRoute || n.gpuRoute().works():
+		return because("a route to GPU memory is there, so most likely GPU and adapter are too far apart on the PCIe bus").
+			withRemedy(pair + " With NCCL_DEBUG_SUBSYS=INIT,NET,GRAPH the log gives the reason.")
 	}
-	if host.TooFar {
-		return because("GPU and adapter are too far apart on the PCIe bus").
-			withRemedy("Pair each GPU with its nearest adapter (`nvidia-smi topo -m`), or try NCCL_NET_GDR_LEVEL=SYS.")
-	}
-	return because("most likely neither nvidia-peermem nor dma-buf was available").
+	return because("most likely neither dma-buf nor nvidia-peermem was available").
 		withRemedy("See doctor's peermem finding on that host. With NCCL_DEBUG_SUBSYS=INIT,NET the log gives the reason.")
 }

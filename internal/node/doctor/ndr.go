@@ -25,28 +25,28 @@ func checkNDR(_ context.Context, n *node) []Check {
 }
 
 func judgeNDR(n *node, p port) Check {
-	const switchManager = "`apt install mofed-opensm`, `systemctl disable --now opensm`, `systemctl enable --now mofed-opensm.service`."
+	switchManager := n.useVendorManager()
 	// A manager that fails to configure the port never gives it a LID.
-	local := p.isManager() || !p.active() && len(n.processes()["opensm"]) > 0
+	local := p.isManager() || !p.active() && n.managerRuns()
 	manager, known := n.localManager()
-	upstream := local && known && !n.vendorPackages().Has(manager) && !isOurs(manager)
+	upstream := local && n.managerIsUpstream()
 	switch {
 	case p.rate == "":
 		return found(Unknown, "the driver does not report the link's rate.")
 	case !p.isNDR() && upstream:
 		return found(Warn, "%s can do NDR but runs at %s, under opensm %s, which may be what holds it back.", p.pci.model().name, p.rate, manager.Version).
-			withRemedy("If the switch and cable are NDR: " + switchManager)
+			withRemedy("If the switch and cable are NDR: %s", switchManager)
 	case !p.isNDR():
 		return found(Info, "%s runs at %s. For NDR the card's variant, the cable and the switch must all support it.", p.pci.model().name, p.rate)
 	case !local:
 		return found(Unknown, "%s; whether the subnet manager supports it cannot be seen from here.", p.rate)
 	case !known:
 		return found(Unknown, "%s is managed from this node, by a program that belongs to no known package.", p.rate).
-			withRemedy("Run doctor as root, outside any container. /opt/mofed/sbin/opensm, from mofed-opensm, supports NDR.")
+			withRemedy("Run doctor as root, outside any container. The one in mofed-opensm supports NDR.")
 	case upstream && older(manager.Version, "3.3.24"):
-		return found(Fail, "%s is managed by this node's opensm %s, which predates NDR and cannot set it up properly, even if the port is ACTIVE.", p.rate, manager.Version).withRemedy(switchManager)
+		return found(Fail, "%s is managed by this node's opensm %s, which predates NDR and cannot set it up properly, even if the port is ACTIVE.", p.rate, manager.Version).withRemedy("%s", switchManager)
 	case upstream:
-		return found(Warn, "%s is managed by this node's opensm %s, whose support for it is incomplete.", p.rate, manager.Version).withRemedy(switchManager)
+		return found(Warn, "%s is managed by this node's opensm %s, whose support for it is incomplete.", p.rate, manager.Version).withRemedy("%s", switchManager)
 	}
 	return found(OK, "%s is managed by this node's %s %s.", p.rate, manager.Name, manager.Version)
 }

@@ -13,6 +13,7 @@ import (
 	"mofedeb/internal/debian/system"
 	"mofedeb/internal/node/doctor/kmod"
 	"mofedeb/internal/node/doctor/ldso"
+	"mofedeb/internal/node/doctor/nccl"
 	"mofedeb/internal/node/doctor/rootfs"
 	"mofedeb/internal/node/vendorstack"
 )
@@ -27,7 +28,11 @@ type node struct {
 	loader  *ldso.Loader
 	run     runner
 	program *trace // of --program, if given
+	hasLog  bool   // --nccl-log was given
 
+	ncclSettings   func() nccl.Settings
+	gidTables      func() map[string][]gid // by the port's directory
+	gpuRoute       func() route
 	modules        func() *kmod.Index
 	packages       func() (system.Status, error)
 	vendorPackages func() *vendorstack.Stack
@@ -64,6 +69,9 @@ func newNode(root string, env []string) (*node, error) {
 		status, _ := n.packages()
 		return vendorstack.Find(status.Installed(), nil, nil)
 	})
+	n.ncclSettings = sync.OnceValue(n.readNCCLSettings)
+	n.gidTables = sync.OnceValue(n.readGIDTables)
+	n.gpuRoute = sync.OnceValue(n.findGPURoute)
 	n.processes = sync.OnceValue(n.readProcesses)
 	n.mpi = sync.OnceValue(n.traceDefaultMPI)
 	return n, nil
@@ -103,6 +111,12 @@ func (n *node) readProcesses() map[string][]string {
 		dirs[name] = append(dirs[name], path.Dir(comm))
 	}
 	return dirs
+}
+
+func (n *node) installed(name string) bool {
+	status, _ := n.packages()
+	_, found := status.Find(name)
+	return found
 }
 
 func (n *node) loaded(module string) bool { return n.Exists("/sys/module/" + module) }

@@ -35,6 +35,11 @@ func (n *node) origin(file string) origin {
 	if resolved, err := n.Real(file); err == nil {
 		file = resolved
 	}
+	for dir := path.Dir(file); len(dir) > 1; dir = path.Dir(dir) {
+		if n.Exists(dir+"/env.sh") && n.Exists(dir+"/env-libs.sh") { // any --prefix
+			return origin{kind: originOurs}
+		}
+	}
 	switch {
 	case below(file, "/opt/mofed", "/usr/lib/mofed", "/usr/mpi", "/opt/mellanox"):
 		return origin{kind: originOurs}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/debian/system"
 	"mofedeb/internal/node/vendorstack"
 )
@@ -53,7 +54,7 @@ func (n *node) readPackages() (system.Status, error) {
 	return status, nil
 }
 
-func checkPackages(ctx context.Context, n *node) []Check {
+func checkPackages(_ context.Context, n *node) []Check {
 	packages, err := n.packages()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -61,7 +62,7 @@ func checkPackages(ctx context.Context, n *node) []Check {
 		return []Check{unreadable(err)}
 	}
 	ours, originals := namesOf(packages, isOurs), namesOf(packages, n.vendorPackages().Has)
-	if len(ours)+len(originals) == 0 && !n.hasFabric() {
+	if len(ours)+len(originals) == 0 && !n.hasFabric() && !n.installed("ucx") {
 		return nil
 	}
 	isHeld := func(p system.Package) bool {
@@ -74,8 +75,12 @@ func checkPackages(ctx context.Context, n *node) []Check {
 	if len(originals) > 0 {
 		checks = append(checks, judgeOriginals(n, packages, originals, ours))
 	}
-	if names := n.pendingRemovals(ctx); len(names) > 0 {
-		checks = append(checks, found(Fail, "Dependencies are broken: apt would remove %s.", listFirst(names)).withRemedy("`apt-get -s --fix-broken install` shows why."))
+	if ucx, ok := packages.Find("ucx"); ok && !n.vendorPackages().Has(ucx) {
+		checks = append(checks, found(Warn, "The package ucx %s is not Debian's. It takes the place of libucx0, which Debian's Open MPI needs.", ucx.Version).
+			withRemedy("`apt install libucx0 ucx-` undoes that; mofed-ucx is a newer UCX that installs beside Debian's."))
+	}
+	if broken := brokenRelations(packages); len(broken) > 0 {
+		checks = append(checks, found(Fail, "Dependencies are broken: %s.", listFirst(broken)).withRemedy("`apt-get -s --fix-broken install` shows what apt would do about it."))
 	}
 	if names := namesOf(packages, isHeld); len(names) > 0 {
 		checks = append(checks, found(Info, "On hold: %s.", listFirst(names)))
@@ -128,19 +133,24 @@ func (n *node) removedPackages(packages system.Status) []string {
 	})
 }
 
-// pendingRemovals has apt judge the installed packages alone. With its lists
-// it would take seconds, and write its cache.
-func (n *node) pendingRemovals(ctx context.Context) []string {
-	args := []string{"-s", "--fix-broken", "install"}
-	for _, option := range []string{"Cache::pkgcache=", "Cache::srcpkgcache=", "Log::Planner=", "Etc::sourcelist=/dev/null", "Etc::sourceparts=/dev/null"} {
-		args = append(args, "-o", "Dir::"+option)
+// brokenRelations finds what a forced dpkg leaves behind.
+func brokenRelations(status system.Status) []string {
+	var installed []*depsolve.Package
+	for _, p := range status.Installed() {
+		installed = append(installed, p.Package)
 	}
-	output, _ := n.run(ctx, "apt-get", args...)
-	var names []string
-	for line := range strings.Lines(output) {
-		if words := strings.Fields(line); len(words) > 1 && words[0] == "Remv" {
-			names = append(names, words[1])
+	universe := depsolve.NewUniverse(status.Architecture(), installed)
+	var broken []string
+	for _, p := range installed {
+		for relation := range depsolve.Relations(p.Needs()) {
+			foreign := slices.ContainsFunc(slices.Collect(depsolve.Atoms(relation)), func(a depsolve.Atom) bool { return a.Architecture != "" && a.Architecture != "any" })
+			if !foreign && len(universe.Candidates(relation)) == 0 {
+				broken = append(broken, p.Name+" lacks "+relation)
+			}
+		}
+		for _, o := range universe.Opposed(p) {
+			broken = append(broken, p.Name+" "+o.Verb+" "+o.To.Name)
 		}
 	}
-	return names
+	return broken
 }

@@ -16,14 +16,6 @@ const (
 	installPeermem = "`apt install mofed-kernel-dkms mofed-peermem`, then reboot."
 )
 
-func (n *node) hasGPU() bool {
-	return len(n.gpus) > 0 || n.hasGPUDriver()
-}
-
-func (n *node) hasGPUDriver() bool {
-	return n.loaded("nvidia") || n.Exists("/proc/driver/nvidia/version")
-}
-
 // peermemModules copes with Debian's names: nvidia-current-peermem and the like.
 func (n *node) peermemModules() []string {
 	return slices.Sorted(slices.Values(n.modules().Matching("nvidia*peermem")))
@@ -31,10 +23,15 @@ func (n *node) peermemModules() []string {
 
 // checkPeermem asks whether the adapter can reach GPU memory, by either route.
 func checkPeermem(_ context.Context, n *node) []Check {
-	for _, name := range []string{"nvidia_peermem", "nv_peer_mem"} {
-		if n.loaded(name) {
-			return []Check{found(OK, "%s is loaded.", strings.TrimSpace(name+" "+n.Value("/sys/module/"+name+"/version")))}
-		}
+	const noVendorDriver = "GPUDirect likely needs no vendor kernel driver here: the open GPU driver, the kernel and libibverbs support dma-buf, which NCCL uses from 2.13 and UCX from 1.14."
+	r := n.gpuRoute()
+	switch model := n.consumerGPU(); {
+	case model != "" && n.hasFabric():
+		return []Check{found(Info, "%s is a consumer GPU, which has no GPUDirect RDMA with any driver. MOFED is not the cure; RDMA still works through host memory.", model)}
+	case r.peermem != "" && r.obstacle == "":
+		return []Check{found(OK, "%s %s is loaded as well.", noVendorDriver, r.peermem)}
+	case r.peermem != "":
+		return []Check{found(OK, "%s is loaded.", r.peermem)}
 	}
 	hasDriver := n.hasGPUDriver() || len(n.peermemModules()) > 0
 	if !hasDriver && !n.hasGPU() || !n.hasFabric() && !n.vendorDriverLoaded() {
@@ -46,18 +43,17 @@ func checkPeermem(_ context.Context, n *node) []Check {
 	if !hasDriver {
 		return []Check{found(Info, "There is a GPU, but NVIDIA's driver is neither loaded nor installed.")}
 	}
-	obstacle, certain := n.dmabufObstacle()
-	if obstacle == "" && certain {
-		return []Check{found(Info, "nvidia-peermem is not loaded and likely not needed: the open GPU driver, the kernel and libibverbs support dma-buf. UCX needs 1.14 for it.")}
+	if r.obstacle == "" {
+		return []Check{found(Info, "%s So nvidia-peermem, which is not loaded, is likely not needed.", noVendorDriver)}
 	}
 	check := judgePeermem(n)
-	switch {
-	case check.Status != Fail:
-	case obstacle == "":
-		check.Status = Unknown
-		check.Finding += " dma-buf may serve instead, but the kernel's configuration cannot be read."
-	default:
-		check.Finding += " dma-buf cannot stand in (" + obstacle + "), so GPU traffic is copied through host memory."
+	if check.Status == Fail {
+		check.Finding += " dma-buf cannot stand in (" + r.obstacle + "), so GPU traffic is copied through host memory."
+		if r.obstacle == needsOpenModule && n.openModuleFits() {
+			check.Remedy = "With NVIDIA's open kernel module (nvidia-open-kernel-dkms), dma-buf needs no vendor kernel driver. Or, for peermem: " + check.Remedy
+		} else if strings.HasPrefix(r.obstacle, "NCCL_") {
+			check.Remedy = "Remove that setting: dma-buf needs no vendor kernel driver. Or, for peermem: " + check.Remedy
+		}
 	}
 	if !n.hasFabric() {
 		check = check.atWorst(Warn)

@@ -6,9 +6,12 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"mofedeb/internal/testkit/testenv"
 )
 
 func largeNode(t *testing.T) *machine {
@@ -39,9 +42,43 @@ func TestAHealthyNodeFitsOneScreen(t *testing.T) {
 	}
 }
 
+func TestFactsStandAboveTheFindings(t *testing.T) {
+	m := gpuNode(t)
+	m.write("/proc/sys/kernel/hostname", "n17")
+	m.write("/sys/class/infiniband/mlx5_0/fw_ver", "20.39.1002")
+	m.write("/sys/class/infiniband/mlx5_0/board_id", "MT_0000000223")
+	report := m.examine(Options{})
+	want := []Fact{
+		{Kind: Node, Format: "1", Name: "n17", System: "debian 12", Kernel: kernel},
+		{
+			Kind: Adapter, Name: "mlx5_0:1", Model: "ConnectX-6", Driver: "mlx5_core", Firmware: "20.39.1002", PSID: "MT_0000000223",
+			Slot: "0000:3b:00.0", PCIe: "32 GT/s x16", Layer: "InfiniBand", State: "ACTIVE", Rate: "200 Gb/sec (4X HDR)",
+		},
+		{Kind: Stack, Driver: "the kernel's own driver", Library: "libibverbs1 44.0-2"},
+		{Kind: GPU, Slot: "0000:5e:00.0", Model: "NVIDIA device 2330", Driver: "nvidia 535.309.01 (proprietary)", GPUDirect: "peermem"},
+	}
+	if !slices.Equal(report.Facts, want) {
+		t.Errorf("got %+v", report.Facts)
+	}
+	head, _, _ := strings.Cut(report.Text(false), "\n\n")
+	testenv.Contains(t, head, "n17", "0000:3b:00.0", "20.39.1002", "MT_0000000223", "535.309.01", "peermem")
+
+	alone := newMachine(t)
+	alone.write("/proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  580.95.05  Release Build")
+	alone.write("/proc/driver/nvidia/gpus/0000:00:06.0/information", "Model: \t\t NVIDIA L40S")
+	testenv.Contains(t, alone.examine(Options{}).Text(false), "L40S", "580.95.05 (open)", "dma-buf")
+}
+
+func TestFoldingKeepsTheAdviceForOldCards(t *testing.T) {
+	m := largeNode(t)
+	m.remove("/sys/module/mlx_compat")
+	m.rdma(m.pci("0000:01:00.0", "0x15b3", "0x1003", "0x028000", "mlx4_core"), "mlx4_0", "56 Gb/sec (4X FDR)")
+	testenv.Contains(t, m.examine(Options{}).Text(false), "--verbose", "Stay on it")
+}
+
 func TestTextCarriesNoControlCharacters(t *testing.T) {
 	log := jobLog("Using network Socket", "NCCL WARN NET/IB : \x1b]0;title\x07")
-	if text := adapterNode(t).examine(Options{NCCLLog: log}).Text(false); strings.ContainsAny(text, "\x1b\x07") || !strings.HasPrefix(text, "FAIL") {
+	if text := adapterNode(t).examine(Options{NCCLLog: log}).Text(false); strings.ContainsAny(text, "\x1b\x07") || !strings.Contains(text, "\nFAIL") {
 		t.Errorf("%q", text)
 	}
 }

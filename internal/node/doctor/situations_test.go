@@ -149,6 +149,7 @@ func gpuNode(t *testing.T) *machine {
 func (m *machine) ucx(dir string, cuda bool) {
 	m.library(dir+"/libucs.so.0", "")
 	m.library(dir+"/libucp.so.0", "", "--add-needed", "libucs.so.0", "--set-rpath", "$ORIGIN")
+	m.library(dir+"/ucx/libuct_ib.so.0", "")
 	if cuda {
 		m.write(dir+"/ucx/libuct_cuda.so.0", "")
 	}

@@ -2,8 +2,32 @@ package doctor
 
 import (
 	"context"
+	"slices"
 	"strings"
 )
+
+func (n *node) driverName() string {
+	switch {
+	case n.vendorDriverLoaded():
+		return strings.TrimSpace("MOFED " + n.Value("/sys/module/mlx5_core/version"))
+	case n.loaded("ib_core") || len(n.devices) > 0:
+		return "the kernel's own driver"
+	}
+	return "no RDMA driver"
+}
+
+// missingVendorModule returns the module for lack of which the vendor's stack drives no card, or "".
+func (n *node) missingVendorModule() string {
+	adapters := slices.DeleteFunc(n.hostAdapters(), func(d pciDevice) bool { return d.model().dropped })
+	switch {
+	case !n.vendorDriverLoaded() || len(adapters) == 0 || slices.ContainsFunc(n.devices, func(d rdmaDevice) bool { return d.pci.isAdapter() }):
+	case !n.loaded("mlx5_core"):
+		return "mlx5_core"
+	case !n.loaded("mlx5_ib"):
+		return "mlx5_ib"
+	}
+	return ""
+}
 
 // checkStack compares the driver in memory with the one on disk.
 func checkStack(_ context.Context, n *node) []Check {
@@ -12,13 +36,13 @@ func checkStack(_ context.Context, n *node) []Check {
 	if !loaded && !n.hasVerbsDevice() {
 		return nil
 	}
-	name := "the kernel's own driver"
-	if loaded {
-		name = strings.TrimSpace("MOFED " + n.Value("/sys/module/mlx5_core/version"))
-	}
+	name, failed := n.driverName(), n.missingVendorModule()
 	switch {
 	case !n.Exists("/sys/module"):
 		return []Check{found(Unknown, "/sys/module is absent, so the loaded driver cannot be told.")}
+	case failed != "":
+		return []Check{found(Fail, "MOFED's core is loaded, but its %s is not, so the adapter is out of use. It may not fit this kernel (%s), or lack a signature.", failed, n.kernel).
+			withRemedy("`modprobe %s` and `dmesg` say why; after an upgrade, `update-initramfs -u` and reboot. Or: %s", failed, useStockDriver)}
 	case installed && !loaded:
 		return []Check{found(Warn, "MOFED's driver is installed for %s but not loaded.", n.kernel).withRemedy(reboot)}
 	case !loaded && !n.loaded("ib_core") && len(n.devices) == 0:
@@ -36,6 +60,9 @@ func checkStack(_ context.Context, n *node) []Check {
 		if core.Info["srcversion"] != running {
 			return []Check{found(Warn, "The loaded ib_core (srcversion %s) is not %s: the node has not rebooted since an upgrade, or its initramfs is stale.", running, core.Path).withRemedy(reboot)}
 		}
+	}
+	if len(n.devices) == 0 && n.vendorDriverFits() {
+		return []Check{found(Info, "Running %s on %s, but it has made no RDMA device: see the adapter finding.", name, n.kernel)}
 	}
 	return []Check{found(OK, "Running %s on %s.", name, n.kernel)}
 }

@@ -13,14 +13,18 @@ const (
 	textColumn  = len("unknown ")
 )
 
-// Text renders the report with its problems first. Unless verbose is set,
+// Text renders what the node has, then the findings with the problems first. Unless verbose is set,
 // passed checks are only named when their details would overflow a screen.
 func (r Report) Text(verbose bool) string {
+	facts := renderFacts(r.Facts, verbose)
+	if facts != "" {
+		facts += "\n"
+	}
 	if verbose {
-		return render(r.Checks) + r.summary()
+		return facts + render(r.Checks) + r.summary()
 	}
 	checks := merge(r.Checks)
-	if text := render(checks) + r.summary(); strings.Count(text, "\n") < screenLines {
+	if text := facts + render(checks) + r.summary(); strings.Count(text, "\n") < screenLines {
 		return text
 	}
 	var passed []string
@@ -34,7 +38,7 @@ func (r Report) Text(verbose bool) string {
 	if len(passed) > 0 {
 		checks = append(checks, Check{Status: OK, Finding: strings.Join(passed, ", ") + " (details: --verbose)"})
 	}
-	return render(checks) + r.summary()
+	return facts + render(checks) + r.summary()
 }
 
 // merge joins the findings that say the same of several devices.
@@ -60,22 +64,22 @@ func render(checks []Check) string {
 	var out strings.Builder
 	for _, check := range checks {
 		label := string(check.Status)
-		if check.Status == Fail || check.Status == Warn {
+		if check.isProblem() {
 			label = strings.ToUpper(label)
 		}
 		if check.ID != "" {
 			check.Finding = "[" + check.ID + "] " + check.Finding
 		}
-		wrap(&out, label, check.Finding)
+		Wrap(&out, label, check.Finding)
 		if check.Remedy != "" {
-			wrap(&out, "", "-> "+check.Remedy)
+			Wrap(&out, "", "-> "+check.Remedy)
 		}
 	}
 	return out.String()
 }
 
-// wrap fills the text column. It breaks no `command`, so that one can be copied.
-func wrap(out *strings.Builder, label, text string) {
+// Wrap writes a label, and fills the text column beside it. It breaks no `command`, so that one can be copied.
+func Wrap(out *strings.Builder, label, text string) {
 	// Logs and file names are other people's text: keep it from steering the terminal.
 	text = strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {

@@ -44,7 +44,7 @@ func TestLibraryVerdicts(t *testing.T) {
 			m.cudaAwareMPI()
 			m.library("/sw/lib/libucs.so.0", "")
 			m.setenv("LD_LIBRARY_PATH=/sw/lib")
-		}, want("fail shadowing: UCX from two stacks", "warn shadowing: /sw/lib", "fail cuda-mpi")},
+		}, want("fail shadowing: UCX from two stacks", "warn shadowing: /sw/lib", "fail cuda-mpi", "warn ucx")},
 		{"UCX_TLS without CUDA", tls("rc,sm,self"), want("fail cuda-mpi: UCX_TLS")},
 		{"UCX_TLS negates CUDA", tls("^cuda"), want("fail cuda-mpi: UCX_TLS")},
 		{"UCX_TLS negates another", tls("^cuda_ipc,tcp"), want("ok cuda-mpi")},
@@ -109,7 +109,13 @@ func TestPackageVerdicts(t *testing.T) {
 		{"held", func(m *machine) { m.pkg("mofed-ucx", version, "hold ok installed") }, want("info packages: hold")},
 		{"originals beside ours", func(m *machine) { m.pkg("mofed-ucx", version); m.pkg("mlnx-tools", "24.04.0-1.2404066") }, want("fail packages: two stacks|mofedeb migrate")},
 		{"removed originals", func(m *machine) { m.pkg("ucx", "1.17.0-1.2404066", "deinstall ok config-files") }, want("ok packages")},
-		{"broken dependencies", func(m *machine) { m.helpers["apt-get"] = "Remv libopenmpi3 [4.1.4-3+b1]\n" }, want("fail packages: remove libopenmpi3")},
+		{"DOCA 3.2", func(m *machine) { m.pkg("rdma-core", "2510.0.11-1") }, want("fail packages: rdma-core displace")},
+		{"another UCX", func(m *machine) { m.pkg("ucx", "1.18.0") }, want("warn packages: place of libucx0")},
+		{"sound relations", func(m *machine) {
+			m.pkg("libfabric1", "1\nDepends: gone | libibverbs1 (>= 30), wine:i386\nBreaks: libibverbs1 (<< 30)")
+		}, want("ok packages")},
+		{"a missing dependency", func(m *machine) { m.pkg("libfabric1", "1\nDepends: libibverbs1 (>= 50)") }, want("fail packages: libfabric1 lacks libibverbs1 (>= 50)")},
+		{"a forced conflict", func(m *machine) { m.pkg("verbs", "1\nConflicts: libibverbs1") }, want("fail packages: verbs conflicts with libibverbs1")},
 		{"damaged database", func(m *machine) { m.write(system.StatusFile, "Package: a") }, want("unknown packages")},
 		{"expired key", key(364, crypto.SHA256, "12"), want("fail packages: expired on 2026-12-31")},
 		{"expiring key", key(400, crypto.SHA256, "12"), want("warn packages: expires on 2027-02-05")},
@@ -123,20 +129,35 @@ func TestNCCLLogVerdicts(t *testing.T) {
 	socket, ib := []string{"Using network Socket", twoNodes, viaSocket}, []string{"Using network IB", twoNodes, viaIB}
 	m := adapterNode(t)
 	for finding, messages := range map[string][]string{
-		"fail nccl: NCCL_IB_DISABLE=1":          append(socket, "NCCL_IB_DISABLE set by environment to 1."),
-		"fail nccl: could not load libibverbs":  append(socket, "Failed to open libibverbs.so[.1]"),
-		"fail nccl: NCCL_IB_HCA=mlx5_9":         append(socket, "NCCL_IB_HCA set to mlx5_9", "NET/IB : No device found."),
-		"fail nccl: ibv_open_device failed":     append(socket, "misc/ibvwrap.cc:141 NCCL WARN Call to ibv_open_device failed"),
-		"fail nccl: sockets|does not say why":   {"NET/OFI Selected Provider is tcp", "Using network Libfabric", twoNodes},
-		"ok nccl: one node":                     {"Using network Socket", "comm 0x1 rank 0 nRanks 4 nNodes 1 localRanks 4"},
-		"warn nccl: peermem":                    ib,
-		"warn nccl: too far apart":              append(ib, "GPU Direct RDMA Disabled for GPU 7000 / HCA 0 (distance 7 > 4)"),
-		"warn nccl: NCCL_NET_GDR_LEVEL=LOC":     append(ib, "NCCL_NET_GDR_LEVEL set by environment to LOC"),
-		"unknown nccl: whether it used GPUDire": ib[:2],
-		"unknown nccl: NCCL_DEBUG=INFO":         {},
+		"fail nccl: NCCL_IB_DISABLE=1":              append(socket, "NCCL_IB_DISABLE set by environment to 1."),
+		"fail nccl: could not load libibverbs":      append(socket, "Failed to open libibverbs.so[.1]"),
+		"fail nccl: NCCL_IB_HCA=mlx5_9":             append(socket, "NCCL_IB_HCA set to mlx5_9", "NET/IB : No device found."),
+		"fail nccl: ibv_open_device failed":         append(socket, "misc/ibvwrap.cc:141 NCCL WARN Call to ibv_open_device failed"),
+		"fail nccl: sockets|does not say why":       {"NET/OFI Selected Provider is tcp", "Using network Libfabric", twoNodes},
+		"ok nccl: one node":                         {"Using network Socket", "comm 0x1 rank 0 nRanks 4 nNodes 1 localRanks 4"},
+		"warn nccl: peermem":                        ib,
+		"warn nccl: too far apart":                  append(ib, "GPU Direct RDMA Disabled for GPU 7000 / HCA 0 (distance 7 > 4)"),
+		"warn nccl: NCCL_NET_GDR_LEVEL=LOC":         append(ib, "NCCL_NET_GDR_LEVEL set by environment to LOC"),
+		"unknown nccl: whether it used GPUDire":     ib[:2],
+		"warn nccl: a route to GPU memory is there": append(ib, "DMA-BUF is available on GPU device 0"),
+		"fail nccl: gpu-a, gpu-b: |memlock":         {"Using network IB", viaIB + "/GDRDMA", "a.cc:1 NCCL WARN Call to ibv_create_cq failed"},
+		"unknown nccl: NCCL_DEBUG=INFO":             {},
 	} {
 		t.Run(finding, func(t *testing.T) { expect(t, m.examine(Options{NCCLLog: jobLog(messages...)}), finding) })
 	}
+	t.Run("a job that died is never ok", func(t *testing.T) {
+		for _, last := range []string{"a.cc:1 NCCL WARN Something new", "a.cc:1 NCCL WARN Cuda failure 'x'"} {
+			for _, c := range m.examine(Options{NCCLLog: jobLog(viaIB+"/GDRDMA", last)}).Checks {
+				if c.ID == "nccl" && c.Status == OK {
+					t.Errorf("%s: %+v", last, c)
+				}
+			}
+		}
+	})
+	t.Run("one host's setting is not the other's reason", func(t *testing.T) {
+		log := "a:1:1 [0] NCCL INFO NCCL_IB_DISABLE set by environment to 1.\nb:1:1 [0] NCCL INFO NET/IB : No device found.\na:1:1 [0] NCCL INFO " + viaSocket + "\nb:1:1 [0] NCCL INFO " + viaSocket
+		expect(t, m.examine(Options{NCCLLog: strings.NewReader(log)}), "fail nccl: a: |NCCL_IB_DISABLE", "fail nccl: b: |no active port")
+	})
 	t.Run("no fabric", func(t *testing.T) {
 		expect(t, newMachine(t).examine(Options{NCCLLog: jobLog(socket...)}), "warn nccl: expected if")
 	})

@@ -1,11 +1,10 @@
 package nccl
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -13,14 +12,24 @@ import (
 // A Log is what the output of a job run with NCCL_DEBUG=INFO shows.
 type Log struct {
 	Hosts    []*Host  // in order of appearance
-	Settings Settings // those that NCCL reported
-	nodes    int      // the largest nNodes
-	complete bool
+	Settings Settings // those that any host reported
+	Ranks    int      // the size of the largest communicator
+
+	nodes     int // the largest nNodes
+	complete  bool
+	finished  bool // the job came to its own end
+	byName    map[string]*Host
+	byAddress map[string]*Host
+	byRank    map[int]*Host
+	warnings  warnings
+	retry     message // the last attempt to connect that was to be repeated
+	lastError bool    // the next line is PyTorch's copy of NCCL's last warning
 }
 
 // A Host is what the ranks on one machine logged.
 type Host struct {
 	Name      string
+	Settings  Settings
 	Network   string // IB, Socket or a plugin's name; Socket if any rank used it
 	Provider  string // libfabric's provider: efa, cxi, tcp
 	Channels  int    // connections over the network
@@ -30,8 +39,15 @@ type Host struct {
 	NoLibrary  bool   // libibverbs did not load
 	NoDevice   bool   // it found no usable port
 	NoPlugin   bool   // libnccl-net.so did not load
+	HasRoute   bool   // peermem or dma-buf was there
+	NoRoute    bool   // neither was
 	TooFar     bool   // a GPU and its adapter are too far apart for GPUDirect
-	Warning    string // the first about the network
+	Warning    string // the first from the search for a network
+
+	version, bootstrap string
+	ports              int      // how many RDMA ports a rank listed
+	layers, mtus       []string // sorted
+	linkLocal          bool     // it connected through a GID that no router passes
 }
 
 // OnSockets reports whether the host's traffic went over TCP.
@@ -39,101 +55,169 @@ func (h *Host) OnSockets() bool {
 	return strings.HasPrefix(h.Network, "Socket") || h.Provider == "tcp" || h.Provider == "sockets"
 }
 
-// SingleNode reports whether the log proves that the job needed no network.
-func (l *Log) SingleNode() bool {
-	if l.nodes > 0 {
-		return l.nodes == 1
-	}
-	return l.complete && len(l.Hosts) == 1 && l.Hosts[0].Channels == 0
-}
+// A Span says how many nodes a job had.
+type Span int
 
-var (
-	// Launchers put their own prefixes before NCCL's host:pid:tid [device].
-	hostPattern     = regexp.MustCompile(`([\w.-]+):\d+:\d+ \[-?\d+\] (?:\S+ )*$`)
-	markerPattern   = regexp.MustCompile(`NCCL (INFO|WARN) `)
-	channelPattern  = regexp.MustCompile(`via NET/([^/]+)/\S+`)
-	nodesPattern    = regexp.MustCompile(`\bnNodes (\d+)`)
-	providerPattern = regexp.MustCompile(`(?i)selected provider is (\w+)`)
-	settingPattern  = regexp.MustCompile(`^(NCCL_\w+) set (?:by environment )?to (\S+?)\.?$`)
-	colorPattern    = regexp.MustCompile("\x1b\\[[0-9;]*m")
+// One rank's file need not show whether there were other nodes.
+const (
+	SeveralNodes Span = iota // or a log that ends too early to say otherwise
+	OneNode
+	UnknownSpan
 )
+
+// Span says whether the job needed a network.
+func (l *Log) Span() Span {
+	const usualGPUs = 8
+	named := slices.DeleteFunc(slices.Clone(l.Hosts), func(h *Host) bool { return h.Name == "" })
+	switch {
+	case l.nodes == 1:
+		return OneNode
+	case l.nodes > 1 || !l.complete || len(named) > 1 || slices.ContainsFunc(l.Hosts, func(h *Host) bool { return h.Channels > 0 }):
+		return SeveralNodes
+	case len(l.byRank) >= l.Ranks:
+		return OneNode
+	case l.Ranks > usualGPUs:
+		return SeveralNodes
+	}
+	return UnknownSpan
+}
 
 // ReadLog reads a log of any size, in which other output may be mixed.
 func ReadLog(r io.Reader) (*Log, error) {
-	log := &Log{Settings: Settings{}}
-	hosts := map[string]*Host{}
-	lines := bufio.NewReaderSize(r, 1<<20)
-	for {
-		// A progress bar makes lines of any length: take those in pieces.
-		piece, err := lines.ReadSlice('\n')
-		for line := range bytes.SplitSeq(piece, []byte("\r")) {
-			if bytes.Contains(line, []byte("NCCL")) {
-				// Colours come from launchers, and no-break spaces from pasting.
-				log.readLine(strings.ReplaceAll(colorPattern.ReplaceAllString(string(line), ""), "\u00a0", " "), hosts)
+	l := &Log{Settings: Settings{}, byName: map[string]*Host{}, byAddress: map[string]*Host{}, byRank: map[int]*Host{}}
+	err := eachLine(r, l.readLine)
+	// A job that hangs at its start never gets as far as a warning.
+	if !l.complete && l.retry.text != "" {
+		l.warnings.add(l.host(l.retry.host), l.retry)
+	}
+	return l, err
+}
+
+func (l *Log) readLine(line []byte) {
+	if bytes.Contains(line, []byte("NCCL")) {
+		all := messages(clean(line))
+		for _, m := range all {
+			l.note(m)
+		}
+		if len(all) > 0 {
+			return
+		}
+	}
+	l.noteOtherOutput(line)
+}
+
+func (l *Log) host(name string) *Host {
+	if l.byName[name] == nil {
+		l.byName[name] = &Host{Name: strings.Clone(name), Settings: Settings{}}
+		l.Hosts = append(l.Hosts, l.byName[name])
+	}
+	return l.byName[name]
+}
+
+// A reading takes a fact from the messages that hold its key and fit its pattern.
+type reading struct {
+	key     string
+	pattern *regexp.Regexp
+	take    func(l *Log, h *Host, match []string)
+}
+
+func read(key, pattern string, take func(*Log, *Host, []string)) reading {
+	return reading{key, regexp.MustCompile(pattern), take}
+}
+
+var readings = []reading{
+	read("Using network ", `^Using network (\w[\w-]*(?: Libfabric)?)`, func(_ *Log, h *Host, m []string) { h.use(m[1]) }),
+	read("via NET/", `via NET/([^/]+)/\S+`, func(_ *Log, h *Host, m []string) {
+		h.use(m[1])
+		h.Channels++
+		if strings.Contains(m[0], "/GDRDMA") {
+			h.GPUDirect++
+		}
+	}),
+	read("nNodes ", `\bnNodes (\d+)`, func(l *Log, _ *Host, m []string) { l.nodes = max(l.nodes, number(m[1])) }),
+	read("anks ", `\brank (\d+) n[rR]anks (\d+)`, func(l *Log, h *Host, m []string) {
+		// Smaller communicators number their ranks anew.
+		if size := number(m[2]); size > l.Ranks {
+			l.Ranks, l.byRank = size, map[int]*Host{number(m[1]): h}
+		} else if size == l.Ranks {
+			l.byRank[number(m[1])] = h
+		}
+	}),
+	read("rovider is ", `(?i)selected provider is (\w+)`, func(_ *Log, h *Host, m []string) { h.Provider = m[1] }),
+	read(" set ", `^(NCCL_\w+) set (?:by environment )?to (\S+?)\.?(?:\s|$)`, func(l *Log, h *Host, m []string) {
+		h.Settings.Add("the job's environment", []string{m[1] + "=" + m[2]})
+		l.Settings.Add("the job's environment", []string{m[1] + "=" + m[2]})
+	}),
+	read("NCCL version ", `^NCCL version (\d+\.\d+\.\d+)`, func(_ *Log, h *Host, m []string) { h.version = m[1] }),
+	read("<", `(^Bootstrap ?: Using|OOB|^NET/Socket : Using) (?:\[0\])?([^\s:]+):([^\s<]+)<`, func(l *Log, h *Host, m []string) {
+		l.byAddress[m[3]] = h
+		if strings.HasPrefix(m[1], "Bootstrap") {
+			h.bootstrap = m[2]
+		}
+	}),
+	read("Using [0]", `^NET/IB\w* : Using \[0\]`, func(_ *Log, h *Host, _ []string) { h.SawAdapter = true }),
+	read("Using [0]", `^NET/IB\w* : Using (\[0\].*)OOB`, func(_ *Log, h *Host, m []string) {
+		infiniBand, roce := strings.Count(m[1], "/IB"), strings.Count(m[1], "/RoCE")
+		h.ports = max(h.ports, infiniBand+roce)
+		for layer, count := range map[string]int{"InfiniBand": infiniBand, "RoCE": roce} {
+			if count > 0 {
+				h.layers = insert(h.layers, layer)
 			}
 		}
-		if errors.Is(err, io.EOF) {
-			return log, nil
-		} else if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
-			return nil, err
-		}
-	}
+	}),
+	// NCCL prints the code of the MTU, and each half of the GID with its bytes reversed.
+	read(" mtu ", `\b(?:qpn|qp_num) \d+ mtu ([1-5])\b`, func(_ *Log, h *Host, m []string) { h.mtus = insert(h.mtus, strconv.Itoa(128<<number(m[1]))) }),
+	read("(80FE/", ` GID \d+ \(80FE/`, func(_ *Log, h *Host, _ []string) { h.linkLocal = true }),
+	read("COMPLETE", `Init COMPLETE`, func(l *Log, _ *Host, _ []string) { l.complete = true }),
+	read("Failed to open libibverbs", ``, func(_ *Log, h *Host, _ []string) { h.NoLibrary = true }),
+	read("NET/IB : No device found", ``, func(_ *Log, h *Host, _ []string) { h.NoDevice = true }),
+	read("NET/IB : Unable to open device", ``, func(_ *Log, h *Host, _ []string) { h.SawAdapter = true }),
+	read("libnccl-net", `No plugin found|Could not find|cannot open`, func(_ *Log, h *Host, _ []string) { h.NoPlugin = true }),
+	read("GPU Direct RDMA Disabled for GPU", `distance`, func(_ *Log, h *Host, _ []string) { h.TooFar = true }),
+	read("GPU Direct RDMA Disabled for HCA", ``, func(_ *Log, h *Host, _ []string) { h.NoRoute = true }),
+	read("GPU Direct RDMA", `Enabled for HCA|\((nvidia-peermem|DMABUF)\) enabled`, func(_ *Log, h *Host, _ []string) { h.HasRoute = true }),
+	read("DMA-BUF is available", ``, func(_ *Log, h *Host, _ []string) { h.HasRoute = true }),
 }
 
-func (l *Log) readLine(line string, hosts map[string]*Host) {
-	marker := markerPattern.FindStringSubmatchIndex(line)
-	if marker == nil {
-		return
-	}
-	name := ""
-	if match := hostPattern.FindStringSubmatch(line[max(0, marker[0]-512):marker[0]]); match != nil {
-		name = match[1]
-	}
-	if hosts[name] == nil {
-		hosts[name] = &Host{Name: name}
-		l.Hosts = append(l.Hosts, hosts[name])
-	}
-	l.note(hosts[name], strings.TrimSpace(line[marker[1]:]), line[marker[2]:marker[3]] == "WARN")
-}
+var returnTrace = regexp.MustCompile(`^\S+:\d+ (\(\w+\) )?-> [1-7]\b`)
 
-func (l *Log) note(host *Host, message string, warning bool) {
-	has := func(text string) bool { return strings.Contains(message, text) }
-	use := func(network string) {
-		if !strings.HasPrefix(host.Network, "Socket") {
-			host.Network = network
+func (l *Log) note(m message) {
+	host := l.host(m.host)
+	for _, r := range readings {
+		if strings.Contains(m.text, r.key) {
+			if match := r.pattern.FindStringSubmatch(m.text); match != nil {
+				r.take(l, host, match)
+			}
 		}
-	}
-	if network, ok := strings.CutPrefix(message, "Using network "); ok {
-		use(network)
-	} else if match := channelPattern.FindStringSubmatch(message); match != nil {
-		use(match[1])
-		host.Channels++
-		if strings.Contains(match[0], "/GDRDMA") {
-			host.GPUDirect++
-		}
-	} else if match := nodesPattern.FindStringSubmatch(message); match != nil {
-		nodes, _ := strconv.Atoi(match[1])
-		l.nodes = max(l.nodes, nodes)
-	} else if match := providerPattern.FindStringSubmatch(message); match != nil {
-		host.Provider = match[1]
-	} else if match := settingPattern.FindStringSubmatch(message); match != nil {
-		l.Settings.Add("the job's environment", []string{match[1] + "=" + match[2]})
 	}
 	switch {
-	case has("Init COMPLETE"):
-		l.complete = true
-	case has("Failed to open libibverbs"):
-		host.NoLibrary = true
-	case has("NET/IB : No device found"):
-		host.NoDevice = true
-	case has("NET/IB : Using [0]"), has("NET/IB : Unable to open device"):
-		host.SawAdapter = true
-	case has("libnccl-net") && (has("No plugin found") || has("Could not find") || has("cannot open")):
-		host.NoPlugin = true
-	case has("GPU Direct RDMA Disabled for GPU") && has("distance"):
-		host.TooFar = true
+	case m.warning && m.text != "":
+		if w := l.warnings.add(host, m); w.causes[0].stage == search && host.Warning == "" {
+			host.Warning = w.text
+		}
+	case strings.Contains(m.text, "Init COMPLETE"):
+		l.warnings.settle(host, m.process, survived)
+	case strings.Contains(m.text, ", retrying") && strings.Contains(m.text, "onnect"):
+		l.retry = m
+	case returnTrace.MatchString(m.text):
+		l.warnings.settle(host, m.process, returned)
 	}
-	if warning && host.Warning == "" && (has("NET/") || has("ibv_")) {
-		host.Warning = message[:min(len(message), 200)]
+}
+
+func (h *Host) use(network string) {
+	if !strings.HasPrefix(h.Network, "Socket") {
+		h.Network = network
 	}
+}
+
+func number(digits string) int {
+	value, _ := strconv.Atoi(digits)
+	return value
+}
+
+func insert(sorted []string, value string) []string {
+	if at, found := slices.BinarySearch(sorted, value); !found {
+		return slices.Insert(sorted, at, value)
+	}
+	return sorted
 }

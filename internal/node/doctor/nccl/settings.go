@@ -42,12 +42,15 @@ func (s Settings) ForcesSockets() (Setting, bool) {
 
 // ForbidsGPUDirect returns the setting that switches GPUDirect RDMA off.
 func (s Settings) ForbidsGPUDirect() (Setting, bool) {
-	level := s["NCCL_NET_GDR_LEVEL"]
+	level, isSet := s["NCCL_NET_GDR_LEVEL"]
+	if !isSet {
+		level = s["NCCL_IB_GDR_LEVEL"] // its former name
+	}
 	value := strings.TrimSpace(level.Value)
 	return level, value == "0" || strings.EqualFold(value, "LOC")
 }
 
-// Selects reports whether a value of NCCL_IB_HCA lets NCCL use a port.
+// Selects reports whether a value of NCCL_IB_HCA lets NCCL use a port, or one of NCCL_SOCKET_IFNAME an interface.
 func Selects(filter, device string, port int) bool {
 	filter, negated := strings.CutPrefix(filter, "^")
 	filter, exact := strings.CutPrefix(filter, "=")

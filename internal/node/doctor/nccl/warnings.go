@@ -1,0 +1,90 @@
+package nccl
+
+import (
+	"slices"
+	"strings"
+)
+
+// A warning stands for all that one host gave of one kind.
+type warning struct {
+	host       *Host
+	causes     []*cause // those whose pattern fits, in the table's order
+	text, time string   // of the first
+	count      int
+	outcome    outcome // of the last
+}
+
+// An outcome is what a process did after a warning.
+type outcome int
+
+const (
+	untold   outcome = iota
+	returned         // it passed an error up
+	survived         // it went on to complete a communicator
+)
+
+type hostAndCause struct {
+	host  *Host
+	cause *cause
+}
+
+type hostAndProcess struct {
+	host    *Host
+	process string
+}
+
+// warnings grows with the hosts and the table, not with the log.
+type warnings struct {
+	all     []*warning // in order of appearance
+	byKind  map[hostAndCause]*warning
+	pending map[hostAndProcess][]*warning
+}
+
+var allCauses = slices.Concat(causes, crashes)
+
+func quote(text string) string {
+	const longest = 240
+	return strings.ToValidUTF8(strings.Clone(text[:min(len(text), longest)]), "")
+}
+
+func (ws *warnings) add(host *Host, m message) *warning {
+	if ws.byKind == nil {
+		ws.byKind, ws.pending = map[hostAndCause]*warning{}, map[hostAndProcess][]*warning{}
+	}
+	fitting := match(m.text[:min(len(m.text), 4096)], allCauses)
+	w := ws.byKind[hostAndCause{host, fitting[0]}]
+	if w == nil {
+		w = &warning{host: host, causes: fitting, text: quote(m.text), time: m.time}
+		ws.all, ws.byKind[hostAndCause{host, fitting[0]}] = append(ws.all, w), w
+	} else if fitting[0] == &unknownWarning && w.outcome == survived {
+		w.text = quote(m.text) // the earlier one did no harm
+	}
+	w.count++
+	w.outcome = untold
+	if process := (hostAndProcess{host, m.process}); m.warning && !slices.Contains(ws.pending[process], w) {
+		ws.pending[process] = append(ws.pending[process], w)
+	}
+	return w
+}
+
+func (ws *warnings) settle(host *Host, process string, o outcome) {
+	for _, w := range ws.pending[hostAndProcess{host, process}] {
+		w.outcome = o
+	}
+	if o == survived {
+		delete(ws.pending, hostAndProcess{host, process})
+	}
+}
+
+// match returns the causes that fit a text, up to the first that has no condition.
+func match(text string, table []*cause) []*cause {
+	var fitting []*cause
+	for _, c := range table {
+		if c.pattern.MatchString(text) {
+			if fitting = append(fitting, c); c.when == 0 {
+				return fitting
+			}
+		}
+	}
+	return append(fitting, &unknownWarning)
+}

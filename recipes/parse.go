@@ -49,15 +49,20 @@ func (r Recipe) validate() error {
 		return errors.New("a licence needs a name and a source")
 	case r.Debian != "" && !plainName.MatchString(r.Debian):
 		return fmt.Errorf("debian: %q is not a package name", r.Debian)
+	case r.Fallback != "" && !plainName.MatchString(r.Fallback):
+		return fmt.Errorf("fallback: %q is not a package name", r.Fallback)
 	}
 	for _, group := range r.Groups {
 		if !plainName.MatchString(group) {
 			return fmt.Errorf("%q is not a group name", group)
 		}
 	}
-	patterns, paths := slices.Concat(r.Drop, r.Keep, r.Optional, r.IgnorePaths), []string{}
+	patterns, paths := slices.Concat(r.Drop, r.Keep, r.Optional, r.IgnorePaths, r.PrintsRelease), []string{}
 	for _, move := range r.Move {
 		paths = append(paths, move.From, move.To)
+	}
+	for _, split := range r.Split {
+		patterns = append(patterns, split.File)
 	}
 	for _, patch := range r.Patch {
 		if patch.From == "" || patch.To == "" {

@@ -33,6 +33,8 @@ type Recipe struct {
 	LeaveOut bool `yaml:"leave-out"`
 	// Debian names the Debian package that does the job instead.
 	Debian string `yaml:"debian"`
+	// Fallback names the Debian package that metapackages select if this one has to be left out.
+	Fallback string `yaml:"fallback"`
 	// Frozen forbids any change to the payload.
 	Frozen bool `yaml:"frozen"`
 	// ScriptsReviewed says that nothing of the vendor's maintainer scripts is
@@ -52,6 +54,10 @@ type Recipe struct {
 	IgnorePaths []string `yaml:"ignore-paths"`
 	// Append adds text to files of the vendor's.
 	Append []Addition `yaml:"append"`
+	// PrintsRelease holds patterns of scripts in which the vendor's installer replaces the release's internal name.
+	PrintsRelease []string `yaml:"prints-release"`
+	// Split names scripts of the kernel driver's that work on Debian's driver too.
+	Split []Split `yaml:"split"`
 	// Enable names the package's units that run from the next boot on.
 	Enable []string `yaml:"enable"`
 	// Displaces marks the kernel driver itself, and says what stops working under it.
@@ -92,6 +98,13 @@ type Patch struct {
 	To   string `yaml:"to"`
 	// Optional accepts a file that lacks From.
 	Optional bool `yaml:"optional"`
+}
+
+// Split gives the script that matches a pattern a package of its own, named after it.
+type Split struct {
+	File string `yaml:"file"`
+	// Depends names the packages of Debian's that it needs.
+	Depends []string `yaml:"depends"`
 }
 
 // File is a file, or with Link a symbolic link, to add to a package.

@@ -9,6 +9,7 @@ import (
 	"iter"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -75,7 +76,7 @@ func replaceConstants(file *os.File, ranges []elfinfo.Range, edits []Edit) error
 		count := 0
 		err := eachChunk(file, ranges, len(edit.Old)+1, func(offset int64, chunk []byte, own int) error {
 			for at := range occurrences(chunk, own, edit.Old) {
-				if end := at + len(edit.Old); continuesName(edit.Old, chunk[end:]) {
+				if end := at + len(edit.Old); continuesName(edit.Old, chunk[end:]) || isSystemPath(edit.Old) && !startsPath(file, ranges, offset+int64(at)) {
 					continue
 				}
 				count++
@@ -93,6 +94,29 @@ func replaceConstants(file *os.File, ranges []elfinfo.Range, edits []Edit) error
 		}
 	}
 	return nil
+}
+
+// systemDirs are the top directories of the paths that may have moved.
+var systemDirs = []string{"/usr/", "/etc/", "/bin/", "/sbin/", "/lib/", "/lib64/"}
+
+func isSystemPath(text string) bool {
+	return slices.ContainsFunc(systemDirs, func(dir string) bool { return strings.HasPrefix(text, dir) })
+}
+
+// beforePath matches what may stand before an absolute path: no part of a longer path, a format or a variable.
+var beforePath = regexp.MustCompile(`(?:^|[^\w./})+@~-]|-[LI]|:-|://)$`)
+
+// startsPath reports whether a path starts at an offset of one of the ranges.
+func startsPath(r io.ReaderAt, ranges []elfinfo.Range, offset int64) bool {
+	start := offset - int64(len("://"))
+	for _, part := range ranges {
+		if part.Offset <= offset {
+			start = max(start, part.Offset)
+		}
+	}
+	before := make([]byte, offset-start)
+	n, _ := r.ReadAt(before, start) // what follows it was just read
+	return beforePath.Match(before[:n])
 }
 
 // continuesName reports whether rest makes the last part of name a longer one, as "2" does for /usr/share/ib.

@@ -61,6 +61,26 @@ func TestCompiledInPathsStillLeadToTheFiles(test *testing.T) {
 	t.equal("reported", novel.changes(UnpatchablePath), "/opt/mofed/bin/foo")
 }
 
+func TestAStringIsPatchedOnlyWhereAPathStarts(test *testing.T) {
+	t := newFixture(test)
+	patched := strings.Fields("@ -L@ dir=@ /a:@ file://@ ${D:-@}")
+	kept := strings.Fields("/srv/guest@ %s@ .@ ${ROOT}@ guest@")
+	with := func(name string, texts []string) []string {
+		return mapped(texts, func(text string) string { return strings.Replace(text, "@", withTriplet(name), 1) + "/end" })
+	}
+	t.vendor("novel", append(plainFiles("/usr/lib/T/foo/libv.so /usr/share/novel/data"),
+		t.elf("/usr/bin/foo", elftest.Library{Strings: append(with("/usr/lib/T/foo", append(patched, kept...)), "/srv/usr/share/novel/data", "/lib/T/foo/libv.so")}))...)
+	t.repack()
+	novel := t.ours("mofed-novel")
+	moved, _ := padded(withTriplet("/usr/lib/T/foo"), "/opt/mofed/lib/foo")
+	for _, want := range append(with(moved, patched), with("/usr/lib/T/foo", kept)...) {
+		testenv.Contains(t, novel.content("/opt/mofed/bin/foo"), want+"\x00")
+	}
+	short, _ := padded(withTriplet("/lib/T/foo/libv.so"), "/opt/mofed/lib/foo/libv.so")
+	testenv.Contains(t, novel.content("/opt/mofed/bin/foo"), "\x00"+short+"\x00")
+	t.equal("a link for the middle of a path", novel.files["/usr/share/novel/data"].Link, "")
+}
+
 func TestPatchesNameTheirFile(test *testing.T) {
 	t := newFixture(test)
 	t.vendor("novel", t.elf("/usr/lib/libn.so.1", elftest.Library{Strings: []string{"/etc/novel-providers.d"}}))
@@ -80,15 +100,13 @@ func TestTextFilesFollow(test *testing.T) {
 	text := func(name, content string) deb.File { return debtest.Executable(name, withTriplet(content)) }
 	t.vendor("novel", text("/usr/sbin/foo", "#!/bin/sh\nso=${SO:-/usr/lib/n/a.so}\n/sbin/foo -x $ROOT/usr/sbin/foo /usr/sbin/food /usr/bin/env\nsystemctl start foo-port@$1.service\n"),
 		text("/usr/lib/n/a.so", "x"), text("/usr/lib/libn.so", "x"),
-		text("/usr/bin/py", "#!/usr/bin/python3 -u\nimport netlink\n"), text("/usr/lib/python3/dist-packages/netlink.py", "pass"),
 		text("/usr/lib/T/pkgconfig/n.pc", "prefix=/usr\nlibdir=${prefix}/lib/T\nincludedir=/usr/include\nLibs: -L${libdir} -ln \n"),
 		text("/usr/lib/libn.la", "dependency_libs=' -L/usr/lib /usr/lib/libn.so /usr/lib/T/libz.la'\nlibdir='/usr/lib'\n"),
 		text("/usr/lib/cmake/n/n-targets.cmake", "set(prefix \"/usr\")\n"),
 		text("/lib/systemd/system/foo.service", "[Service]\nWants=foo-port@a.service other.service\nExecStart=/usr/sbin/foo\n"), text("/lib/systemd/system/foo-port@.service", "[Unit]\n"))
 	t.repack()
 	for name, want := range map[string]string{
-		"/opt/mofed/sbin/foo":                       "#!/bin/sh\nso=${SO:-/opt/mofed/lib/n/a.so}\n/opt/mofed/sbin/foo -x $ROOT/usr/sbin/foo /usr/sbin/food /usr/bin/env\nsystemctl start mofed-foo-port@$1.service\n",
-		"/opt/mofed/bin/py":                         "#!/usr/bin/env -S PYTHONPATH=/opt/mofed/lib/python3/dist-packages /usr/bin/python3 -u\nimport netlink\n",
+		"/opt/mofed/sbin/foo":                       "#!/bin/sh\nexport PATH=\"/opt/mofed/bin:/opt/mofed/sbin:${PATH:-" + systemPath + "}\"; so=${SO:-/opt/mofed/lib/n/a.so}\n/opt/mofed/sbin/foo -x $ROOT/usr/sbin/foo /usr/sbin/food /usr/bin/env\nsystemctl start mofed-foo-port@$1.service\n",
 		"/opt/mofed/lib/pkgconfig/n.pc":             "prefix=/opt/mofed\nlibdir=${prefix}/lib\nincludedir=/opt/mofed/include\nLibs: -L${libdir} -ln -Wl,-rpath,${libdir}\n",
 		"/opt/mofed/lib/libn.la":                    "dependency_libs=' -L/opt/mofed/lib /opt/mofed/lib/libn.so /usr/lib/T/libz.la'\nlibdir='/opt/mofed/lib'\n",
 		"/opt/mofed/lib/cmake/n/n-targets.cmake":    "set(prefix \"/opt/mofed\")\n",

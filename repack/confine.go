@@ -68,28 +68,32 @@ func (d *draft) described() []resolver.File {
 // confine holds every file to the closed list, whichever step put it there.
 func (p *planner) confine() {
 	for _, d := range p.kept() {
-		p.dropAliases(d)
-		for _, trespass := range p.suite.Trespasses(d.writer(), d.described()) {
-			name := trespass.File.Path
-			switch exception := p.exception(d, name, trespass.Standing); {
-			case exception != "":
-				d.exceptions = appendNew(d.exceptions, exception)
-			case d.vendor == nil || len(p.suite.Owners(name)) > 0:
-				// The proof fails on it, and names Debian's package.
-			case d.frozen && trespass.Standing != resolver.Overrides:
-				d.leaveOut(false, "it is frozen and ships %s, %s; a recipe's keep would allow that", name, trespass.Reason)
-			case d.frozen:
-				d.leaveOut(false, "it is frozen and ships %s, %s", name, trespass.Reason)
-			case d.recipes.Places(name):
-				d.leaveOut(false, "a recipe gives it %s, %s", name, trespass.Reason)
-			default:
-				d.remove(name)
-				d.note(DroppedFile, name, "It is left out, as a file %s.", trespass.Reason)
-				d.note(ConfinedFile, name, "dropped")
-			}
-		}
+		p.confineFiles(d)
 	}
 	p.refuseWritingThroughLinks()
+}
+
+func (p *planner) confineFiles(d *draft) {
+	p.dropAliases(d)
+	for _, trespass := range p.suite.Trespasses(d.writer(), d.described()) {
+		name := trespass.File.Path
+		switch exception := p.exception(d, name, trespass.Standing); {
+		case exception != "":
+			d.exceptions = appendNew(d.exceptions, exception)
+		case d.vendor == nil || len(p.suite.Owners(name)) > 0:
+			// The proof fails on it, and names Debian's package.
+		case d.frozen && trespass.Standing != resolver.Overrides:
+			d.leaveOut(false, "it is frozen and ships %s, %s; a recipe's keep would allow that", name, trespass.Reason)
+		case d.frozen:
+			d.leaveOut(false, "it is frozen and ships %s, %s", name, trespass.Reason)
+		case d.recipes.Places(name):
+			d.leaveOut(false, "a recipe gives it %s, %s", name, trespass.Reason)
+		default:
+			d.remove(name)
+			d.note(DroppedFile, name, "It is left out, as a file %s.", trespass.Reason)
+			d.note(ConfinedFile, name, "dropped")
+		}
+	}
 }
 
 func (d *draft) remove(name string) {

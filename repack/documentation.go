@@ -27,6 +27,9 @@ func (p *planner) document(d *draft) error {
 	doc := debiandoc.Package{
 		Name: d.name, Version: d.sourceVersion(), Maintainer: p.Maintainer, Time: p.Time, Suite: p.suite.Name(), Licence: d.licence.Name,
 	}
+	if d.splitFrom != nil {
+		doc.Holder = "NVIDIA Corporation and the other authors of " + d.splitFrom.name
+	}
 	if d.vendor != nil {
 		doc.Change = fmt.Sprintf("Repack %s %s of release %s.", d.vendor.name, d.vendor.version, p.Release)
 		doc.Holder = "NVIDIA Corporation and the other authors of " + d.vendor.name

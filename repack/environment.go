@@ -1,95 +1,130 @@
 package repack
 
 import (
+	"cmp"
+	"embed"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"mofedeb/internal/debian/deb"
-	"mofedeb/internal/debian/fspath"
+	"mofedeb/internal/debian/debiandoc"
 	"mofedeb/internal/debian/maintscript"
 	"mofedeb/recipes"
 )
 
-// searchPath is an environment variable and the directories that opting in puts first.
-type searchPath struct {
-	variable string
-	dirs     []string
-}
+//go:embed files
+var environmentFiles embed.FS
 
 // planEnvironment generates mofed-env. All of user space depends on exactly one
 // version of it, so that even unrelated packages of two releases cannot mix.
-func (p *planner) planEnvironment() {
-	users := slices.DeleteFunc(p.kept(), func(d *draft) bool { return d.kind != recipes.User || d.vendor == nil })
+func (p *planner) planEnvironment() *draft {
 	env := p.generate("mofed-env", recipes.User, fmt.Sprintf(`opt in to NVIDIA's InfiniBand programs
-Nothing under %[1]s is on a search path unless you ask for it. Read
-%[1]s/env.sh, or load the environment module "mofed", for the vendor's
-commands, manuals and pkg-config files. %[1]s/env-libs.sh and the module
-"mofed-libs" also make other programs run on the vendor's libraries.`, p.Prefix))
-	for _, d := range users {
-		d.wantName("Depends", env.name)
+Nothing under %[1]s is on a search path unless you ask for it. Run
+"mofed-run COMMAND", read %[1]s/env.sh, or load the environment module
+"mofed", for the vendor's commands, manuals, modules and pkg-config files.
+%[1]s/env-libs.sh and the module "mofed-libs" also make other programs
+run on the vendor's libraries.
+
+This package also lifts the limit on locked memory, as RDMA needs.`, p.Prefix))
+	for _, d := range p.kept() {
+		if d.kind == recipes.User && d.vendor != nil {
+			d.wantName("Depends", env.name)
+		}
 	}
-	commands := []searchPath{
-		{"PATH", p.searchDirs(users, "bin", "sbin")},
-		{"MANPATH", p.searchDirs(users, "share/man")},
-		{"PKG_CONFIG_PATH", p.searchDirs(users, "lib/pkgconfig", "share/pkgconfig")},
+	return env
+}
+
+// fillEnvironment gives mofed-env its files, which name only packages that are published.
+func (p *planner) fillEnvironment(env *draft) {
+	drafts := slices.DeleteFunc(p.kept(), func(d *draft) bool { return d.vendor == nil })
+	paths := p.searchPaths(drafts)
+	for _, choice := range []struct {
+		suffix, help string
+		paths        []searchPath
+	}{
+		{"", "Puts NVIDIA's InfiniBand commands and modules first. Other programs keep Debian's libraries.", paths},
+		{"-libs", "Puts NVIDIA's InfiniBand commands and libraries first, for NCCL and all other programs.", append(slices.Clone(paths), p.libraryPath(drafts))},
+	} {
+		module := "/usr/share/modules/modulefiles/mofed" + choice.suffix
+		env.addFile(recipes.File{Path: p.Prefix + "/env" + choice.suffix + ".sh", Content: shellEnvironment(choice.help, choice.paths)})
+		env.addFile(recipes.File{Path: module, Content: moduleFile(choice.help, choice.paths)})
+		// Lmod's other directory lies behind a link that its package owns.
+		env.addFile(recipes.File{Path: "/etc/lmod/modules/" + path.Base(module), Link: module})
 	}
-	libraries := append(slices.Clone(commands), searchPath{"LD_LIBRARY_PATH", []string{p.Prefix + "/lib"}})
-	const (
-		commandsHelp  = "Puts NVIDIA's InfiniBand commands first. Other programs keep Debian's libraries."
-		librariesHelp = "Puts NVIDIA's InfiniBand commands and libraries first, for NCCL and all other programs."
-	)
+
+	fill := strings.NewReplacer("@PREFIX@", p.Prefix, "@COMMANDS@", p.commandTable(paths[0]))
+	text := func(name string) string {
+		data, _ := environmentFiles.ReadFile("files/" + name) // it is embedded
+		return fill.Replace(string(data))
+	}
 	for _, file := range []recipes.File{
-		{Path: p.Prefix + "/env.sh", Content: shellEnvironment(commandsHelp, commands)},
-		{Path: p.Prefix + "/env-libs.sh", Content: shellEnvironment(librariesHelp, libraries)},
-		{Path: "/usr/share/modules/modulefiles/mofed", Content: moduleFile(commandsHelp, commands)},
-		{Path: "/usr/share/modules/modulefiles/mofed-libs", Content: moduleFile(librariesHelp, libraries)},
+		{Path: "/usr/bin/mofed-run", Content: text("mofed-run.sh"), Executable: true},
+		{Path: "/usr/share/man/man1/mofed-run.1.gz", Content: string(debiandoc.Compress([]byte(text("mofed-run.1"))))},
+		{Path: "/usr/share/bash-completion/completions/mofed-run", Content: text("mofed-run.bash")},
+		{Path: "/usr/share/zsh/vendor-completions/_mofed-run", Content: text("mofed-run.zsh")},
+		{Path: "/usr/share/fish/vendor_completions.d/mofed-run.fish", Content: text("mofed-run.fish")},
+		// It is read before the kernel driver's file, in which an administrator may have set a lower limit.
+		{Path: "/etc/security/limits.d/89-mofed-memlock.conf", Content: text("memlock.conf")},
 	} {
 		env.addFile(file)
 	}
+	p.confineFiles(env)
 }
 
-// searchDirs lists the directories with the given endings, under the prefix and
-// in the vendor's MPI. Other vendor trees hold commands such as ip, which must stay Debian's.
-func (p *planner) searchDirs(users []*draft, endings ...string) []string {
-	dirs := mapped(endings, func(ending string) string { return path.Join(p.Prefix, ending) })
-	for _, d := range users {
+// commandTable lists, for mofed-run, each command with its file and its package. Of two with one name, the preferred comes first.
+func (p *planner) commandTable(search searchPath) string {
+	type command struct{ file, pkg string }
+	var commands []command
+	dirs := slices.Concat(search.first, search.last, dirsOf(p.kept(), isTool))
+	for _, d := range p.kept() {
+		directories := map[string]bool{}
 		for _, file := range d.placed {
-			name := file.plan.Path
-			if file.Kind == deb.Directory || strings.ContainsFunc(name, func(r rune) bool { return !isPathCharacter(r) }) {
-				continue
-			}
-			for _, ending := range endings {
-				root, _, found := strings.Cut(name, "/"+ending+"/")
-				isMPI := fspath.Within(root, "/usr/mpi") && strings.Count(root, "/") == 4
-				if found && (isMPI || path.Ext(name) == ".pc" && !fspath.Within(root, "/usr")) {
-					dirs = appendNew(dirs, root+"/"+ending)
-				}
+			directories[file.plan.Path] = file.Kind == deb.Directory
+		}
+		for _, file := range d.files() {
+			if slices.Contains(dirs, path.Dir(file.Path)) && isPlainPath(file.Path) && !directories[file.Path] {
+				commands = append(commands, command{file.Path, d.name})
 			}
 		}
 	}
-	return dirs
+	slices.SortStableFunc(commands, func(a, b command) int {
+		return cmp.Or(cmp.Compare(path.Base(a.file), path.Base(b.file)), slices.Index(dirs, path.Dir(a.file))-slices.Index(dirs, path.Dir(b.file)))
+	})
+	return strings.Join(mapped(commands, func(c command) string { return path.Base(c.file) + " " + c.file + " " + c.pkg }), "\n")
 }
 
 func shellEnvironment(help string, paths []searchPath) string {
 	script := "# shellcheck shell=sh\n# " + help + "\n"
+	add := func(variable, pattern, value string) {
+		script += fmt.Sprintf("case \":${%[1]s:-}:\" in\n%[2]s*) ;;\n*) export %[1]s=\"%[3]s\" ;;\nesac\n", variable, pattern, value)
+	}
 	for _, search := range paths {
 		rest := fmt.Sprintf(`${%[1]s:+:$%[1]s}`, search.variable)
 		if search.variable == "MANPATH" {
 			rest = `:${MANPATH:-}` // an empty element stands for the system's manuals
 		}
-		dirs := strings.Join(search.dirs, ":")
-		script += fmt.Sprintf("case \":${%[1]s:-}:\" in\n%[2]s*) ;;\n*) export %[1]s=\"%[3]s%[4]s\" ;;\nesac\n",
-			search.variable, maintscript.Quote(":"+dirs+":"), dirs, rest)
+		if dirs := strings.Join(search.first, ":"); dirs != "" {
+			add(search.variable, maintscript.Quote(":"+dirs+":"), dirs+rest)
+		}
+		if dirs := strings.Join(search.last, ":"); dirs != "" {
+			add(search.variable, "*"+maintscript.Quote(":"+dirs+":"), fmt.Sprintf(`${%[1]s:+$%[1]s:}%[2]s`, search.variable, dirs))
+		}
 	}
 	return script
 }
 
+// moduleFile suits both Environment Modules and Lmod.
 func moduleFile(help string, paths []searchPath) string {
 	module := "#%Module1.0\nmodule-whatis {" + help + "}\n"
 	for _, search := range paths {
-		module += "prepend-path " + search.variable + " " + strings.Join(search.dirs, ":") + "\n"
+		if len(search.first) > 0 {
+			module += "prepend-path " + search.variable + " " + strings.Join(search.first, ":") + "\n"
+		}
+		if len(search.last) > 0 {
+			module += "append-path " + search.variable + " " + strings.Join(search.last, ":") + "\n"
+		}
 	}
 	return module + "append-path MANPATH {}\n"
 }

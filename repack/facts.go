@@ -55,14 +55,14 @@ func (v *vendorPackage) readFacts() error {
 }
 
 func (f *vendorFile) readFacts(content *io.SectionReader) error {
-	head := make([]byte, len(elfinfo.Magic))
+	head := make([]byte, min(f.Size, 512))
 	_, err := content.ReadAt(head, 0)
 	switch {
 	case err != nil:
 		return err
-	case string(head) == elfinfo.Magic:
+	case bytes.HasPrefix(head, []byte(elfinfo.Magic)):
 		return f.readELF(content)
-	case f.Size <= maxTextFile && (string(head[:2]) == "#!" || isEditable(f.folded)):
+	case f.Size <= maxTextFile && bytes.IndexByte(head, 0) < 0:
 		return f.readLines(content)
 	}
 	return nil
@@ -76,12 +76,13 @@ func isUnusedAtRunTime(name string) bool {
 	return recipes.MatchesFile(name, docDir, debugDir, "/usr/include", "/usr/lib/firmware")
 }
 
+// isEditable names the code and the configuration. Of other text, only lines with a path are kept.
 func isEditable(name string) bool {
 	return isReadWhole(name) || isBuildMetadata(name) || fspath.Within(name, "/etc") || systemDirOf(name) != "" ||
 		recipes.MatchesFile(name, "*.sh", "*.py", "*.pm", "*.pl", "*.tcl", "*.conf", "*.cfg", "*.service", "*.socket")
 }
 
-// isReadWhole names the files of which every line is kept.
+// isReadWhole names the files of which every line is kept, as it is of a script.
 func isReadWhole(name string) bool {
 	return recipes.MatchesFile(name, "*.pc", "dkms.conf") || isUnit(name)
 }
@@ -95,9 +96,12 @@ func (f *vendorFile) readLines(content io.Reader) error {
 	if err != nil || bytes.IndexByte(data, 0) >= 0 {
 		return err
 	}
-	whole := isReadWhole(f.folded)
+	whole, signs := isReadWhole(f.folded) || bytes.HasPrefix(data, []byte("#!")), systemDirs
+	if isEditable(f.folded) {
+		signs = []string{"/", ".service", ".so", "share"}
+	}
 	for line := range strings.SplitSeq(string(data), "\n") {
-		if whole || strings.Contains(line, "/") || strings.Contains(line, ".service") {
+		if whole || slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(line, sign) }) {
 			f.lines = append(f.lines, strings.Clone(line))
 		}
 	}
@@ -111,9 +115,12 @@ func (f *vendorFile) readELF(content *io.SectionReader) error {
 	}
 	f.elf = &facts
 	found := map[string]bool{}
-	err = eachChunk(content, facts.Constants, maxCompiledPath, func(_ int64, chunk []byte, own int) error {
-		for _, top := range []string{"/usr/", "/etc/"} {
+	err = eachChunk(content, facts.Constants, maxCompiledPath, func(offset int64, chunk []byte, own int) error {
+		for _, top := range systemDirs {
 			for at := range occurrences(chunk, own, top) {
+				if !startsPath(content, facts.Constants, offset+int64(at)) {
+					continue
+				}
 				text := chunk[at:min(len(chunk), at+maxCompiledPath)]
 				if end := bytes.IndexFunc(text, func(r rune) bool { return !isPathCharacter(r) }); end >= 0 && len(found) < maxCompiledPaths {
 					found[strings.TrimRight(string(text[:end]), "/")] = true

@@ -13,7 +13,7 @@ func (f *placedFile) interpreter() string {
 	}
 	command, isScript := strings.CutPrefix(f.content.lines[0], "#!")
 	for word := range strings.FieldsSeq(command) {
-		if name := path.Base(word); isScript && name != "env" && !strings.HasPrefix(word, "-") {
+		if name := path.Base(word); isScript && name != "env" && !strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
 			return name
 		}
 	}

@@ -23,6 +23,7 @@ import (
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/fspath"
+	"mofedeb/internal/debian/maintscript"
 	"mofedeb/internal/elfinfo"
 	"mofedeb/resolver"
 )
@@ -40,7 +41,8 @@ type vendorPackage struct {
 	name, version string
 	path          string
 	control       control.Paragraph
-	scripts       map[string]string // SHA-256 by member name
+	scripts       map[string]string   // SHA-256 by member name
+	standard      map[string][]string // the steps of each script that has only standard ones
 	files         []*vendorFile
 	zstd          bool  // its payload is compressed with zstd
 	size          int64 // of all its files
@@ -167,12 +169,15 @@ func scanPackage(ctx context.Context, path, spoolPath string) (*vendorPackage, e
 	defer archive.Close()
 	vendor := &vendorPackage{
 		name: archive.Control.Get("Package"), version: archive.Control.Get("Version"),
-		path: path, control: archive.Control, scripts: map[string]string{},
+		path: path, control: archive.Control, scripts: map[string]string{}, standard: map[string][]string{},
 	}
 	vendor.zstd = strings.HasSuffix(archive.Payload().Name, ".zst")
 	for name, content := range archive.Members {
 		if deb.IsScript(name) {
 			vendor.scripts[name] = fmt.Sprintf("%x", sha256.Sum256(content))
+			if steps, ok := maintscript.Standard(content); ok {
+				vendor.standard[name] = steps
+			}
 		}
 	}
 	spool, err := newSpooler(spoolPath)

@@ -19,16 +19,17 @@ type layout struct {
 	// directories holds the old paths of those that have a moved file below them.
 	directories map[string]bool
 	units       map[string]string // new names by old, for those that were renamed
-	// linkedAt holds the old paths that programs have compiled in and that could
-	// not be patched to the new ones. The value is where the program now looks.
-	linkedAt map[string]string
+	// linkedAt holds, by the old path of a file or directory, the places where a program still looks for it.
+	linkedAt map[string][]string
 	// linkTargets holds, by the old path of a link, where the files went that were shipped below it.
 	linkTargets map[string]string
 }
 
 func newLayout() layout {
-	return layout{map[string]string{}, map[string]string{}, map[string]bool{}, map[string]string{}, map[string]string{}, map[string]string{}}
+	return layout{map[string]string{}, map[string]string{}, map[string]bool{}, map[string]string{}, map[string][]string{}, map[string]string{}}
 }
+
+func (l layout) link(old, place string) { l.linkedAt[old] = appendNew(l.linkedAt[old], place) }
 
 func (l layout) record(file *placedFile, treeFrom, treeTo string) {
 	if file.Kind != deb.Directory {
@@ -109,7 +110,7 @@ func linkText(name, target string) string {
 }
 
 // keepOldPaths adds links for commands that Debian does not have, and for the
-// files that programs find through a compiled-in path.
+// files that programs find through a path that could not be rewritten.
 func (p *planner) keepOldPaths() {
 	for _, d := range p.kept() {
 		for _, file := range d.placed {
@@ -121,11 +122,11 @@ func (p *planner) keepOldPaths() {
 				links = append(links, file.folded)
 			}
 			for old := file.folded; old != "/"; old = path.Dir(old) {
-				if place, found := p.layout.linkedAt[old]; found {
-					links = append(links, place+file.folded[len(old):])
+				for _, place := range p.layout.linkedAt[old] {
+					links = appendNew(links, place+file.folded[len(old):])
 				}
 			}
-			for _, link := range slices.Compact(links) {
+			for _, link := range links {
 				d.added = append(d.added, FilePlan{Path: link, Link: linkText(link, file.plan.Path)})
 			}
 		}

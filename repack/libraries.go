@@ -33,6 +33,7 @@ func (p *planner) bindLibraries() {
 		}
 		index.public = append(index.public, p.configuredLibraryDirs(d)...)
 	}
+	p.libraries = index
 	for _, d := range p.kept() {
 		for _, file := range d.placed {
 			elf := file.content.elf
@@ -77,7 +78,7 @@ func (p *planner) configuredLibraryDirs(d *draft) (dirs []string) {
 			continue
 		}
 		for _, line := range file.content.lines {
-			if dir, _, _ := strings.Cut(strings.TrimSpace(line), "#"); path.IsAbs(dir) && !strings.Contains(dir, ":") {
+			if dir, _, _ := strings.Cut(strings.TrimSpace(line), "#"); isInstalledDir(strings.TrimSpace(dir)) && !strings.Contains(dir, ":") {
 				dirs = append(dirs, p.relocatedDir(path.Clean(strings.TrimSpace(dir))))
 			}
 		}
@@ -137,9 +138,15 @@ func (p *planner) bind(file *placedFile, index libraryIndex) {
 			d.external = append(d.external, soname)
 		}
 	}
-	// The prefix also serves what the file opens by name while it runs.
+	// The prefix also serves what a library opens for the file.
 	if len(file.bundledLibraries) > 0 || file.plan.Path != file.folded {
 		runPath = appendNew(runPath, p.Prefix+"/lib")
+	}
+	// dlopen searches its caller's RUNPATH, which takes the place of the vendor's ld.so.conf.d files.
+	if elf.OpensLibraries {
+		for _, dir := range index.public {
+			runPath = appendNew(runPath, dir)
+		}
 	}
 	original := mapped(elf.SearchPath(), func(dir string) string { return fspath.ExpandOrigin(dir, file.plan.Path) })
 	if !d.frozen && !slices.Equal(runPath, original) {
@@ -157,11 +164,15 @@ func (p *planner) inheritedRunPath(file *placedFile) (dirs []string) {
 		dir := fspath.ExpandOrigin(element, file.folded)
 		if file.owner.frozen {
 			dirs = appendNew(dirs, dir)
-		} else if path.IsAbs(dir) && recipes.MatchesFile(fspath.Fold(dir), "/usr", "/opt") {
+		} else if isInstalledDir(dir) {
 			dirs = appendNew(dirs, p.relocatedDir(dir))
 		}
 	}
 	return dirs
+}
+
+func isInstalledDir(dir string) bool {
+	return path.IsAbs(dir) && recipes.MatchesFile(fspath.Fold(path.Clean(dir)), "/usr", "/opt")
 }
 
 // findLibrary returns the bundle's file for a SONAME, or nil if it is not the bundle's to give.

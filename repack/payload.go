@@ -78,7 +78,7 @@ func (b *payloadBuilder) add(ctx context.Context, plan FilePlan, source *vendorF
 	if source.Kind != deb.Regular {
 		return file, b.archive.Add(file.entry, nil)
 	}
-	identity := fmt.Sprint(source.Path, plan.RunPath, plan.AddNeeded, plan.Edits, string(plan.Content))
+	identity := fmt.Sprint(source.Path, plan.RunPath, plan.AddNeeded, plan.Edits, plan.Prologue, string(plan.Content))
 	if first, found := b.first[identity]; found && !plan.Conffile {
 		first.entry.Path, first.entry.Link, first.entry.Kind, first.entry.Size = plan.Path, first.entry.Path, deb.HardLink, 0
 		return first, b.archive.Add(first.entry, nil)
@@ -91,7 +91,7 @@ func (b *payloadBuilder) add(ctx context.Context, plan FilePlan, source *vendorF
 }
 
 func (b *payloadBuilder) addRegular(ctx context.Context, file writtenFile, plan FilePlan, content spooled) (_ writtenFile, err error) {
-	if plan.rewritten() && file.elf != nil {
+	if plan.Edited() && file.elf != nil {
 		defer os.Remove(b.scratch)
 		if file.elf, err = rewriteELF(ctx, content, b.scratch, *file.elf, plan); err != nil {
 			return file, err
@@ -103,7 +103,7 @@ func (b *payloadBuilder) addRegular(ctx context.Context, file writtenFile, plan 
 		content = spooled{file: b.scratch, size: info.Size()}
 	}
 	err = content.read(func(r *io.SectionReader) (err error) {
-		if plan.rewritten() && file.elf == nil {
+		if plan.Edited() && file.elf == nil {
 			text, err := editText(r, plan)
 			if err != nil {
 				return err
@@ -132,20 +132,28 @@ func editText(content *io.SectionReader, plan FilePlan) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	edits := map[string]string{}
-	for _, edit := range plan.Edits {
-		edits[edit.Old] = edit.New
-	}
 	lines := strings.Split(string(data), "\n")
 	for _, edit := range plan.Edits {
 		if edit.Required && !slices.Contains(lines, edit.Old) {
 			return "", missingString(edit.Old)
 		}
 	}
+	return editedText(lines, plan), nil
+}
+
+func editedText(lines []string, plan FilePlan) string {
+	edits := map[string]string{}
+	for _, edit := range plan.Edits {
+		edits[edit.Old] = edit.New
+	}
+	lines = slices.Clone(lines)
 	for i, line := range lines {
 		if edited, found := edits[line]; found {
 			lines[i] = edited
 		}
+		if i+1 == plan.Prologue.Line {
+			lines[i] = plan.Prologue.Text + lines[i]
+		}
 	}
-	return strings.Join(lines, "\n") + string(plan.Content), nil
+	return strings.Join(lines, "\n") + string(plan.Content)
 }

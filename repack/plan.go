@@ -96,12 +96,23 @@ type FilePlan struct {
 	AddNeeded []string `json:"add_needed,omitempty"`
 	// Edits replace whole lines of a text file, or strings of an ELF file.
 	Edits []Edit `json:"edits,omitempty"`
+	// Prologue lets a script find the vendor's commands and modules.
+	Prologue Insertion `json:"prologue,omitzero"`
+}
+
+// Insertion is text to put at the start of a line. The first line is 1.
+type Insertion struct {
+	Line int    `json:"line"`
+	Text string `json:"text"`
 }
 
 // Changed reports whether the file differs from the vendor's, in place or content.
-func (f FilePlan) Changed() bool { return f.Path != f.From || f.Link != "" || f.rewritten() }
+func (f FilePlan) Changed() bool { return f.Path != f.From || f.Link != "" || f.Edited() }
 
-func (f FilePlan) rewritten() bool { return len(f.RunPath)+len(f.Edits)+len(f.Content) > 0 }
+// Edited reports whether the file's content differs from the vendor's.
+func (f FilePlan) Edited() bool {
+	return len(f.RunPath)+len(f.Edits)+len(f.Content)+len(f.Prologue.Text) > 0
+}
 
 // Edit replaces Old with New.
 type Edit struct {
@@ -118,7 +129,7 @@ type ChangeKind string
 const (
 	ChangedField    ChangeKind = "field"          // a control field differs from the vendor's
 	DroppedFile     ChangeKind = "dropped-file"   // a file is not shipped
-	ReplacedScript  ChangeKind = "script"         // a recipe accounts for a vendor's script
+	ReplacedScript  ChangeKind = "script"         // a recipe or a general rule accounts for a vendor's script
 	DroppedScript   ChangeKind = "dropped-script" // no recipe accounts for a vendor's script
 	LostMember      ChangeKind = "lost-member"    // a metapackage no longer selects a package
 	SkippedPatch    ChangeKind = "skipped-patch"  // the file that a recipe patches is absent

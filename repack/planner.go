@@ -32,11 +32,13 @@ type planner struct {
 	// byVendorName finds drafts by the vendor's real and virtual names.
 	byVendorName map[string][]*draft
 	layout       layout
+	libraries    libraryIndex
 }
 
 // draft is a package while it is being planned.
 type draft struct {
 	vendor           *vendorPackage // nil for a generated package
+	splitFrom        *vendorPackage // the owner of the script that a generated package ships
 	recipes          recipes.Set
 	name             string
 	version          string
@@ -82,9 +84,10 @@ type placedFile struct {
 //  2. bindLibraries: it adds the dependencies along which scripts find modules.
 //  3. rewriteContents, then keepOldPaths, which makes the links that the rewriting asked for.
 //  4. planScripts, then planKernel, which enables units in the presets made there.
-//  5. planEnvironment: it lists the directories of all user-space packages.
+//  5. planEnvironment, then splitScripts, which takes finished files from their packages.
 //  6. confine: every step above can add a file.
 //  7. resolveRelations: every step above can add a dependency or leave a package out.
+//  8. selectSplitScripts and fillEnvironment: they name only packages that are published.
 func NewPlan(ctx context.Context, inventory *Inventory, book *recipes.Book, suite *resolver.Suite, options Options) (*Plan, error) {
 	p := &planner{
 		Options: options, suite: suite, book: book, triplet: fspath.Triplet(suite.Architecture()),
@@ -113,11 +116,15 @@ func NewPlan(ctx context.Context, inventory *Inventory, book *recipes.Book, suit
 	if err := p.planKernel(); err != nil {
 		return nil, err
 	}
-	p.planEnvironment()
+	env := p.planEnvironment()
+	p.planSelections()
+	p.splitScripts()
 	p.confine()
 	if err := p.resolveRelations(ctx); err != nil {
 		return nil, err
 	}
+	p.selectSplitScripts()
+	p.fillEnvironment(env)
 	return p.finish()
 }
 

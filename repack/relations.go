@@ -122,6 +122,8 @@ func (p *planner) addDependency(d *draft, field string, choices control.Alternat
 			case canBeMet && !target.meets(choice):
 			case isUserSpace(d.kind) && field != "Suggests" && p.bringsKernel(target, nil):
 				return
+			case target.leftOut != nil && d.isMeta() && target.fallback() != "":
+				rewritten = append(rewritten, control.Relation{Name: target.fallback()})
 			case target.leftOut != nil:
 				missing, intended = target.leftOut.Vendor+", which is left out", intended && target.leftOut.Intended
 			default:
@@ -142,6 +144,12 @@ func (p *planner) addDependency(d *draft, field string, choices control.Alternat
 	case required:
 		d.leaveOut(intended, "it needs %s", missing)
 	}
+}
+
+// fallback names the package of Debian's that a metapackage selects if this one is left out.
+func (d *draft) fallback() string {
+	recipe, _ := d.recipes.Last(func(r recipes.Recipe) bool { return r.Fallback != "" })
+	return recipe.Fallback
 }
 
 // relationTo is exact, so that releases never mix under one prefix. Only the kernel driver

@@ -1,6 +1,7 @@
 package repack
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -17,9 +18,12 @@ import (
 func (p *planner) planScripts(d *draft) {
 	review, reviewed := d.recipes.Last(func(r recipes.Recipe) bool { return r.ScriptsReviewed })
 	for _, name := range slices.Sorted(maps.Keys(d.vendor.scripts)) {
-		if reviewed {
+		switch steps, standard := d.vendor.standard[name]; {
+		case reviewed:
 			d.note(ReplacedScript, name, "%s", review.Reason)
-		} else {
+		case standard:
+			d.note(ReplacedScript, name, "The general rules cover all that it does: %s.", cmp.Or(strings.Join(steps, ", "), "nothing"))
+		default:
 			d.note(DroppedScript, name, "no recipe accounts for it")
 		}
 	}
@@ -35,6 +39,8 @@ fi`, maintscript.Quote(group)))
 	if slices.ContainsFunc(d.placed, p.isPublicLibrary) {
 		d.scripts.Triggers = append(d.scripts.Triggers, "activate-noawait ldconfig")
 	}
+	p.planSystemSetup(d)
+	d.cleanBytecode()
 	p.planUnits(d)
 }
 
@@ -53,7 +59,7 @@ func (p *planner) isPublicLibrary(file *placedFile) bool {
 func (d *draft) units() (names []string) {
 	for _, file := range d.files() {
 		name := path.Base(file.Path)
-		plain := !strings.ContainsFunc(name, func(r rune) bool { return !isPathCharacter(r) }) && name[0] != '-'
+		plain := isPlainPath(name) && name[0] != '-'
 		if fspath.Fold(path.Dir(file.Path)) == unitDir && plain && unitName.FindString(strings.Replace(name, "@", "", 1)) != "" {
 			names = append(names, name)
 		}

@@ -1,8 +1,6 @@
 package repack
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -35,19 +33,18 @@ func TestVendorScriptsAreReplacedByOurs(test *testing.T) {
 	}
 }
 
-func TestOptingIn(test *testing.T) {
+func TestStandardScriptsNeedNoRecipe(test *testing.T) {
 	t := newFixture(test)
-	t.vendor("mpi", append(plainFiles("/usr/mpi/gcc/openmpi-4/bin/mpirun /usr/mpi/gcc/$(id)/bin/x /opt/mellanox/iproute2/sbin/ip"),
-		debtest.Text("/opt/mellanox/hcoll/lib/pkgconfig/hcoll.pc", "Name: hcoll\n"))...)
+	spec := t.spec("novel", debtest.Text("/usr/lib/python3/dist-packages/novel.py", "pass\n"),
+		debtest.Text("/usr/lib/sysusers.d/novel.conf", "u novel\n"), debtest.Text("/usr/lib/tmpfiles.d/novel.conf", "d /var/lib/novel/a\nd /var/log\n"))
+	const fragment = "#!/bin/sh\nset -e\n# Automatically added by dh_python3\npy3compile -p novel\n# End automatically added section\n"
+	spec.Members["postinst"], spec.Members["prerm"] = []byte(fragment), []byte(fragment+"userdel novel\n")
+	t.save(spec)
 	t.repack()
-	const commands = "/opt/mofed/bin:/opt/mofed/sbin:/usr/mpi/gcc/openmpi-4/bin:/usr/bin /opt/mofed/share/man: " +
-		"/opt/mofed/lib/pkgconfig:/opt/mofed/share/pkgconfig:/opt/mellanox/hcoll/lib/pkgconfig"
-	for name, want := range map[string]string{"env.sh": commands + "\n", "env-libs.sh": commands + " /opt/mofed/lib\n"} {
-		script := t.ours("mofed-env").content("/opt/mofed/" + name)
-		testenv.Shellcheck(t, script)
-		file := filepath.Join(t.TempDir(), name)
-		t.must(os.WriteFile(file, []byte(script), 0o644))
-		t.equal(name, testenv.Run(t, "env", "-i", "PATH=/usr/bin", "sh", "-uc",
-			". "+file+"; . "+file+"; echo $PATH $MANPATH $PKG_CONFIG_PATH ${LD_LIBRARY_PATH:-} ${OPAL_PREFIX:-}"), want)
+	novel := t.ours("mofed-novel")
+	t.equal("accounted for", novel.changes(ReplacedScript)+"|"+novel.changes(DroppedScript), "postinst|prerm")
+	testenv.Contains(t, string(novel.members["postrm"]), `rmdir "${DPKG_ROOT:-}/var/lib/novel/a" "${DPKG_ROOT:-}/var/lib/novel" 2>`)
+	for _, name := range []string{"postinst", "prerm", "postrm"} {
+		testenv.Shellcheck(t, string(novel.members[name]))
 	}
 }

@@ -27,6 +27,8 @@ type Facts struct {
 	Versions map[string][]string
 	// Defines lists the symbol versions that a library has.
 	Defines []string
+	// OpensLibraries is true if the file may call dlopen.
+	OpensLibraries bool
 	// Constants are the parts of the file that hold compiled-in strings.
 	Constants []Range
 }
@@ -78,7 +80,17 @@ func Read(r io.ReaderAt) (facts Facts, err error) {
 		facts.Soname = names[0]
 	}
 	facts.Versions, facts.Defines = neededVersions(file), definedVersions(file)
+	facts.OpensLibraries = opensLibraries(file)
 	return facts, err
+}
+
+func opensLibraries(file *elf.File) bool {
+	section := file.Section(".dynstr")
+	if section == nil {
+		return true
+	}
+	names, err := section.Data()
+	return err != nil || bytes.Contains(names, []byte("dlopen\x00")) || bytes.Contains(names, []byte("dlmopen\x00"))
 }
 
 func constants(file *elf.File) (ranges []Range) {

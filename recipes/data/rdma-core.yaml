@@ -32,11 +32,9 @@ recipes:
     depends: [ibverbs-providers]
 
   - match: [infiniband-diags]
-    reason: The configuration gets a name short enough to patch in. The scripts find the programs through IBPATH.
+    reason: The configuration gets a name short enough to patch in.
     move:
       - {from: /etc/infiniband-diags, to: /etc/mofed/ib-diags}
-    patch:
-      - {file: /usr/sbin, from: "IBPATH:-/usr/sbin", to: "IBPATH:-{prefix}/sbin", optional: true}
 
   - match: [srptools]
     reason: The configuration gets a name short enough to patch in. The init script and its mask duplicate the units.
@@ -56,3 +54,8 @@ recipes:
     reason: The provider list gets a name short enough to patch in.
     move:
       - {from: /etc/dat.conf, to: /etc/mofed/dt}
+
+  - match: [mlnx-ofed-kernel-utils]
+    reason: This script only reads sysfs, and a node on Debian's driver needs it too.
+    split:
+      - {file: ibdev2netdev, depends: [iproute2]}

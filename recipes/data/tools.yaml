@@ -22,19 +22,29 @@ recipes:
     reason: Its licence is known.
     licence: {name: GPL-2 or BSD-2-Clause, source: "the vendor's licence table for 4.9", redistributable: true}
 
+  - match: [mstflint]
+    reason: Debian's does the same job. The wrappers of its Python tools hand this directory on.
+    fallback: mstflint
+    patch:
+      - {file: /usr/bin, from: mbindir=/usr/bin, to: "mbindir={prefix}/bin", optional: true}
+
   - match: [ofed-scripts]
-    reason: Its scripts only record the vendor installer's choices.
+    reason: Its scripts only record the vendor installer's choices. That installer also writes the release's name into ofed_info.
+    prints-release: [ofed_info]
     scripts-reviewed: true
     licence: {name: GPL-2 or BSD-2-Clause, source: "the vendor's licence table for 4.9", redistributable: true}
 
   - match: [mlnx-tools*]
-    reason: Its scripts only byte-compile Python.
-    scripts-reviewed: true
+    reason: Its licence is known.
     licence: {name: GPL-2 or BSD-2-Clause, source: "the COPYING file in its source", redistributable: true}
 
   - match: [mlx-steering-dump]
     reason: Its scripts only byte-compile Python.
     scripts-reviewed: true
+
+  - match: [doca-sosreport]
+    reason: Its licence is known.
+    licence: {name: GPL-2, source: "the debian/copyright file in its source", redistributable: true}
 
   - match: [mlnx-ethtool*, mlnx-iproute2*]
     reason: They live in /opt/mellanox, and their licence is known.

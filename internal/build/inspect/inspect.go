@@ -134,7 +134,7 @@ func (r *Report) describe(plan *repack.Plan) {
 			if file.From != file.Path {
 				p.Moved++
 			}
-			if len(file.RunPath)+len(file.Edits)+len(file.Content) > 0 {
+			if file.Edited() {
 				p.Edited++
 			}
 		}

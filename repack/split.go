@@ -1,0 +1,75 @@
+package repack
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/fspath"
+	"mofedeb/recipes"
+)
+
+// splitScripts gives a package of its own to each script of the kernel driver's that works on
+// Debian's driver too. Its old package and every metapackage depend on the new one.
+func (p *planner) splitScripts() {
+	for _, d := range p.kept() {
+		for _, recipe := range d.recipes {
+			for _, split := range recipe.Split {
+				at := slices.IndexFunc(d.placed, func(file *placedFile) bool {
+					return recipes.MatchesFile(file.folded, split.File) && file.interpreter() != ""
+				})
+				if at >= 0 && !d.frozen {
+					p.split(d, at, split)
+				}
+			}
+		}
+	}
+}
+
+func (p *planner) split(from *draft, at int, split recipes.Split) {
+	script := from.placed[at]
+	name := path.Base(script.folded)
+	d := p.generate("mofed-"+packageNameOf(name), recipes.User, fmt.Sprintf(
+		"NVIDIA's %s, for any kernel driver\nThis script is part of NVIDIA's %s.\nIt works on Debian's kernel driver too.", name, from.vendor.name))
+	d.licence, d.splitFrom = from.licence, from.vendor
+	d.addFile(recipes.File{Path: script.plan.Path, Content: editedText(script.content.lines, script.plan), Executable: true})
+	from.placed = slices.Delete(from.placed, at, at+1)
+	from.note(DroppedFile, script.Path, "%s ships it, so that a node on Debian's driver can have it.", d.name)
+	from.added = slices.DeleteFunc(from.added, func(file FilePlan) bool {
+		leadsThere := file.Link != "" && fspath.LinkTarget(file.Path, file.Link) == script.plan.Path
+		if leadsThere {
+			d.added = append(d.added, file)
+		}
+		return leadsThere
+	})
+
+	for _, needed := range split.Depends {
+		if p.suite.Has(needed) {
+			d.wantName("Depends", needed)
+		}
+	}
+	// The vendor's package has the same file, and so do those that mofedeb 0.1 made of it.
+	earlier := control.Alternatives{{Name: from.name, Operator: "<<", Version: from.version}}
+	d.wanted["Breaks"], d.wanted["Replaces"] = control.Relations{earlier}, control.Relations{earlier}
+	if !p.suite.Has(from.vendor.name) {
+		d.wantName("Conflicts", from.vendor.name)
+	}
+	from.wantName("Depends", d.name)
+}
+
+// selectSplitScripts comes after resolveRelations, so that it keeps no metapackage alive that has lost its members.
+func (p *planner) selectSplitScripts() {
+	for _, d := range p.kept() {
+		for _, meta := range p.kept() {
+			if d.splitFrom != nil && meta.isMeta() {
+				meta.addRelation("Depends", control.Alternatives{{Name: d.name, Operator: "=", Version: d.version}})
+			}
+		}
+	}
+}
+
+func packageNameOf(command string) string {
+	return strings.ToLower(strings.NewReplacer("_", "-", "@", "-").Replace(command))
+}

@@ -84,19 +84,22 @@ func (p *planner) confineFiles(d *draft) {
 			// The proof fails on it, and names Debian's package.
 		case d.frozen && trespass.Standing != resolver.Overrides:
 			d.leaveOut(false, "it is frozen and ships %s, %s; a recipe's keep would allow that", name, trespass.Reason)
-		case d.frozen:
-			d.leaveOut(false, "it is frozen and ships %s, %s", name, trespass.Reason)
-		case d.recipes.Places(name):
+		case !d.frozen && d.recipes.Places(name):
 			d.leaveOut(false, "a recipe gives it %s, %s", name, trespass.Reason)
 		default:
-			d.remove(name)
-			d.note(DroppedFile, name, "It is left out, as a file %s.", trespass.Reason)
-			d.note(ConfinedFile, name, "dropped")
+			d.withhold(name, trespass.Reason)
 		}
 	}
 }
 
-func (d *draft) remove(name string) {
+// withhold drops a file, or if the package is frozen, the package.
+func (d *draft) withhold(name, reason string) {
+	if d.frozen {
+		d.leaveOut(false, "it is frozen and ships %s, %s", name, reason)
+		return
+	}
+	d.note(DroppedFile, name, "It is a file %s.", reason)
+	d.note(ConfinedFile, name, "dropped")
 	d.added = slices.DeleteFunc(d.added, func(file FilePlan) bool { return file.Path == name })
 	d.placed = slices.DeleteFunc(d.placed, func(file *placedFile) bool { return file.plan.Path == name })
 }

@@ -84,6 +84,19 @@ func TestFilesBelowALinkGoWhereItLeads(test *testing.T) {
 	testenv.Contains(t, t.leftOut(), "frozen: it ships /opt/v/system, but mofed-links makes /opt/v/system a link", "looped: ")
 }
 
+func TestNoLinkTakesThePlaceOfASharedDirectory(test *testing.T) {
+	t := newFixture(test)
+	t.recipes = "{match: [frozen], reason: r, frozen: true}"
+	names := strings.Fields("/lib /usr/lib64 /usr/share/doc /opt/mofed /etc/mofed /etc/modprobe.d")
+	t.vendor("links", mapped(names, func(name string) deb.File { return deb.File{Path: name, Link: "/usr/lib/T"} })...)
+	t.vendor("frozen", deb.File{Path: "/opt/mofed/lib", Link: "/usr/lib/T"})
+	t.vendor("files", plainFiles("/usr/lib64/libz.so.1 /etc/modprobe.d/n.conf")...)
+	t.repack()
+	t.equal("dropped", t.ours("mofed-links").changes(ConfinedFile), strings.Join(names, " "))
+	t.ours("mofed-files").wantTree("/opt/mofed/lib/libz.so.1", "/etc/modprobe.d/n.conf")
+	t.equal("left out", t.leftOut(), "frozen: it is frozen and ships /opt/mofed/lib, where a directory must be")
+}
+
 // Wherever the vendor puts a file, and whether or not a program names it, the package is published with it and passes the proof.
 func TestRandomPathsComeOutSafe(test *testing.T) {
 	dirs := strings.Fields(`/ /etc /etc/default /etc/init.d /etc/foo /etc/cron.d /etc/udev /etc/udev/rules.d /etc/systemd/system /etc/systemd/system/foo.service.d /etc/rdma /run/systemd/system

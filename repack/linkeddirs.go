@@ -26,7 +26,7 @@ func (p *planner) vendorLinks() map[string]vendorLink {
 	links := map[string]vendorLink{}
 	for _, d := range p.kept() {
 		for _, file := range d.vendor.files {
-			if file.Kind == deb.Symlink && fspath.LinkTarget(file.Path, file.Link) != file.folded {
+			if file.Kind == deb.Symlink && !p.mustBeDirectory(file.folded) && fspath.LinkTarget(file.Path, file.Link) != file.folded {
 				links[file.folded] = vendorLink{file, d}
 			}
 		}

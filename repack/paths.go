@@ -26,6 +26,10 @@ func (p *planner) placeFiles() {
 			parents[path.Dir(file.Path)] = true
 		}
 		for _, file := range d.vendor.files {
+			if file.Kind != deb.Directory && p.mustBeDirectory(file.folded) {
+				d.withhold(file.Path, "where a directory must be")
+				continue
+			}
 			if d.frozen {
 				d.placed = append(d.placed, &placedFile{vendorFile: file, owner: d, plan: FilePlan{Path: file.Path, From: file.Path, Conffile: file.conffile}})
 				continue
@@ -61,10 +65,19 @@ func (p *planner) losesEffect(file *placedFile) bool {
 	return hidden && file.plan.Path != file.folded && !file.owner.recipes.Places(file.plan.Path) && (shared == "" || isHook(file.folded))
 }
 
+// mustBeDirectory names the directories that every package writes below, before and after the move.
+func (p *planner) mustBeDirectory(name string) bool {
+	if rest, found := strings.CutPrefix(name, p.Prefix+"/"); found {
+		name = "/usr/" + rest
+	}
+	shared, _ := p.sharedDirOf(name)
+	return name == shared || systemDirOf(name+"/file") == name ||
+		slices.ContainsFunc([]string{p.Prefix, configDir, docDir}, func(dir string) bool { return fspath.Within(dir, name) })
+}
+
 func (p *planner) existsOnEveryNode(name string) bool {
 	shared, _ := p.sharedDirOf(name)
-	return name == shared || path.Dir(name) == "/" || name == docDir || systemDirOf(name+"/file") == name ||
-		(shared == "" && p.suite.IsDirectory(name))
+	return p.mustBeDirectory(name) || path.Dir(name) == "/" || (shared == "" && p.suite.IsDirectory(name))
 }
 
 func dropReason(d *draft, file *vendorFile) string {

@@ -29,14 +29,14 @@ var unshipped = map[string]string{
 		mailname modprobe.* modules* motd* mtab netgroup networks nologin nsswitch.conf pam.* passwd* profile* rc.local rc?.d resolv.conf securetty
 		security shadow* shells skel subgid subuid sudoers* sysctl.* sysusers.d timezone tmpfiles.d udev userdb vconsole.conf xdg`,
 	"/etc/default": "console-setup grub keyboard locale",
-	"/usr":         "bin games include lib* local sbin share src",
+	"/usr":         "bin games include lib* local sbin share src *-linux-*",
 	"/usr/local":   "bin etc games include lib libexec man sbin share src",
 	// The loader prefers a library in one of these.
-	"/usr/lib":       "glibc-hwcaps tls aarch64 atomics avx512_1 haswell x86_64 xeon_phi cmake locale modules python* ssl libmpi* libblas.* liblapack.*",
+	"/usr/lib":       "glibc-hwcaps tls aarch64 atomics avx512_1 haswell x86_64 xeon_phi cmake confexts credstore* extensions locale modules python* userdb ssl libmpi* libblas.* liblapack.*",
 	"/usr/include":   "mpi",
 	"/usr/local/lib": "glibc-hwcaps tls perl* python* site_perl site_ruby",
 	"/var":           "backups cache lib local lock log mail opt run spool tmp www",
-	"/var/lib":       "apt dkms dpkg misc pam private ucf",
+	"/var/lib":       "apt confexts dkms dpkg extensions machines misc pam portables private ucf",
 	"/var/spool":     "anacron cron mail",
 	"/var/log":       "btmp journal lastlog private wtmp",
 }

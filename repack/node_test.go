@@ -58,7 +58,8 @@ func TestDebianIsUnharmedOnANode(test *testing.T) {
 	t.must(err)
 	t.must(proof.Err())
 	testenv.Contains(t, t.leftOut(), "mft: it is frozen and ships /usr/local/bin/ls")
-	testenv.Contains(t, strings.Join(proof.Notes, "\n"), "chrony, a dependency of mofed-clock, makes apt remove ", "systemd-timesyncd")
+	testenv.Contains(t, strings.Join(proof.Notes, "\n"), "chrony, a dependency of mofed-clock, makes apt remove ", "systemd-timesyncd",
+		"mofed-fabric runs Debian's libfabric.so.1 on the bundle's libibverbs.so.1")
 
 	ours := t.TempDir()
 	for i, written := range t.written {

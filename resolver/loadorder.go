@@ -33,38 +33,37 @@ func (s *Suite) reaches(from, to []string) bool {
 	return false
 }
 
-// A preemption is a library of ours that one of Debian's, loaded earlier, would bring in Debian's copy.
-type preemption struct {
-	soname, by string
-	owner      *member
+// A contest is a library of ours in a process with one of Debian's, the rival, that would bring Debian's copy of it.
+type contest struct {
+	soname, rival string
+	owner         *member
+	lost          bool // the rival asks first
 }
 
-// preemptions loads a file's libraries breadth first, as ld.so does. The first copy of a SONAME serves
+// contests loads a file's libraries breadth first, as ld.so does. The first copy of a SONAME serves
 // the whole process, and Debian's libraries do not look for theirs in the RUNPATH of ours.
-func (l *loader) preemptions(ctx context.Context, start File) (found []preemption) {
+func (l *loader) contests(ctx context.Context, start File) (found []contest) {
 	type object struct {
-		soname string
-		file   *entry // nil for Debian's
+		soname   string
+		file     *entry // nil for Debian's
+		neededBy int
 	}
-	loaded := map[string]bool{start.Soname: true}
-	var debians []string
-	for queue := []object{{file: &entry{File: start}}}; len(queue) > 0; queue = queue[1:] {
-		user := queue[0].file
-		if user == nil {
-			debians = append(debians, queue[0].soname)
+	objects := []object{{soname: start.Soname, file: &entry{File: start}}}
+	for i := 0; i < len(objects); i++ {
+		if objects[i].file == nil {
 			continue
 		}
-		for _, needed := range user.Needed {
-			library := l.find(ctx, user.File, needed)
-			if loaded[needed] || !library.found {
-				continue
+		for _, needed := range objects[i].file.Needed {
+			library := l.find(ctx, objects[i].file.File, needed)
+			if library.found && !slices.ContainsFunc(objects, func(o object) bool { return o.soname == needed }) {
+				objects = append(objects, object{needed, library.ours, i})
 			}
-			loaded[needed], queue = true, append(queue, object{needed, library.ours})
-			if library.ours == nil {
-				continue
-			}
-			if i := slices.IndexFunc(debians, func(soname string) bool { return l.suite.MayLoad(soname, needed) }); i >= 0 {
-				found = append(found, preemption{needed, debians[i], library.ours.owner})
+		}
+	}
+	for _, ours := range objects[1:] {
+		for i, rival := range objects {
+			if ours.file != nil && rival.file == nil && l.suite.MayLoad(rival.soname, ours.soname) {
+				found = append(found, contest{ours.soname, rival.soname, ours.file.owner, i < ours.neededBy})
 			}
 		}
 	}
@@ -74,20 +73,27 @@ func (l *loader) preemptions(ctx context.Context, start File) (found []preemptio
 func (p *prover) checkLoadOrder(ctx context.Context) error {
 	for _, m := range p.members {
 		l := p.loaderFor(m)
+		var rivals, ours []string
 		for _, file := range m.Files {
 			p.check.Cases += min(len(file.Needed), 1)
-			for _, lost := range l.preemptions(ctx, file) {
-				// A package's private copy is a convenience; another package's library is what the vendor's stack is for.
-				if lost.owner == m {
-					p.note("%s may run on Debian's %s, which Debian's %s loads before the package's own", m.name(), lost.soname, lost.by)
-					continue
+			for _, c := range l.contests(ctx, file) {
+				switch {
+				case !c.lost:
+					rivals, ours = append(rivals, c.rival), append(ours, c.soname)
+				case c.owner == m:
+					// A package's private copy is a convenience; another package's library is what the vendor's stack is for.
+					p.note("%s may run on Debian's %s, which Debian's %s loads before the package's own", m.name(), c.soname, c.rival)
+				default:
+					p.report(m.name(), "%s of %s loads Debian's %s first, which may bring Debian's %s in place of that of %s; leave the package out with --exclude",
+						file.Path, m.name(), c.rival, c.soname, c.owner.name())
 				}
-				p.report(m.name(), "%s of %s loads Debian's %s first, which may bring Debian's %s in place of that of %s; leave the package out with --exclude",
-					file.Path, m.name(), lost.by, lost.soname, lost.owner.name())
 			}
 		}
 		if l.err != nil {
 			return l.err
+		}
+		if len(rivals) > 0 {
+			p.note("%s runs Debian's %s on the bundle's %s; only running it shows that they fit", m.name(), enumerate(sortedSet(rivals)), enumerate(sortedSet(ours)))
 		}
 	}
 	return nil

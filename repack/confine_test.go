@@ -84,6 +84,16 @@ func TestFilesBelowALinkGoWhereItLeads(test *testing.T) {
 	testenv.Contains(t, t.leftOut(), "frozen: it ships /opt/v/system, but mofed-links makes /opt/v/system a link", "looped: ")
 }
 
+func TestOurOwnLinkGivesWayToADirectory(test *testing.T) {
+	t := newFixture(test)
+	t.recipes = "{match: [frozen], reason: r, frozen: true}"
+	t.vendor("reader", debtest.Text("/usr/share/data/set", "x"), t.elf("/opt/reader", elftest.Library{Strings: []string{"/usr/share/data/set"}}))
+	t.vendor("frozen", plainFiles("/usr/share/data/set/a /usr/share/data/set/b")...)
+	t.repack()
+	t.ours("mofed-frozen").wantTree("/usr/share/data/set/a", "/usr/share/data/set/b")
+	t.equal("dropped", t.ours("mofed-reader").changes(ConfinedFile), "/usr/share/data/set")
+}
+
 func TestNoLinkTakesThePlaceOfASharedDirectory(test *testing.T) {
 	t := newFixture(test)
 	t.recipes = "{match: [frozen], reason: r, frozen: true}"

@@ -84,6 +84,11 @@ func (d *draft) excludes(other *draft) bool {
 	return d != other && (conflicts(d, other) || conflicts(other, d))
 }
 
+// addsLink reports whether a path is a link that only keeps an old path working.
+func (d *draft) addsLink(name string) bool {
+	return !d.recipes.Places(name) && slices.ContainsFunc(d.added, func(file FilePlan) bool { return file.Path == name && file.Link != "" })
+}
+
 // refuseWritingThroughLinks settles what followLinks could not: frozen files, and links that our own moves and additions put in the way.
 func (p *planner) refuseWritingThroughLinks() {
 	linkers := map[string][]*draft{}
@@ -102,7 +107,14 @@ func (p *planner) refuseWritingThroughLinks() {
 			}
 			for ; dir != "/"; dir = path.Dir(dir) {
 				for _, linker := range linkers[dir] {
-					if linker != d && !linker.excludes(d) {
+					switch {
+					case linker == d || linker.excludes(d):
+					case d.addsLink(file.Path):
+						d.withhold(file.Path, "below a link of "+linker.name)
+					case linker.addsLink(dir):
+						linker.withhold(dir, "where "+d.name+" has a directory")
+						linkers[dir] = slices.DeleteFunc(slices.Clone(linkers[dir]), func(other *draft) bool { return other == linker })
+					default:
 						d.leaveOut(false, "it ships %s, but %s makes %s a link", file.Path, linker.name, dir)
 					}
 				}

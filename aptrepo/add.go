@@ -18,6 +18,8 @@ type Content struct {
 	Manifest []byte
 	// Proof holds sentences for index.html that say what was proved of the packages.
 	Proof []string
+	// Trial is nil if the packages had none.
+	Trial *Trial
 }
 
 // Add publishes a build. Its revision is the one from NextRevision.
@@ -37,6 +39,9 @@ func (r *Repository) Add(ctx context.Context, build Build, content Content) erro
 		entry := build.entry()
 		entry.Published = c.next.Date
 		if record.Manifest, err = c.putReleaseFile(entry, "manifest.json", content.Manifest); err != nil {
+			return err
+		}
+		if record.Trial, err = c.encodeTrial(content.Trial); err != nil {
 			return err
 		}
 		lists := &repostore.FileLists{Format: repostore.Format, Paths: map[string][]string{}}

@@ -33,6 +33,7 @@ type pageRelease struct {
 	*repostore.Record
 	Packages    []repostore.Package // the record's, and the keyring
 	Suggestions []Suggestion
+	Trial       *storedTrial
 	// Newest marks the release that apt installs from its suite.
 	Newest bool
 }
@@ -61,7 +62,7 @@ func (c *change) page(base string) ([]byte, error) {
 			return nil, err
 		}
 		target := [2]string{release.Suite, release.Architecture}
-		shown := pageRelease{Release: release, Record: record, Packages: offering(c.next, record), Newest: !seen[target]}
+		shown := pageRelease{Release: release, Record: record, Packages: offering(c.next, record), Trial: trialOf(record), Newest: !seen[target]}
 		var names []string
 		for _, p := range record.Packages {
 			names = append(names, p.Name)

@@ -23,6 +23,7 @@ func commands() []*cli.Command {
 		buildCommand(),
 		inspectCommand(),
 		checkCommand(),
+		trialCommand(),
 		migrateCommand(),
 		repoCommand(),
 		publishCommand(),

@@ -2,6 +2,7 @@ package repostore
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 )
@@ -15,6 +16,8 @@ type Record struct {
 	Manifest File      `json:"manifest"`
 	// Contents holds a FileLists. It is large, and only needed to write indexes.
 	Contents File `json:"contents"`
+	// Trial is the result of the last one. It states a format of its own.
+	Trial json.RawMessage `json:"trial,omitempty"`
 }
 
 // Package is a binary package in the pool.

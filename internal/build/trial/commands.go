@@ -1,0 +1,74 @@
+package trial
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	"mofedeb/aptrepo"
+)
+
+const (
+	// usersPath is root's on a stock system: nobody has opted in to the vendor's commands.
+	usersPath = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+	commandLimit = 5 * time.Second
+	// secondLimit is for a command that was too slow in only one root, which a busy machine can cause.
+	secondLimit = time.Minute
+)
+
+// commands lists a package's commands: its programs in each bin and sbin, and the links to them.
+func (m *member) commands(installed tree) (files []string) {
+	for _, file := range m.files {
+		dir := path.Base(path.Dir(file.Path))
+		if e := installed[file.Path]; (dir == "bin" || dir == "sbin") && (e.executable() || e.kind == symlink) {
+			files = append(files, file.Path)
+		}
+	}
+	return files
+}
+
+func (t *trial) runCommands(ctx context.Context, n node, vendor *node, e exercise) error {
+	var probes []*probe
+	for _, option := range []string{"--help", "--version"} {
+		for _, m := range e.untried {
+			for _, file := range m.commands(e.tree) {
+				probes = append(probes, &probe{member: m, file: file, args: func(file string) []string { return []string{usersPath, file, option} }})
+			}
+		}
+	}
+	t.Progress.Step("Running %d commands with --help and --version", len(probes)/2)
+	if err := t.runProbes(ctx, n, vendor, probes, commandLimit); err != nil {
+		return err
+	}
+	slow := slices.DeleteFunc(slices.Clone(probes), func(p *probe) bool { return !p.vendor.ran || p.ours.timedOut() == p.vendor.timedOut() })
+	if err := t.runProbes(ctx, n, vendor, slow, secondLimit); err != nil {
+		return err
+	}
+	t.report.count(checkCommands, len(probes)/2)
+
+	judge := commandJudge{external: e.installed.external(), moved: map[string]bool{}}
+	for _, m := range t.members {
+		for _, from := range m.moved {
+			judge.moved[from] = !e.tree.has(from)
+		}
+	}
+	// A command is reported once, however many of its options and links show the fault.
+	reported := map[string]bool{}
+	for _, p := range probes {
+		v := judge.verdict(p.ours, p.vendor)
+		key := fmt.Sprint(p.member.Name, path.Base(p.file), v.status)
+		if v.status == aptrepo.TrialOK || reported[key] {
+			continue
+		}
+		reported[key] = true
+		remedy := ""
+		if v.status == aptrepo.TrialFail {
+			remedy = t.remedy()
+		}
+		t.report.add(checkCommands, v.status, remedy, "%s: %s %s %s", p.member.Name, p.file, p.args(p.file)[2], v.story)
+	}
+	return nil
+}

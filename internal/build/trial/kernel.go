@@ -1,0 +1,69 @@
+package trial
+
+import (
+	"context"
+	"path"
+	"strings"
+
+	"mofedeb/aptrepo"
+	"mofedeb/internal/debian/fspath"
+	"mofedeb/internal/driver/dkms"
+)
+
+const remedyKernel = "Take a later release or an earlier kernel, or stay on Debian's own driver (docs/gpudirect.md)."
+
+// dkmsSources lists the directories that DKMS compiles a package's modules from.
+func (m *member) dkmsSources() (dirs []string) {
+	for _, file := range m.files {
+		if dkms.IsConf(file.Path) {
+			dirs = append(dirs, path.Dir(file.Path))
+		}
+	}
+	return dirs
+}
+
+// installKernel installs the driver's packages, whose scripts compile it. After a failure it takes them out again.
+func (t *trial) installKernel(ctx context.Context, n node, kernel members) bool {
+	t.Progress.Step("Installing the driver, and compiling it for %s, which can take half an hour", t.Kernel)
+	output, err := n.run(ctx, offer(currentShelf)+aptInstall, kernel.names()...)
+	if err == nil {
+		return true
+	}
+	logged := false
+	for _, m := range kernel {
+		if log, err := n.run(ctx, `cat "/var/log/$1"/*.log`, m.Name); err == nil {
+			logged = true
+			t.report.add(checkKernel, aptrepo.TrialFail, remedyKernel, "%s: dkms build fails for %s:%s", m.Name, t.Kernel, "\n"+dkms.FirstError(log))
+		}
+	}
+	if !logged {
+		t.report.add(checkKernel, aptrepo.TrialFail, remedyRecipe, "apt-get install of the driver fails:%s", dpkgsComplaint(output))
+	}
+	if output, err := n.run(ctx, `dpkg --purge "$@"`, kernel.names()...); err != nil {
+		t.report.add(checkPurge, aptrepo.TrialFail, remedyRecipe, "A driver that did not compile cannot be purged:%s", dpkgsComplaint(output))
+	}
+	return false
+}
+
+// judgeModules checks that each DKMS package has built something, and returns the names of the modules.
+func (t *trial) judgeModules(ours members, installed tree) (modules []string) {
+	built := map[string][]string{} // by source directory
+	for _, file := range installed.paths() {
+		if ok, _ := path.Match("/var/lib/dkms/*/*/*/*/module/*.ko*", file); ok {
+			version := path.Join(file, "../../../..")
+			source := fspath.LinkTarget(version+"/source", installed[version+"/source"].content)
+			name, _, _ := strings.Cut(path.Base(file), ".ko")
+			built[source] = append(built[source], name)
+		}
+	}
+	for _, m := range ours {
+		for _, source := range m.dkmsSources() {
+			if len(built[source]) == 0 {
+				t.report.add(checkKernel, aptrepo.TrialFail, remedyKernel, "%s: DKMS builds no module from %s for %s.", m.Name, source, t.Kernel)
+			}
+			modules = append(modules, built[source]...)
+		}
+	}
+	t.report.count(checkKernel, len(modules))
+	return modules
+}

@@ -31,6 +31,9 @@ func scanError(file, name string, err error) error {
 	if errors.As(err, &local) || errors.Is(err, context.Canceled) {
 		return fmt.Errorf("cannot unpack %s: %w", file, err)
 	}
+	if errors.Is(err, deb.ErrLimit) {
+		return fmt.Errorf("%s %w; no real package is like that, so check where it came from, or pass --exclude %s", file, err, name)
+	}
 	return fmt.Errorf("cannot read %s: %w; download the bundle again, or pass --exclude %s", file, err, name)
 }
 

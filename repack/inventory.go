@@ -77,8 +77,9 @@ func Scan(ctx context.Context, debs []string, workDir string, progress Progress)
 		}
 		return 0 // scanning it reports the fault
 	}
+	allowed := newBudget(len(debs), sizeOf)
 	err = largestFirst(ctx, len(debs), sizeOf, progress, func(ctx context.Context, i int) (string, error) {
-		scanned, err := scanPackage(ctx, debs[i], filepath.Join(dir, fmt.Sprint(i)))
+		scanned, err := scanPackage(ctx, debs[i], filepath.Join(dir, fmt.Sprint(i)), allowed)
 		if err != nil {
 			return "", err
 		}
@@ -161,7 +162,7 @@ func largestFirst(ctx context.Context, count int, size func(int) int64, progress
 	return group.Wait()
 }
 
-func scanPackage(ctx context.Context, path, spoolPath string) (*vendorPackage, error) {
+func scanPackage(ctx context.Context, path, spoolPath string, allowed *budget) (*vendorPackage, error) {
 	archive, err := deb.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %w; download the bundle again", err)
@@ -184,16 +185,19 @@ func scanPackage(ctx context.Context, path, spoolPath string) (*vendorPackage, e
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(vendor.spoolPayload(ctx, archive, spool), spool.close()); err != nil {
+	if err := cmp.Or(vendor.spoolPayload(ctx, archive, spool, allowed), spool.close()); err != nil {
 		return nil, scanError(filepath.Base(path), vendor.name, err)
 	}
 	return vendor, vendor.readFacts()
 }
 
-func (v *vendorPackage) spoolPayload(ctx context.Context, archive *deb.Package, spool *spooler) error {
+func (v *vendorPackage) spoolPayload(ctx context.Context, archive *deb.Package, spool *spooler, allowed *budget) error {
 	conffiles := archive.Conffiles()
 	byPath := map[string]*vendorFile{}
 	return archive.Walk(func(entry deb.Entry, content io.Reader) (err error) {
+		if err := allowed.charge(entry); err != nil {
+			return err
+		}
 		if earlier := byPath[entry.Path]; earlier != nil {
 			if earlier.Kind == deb.Directory && entry.Kind == deb.Directory {
 				return nil

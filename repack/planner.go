@@ -14,6 +14,7 @@ import (
 	"mofedeb/internal/codec"
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/debiandoc"
 	"mofedeb/internal/debian/fspath"
 	"mofedeb/internal/debian/maintscript"
 	"mofedeb/recipes"
@@ -161,7 +162,7 @@ func (p *planner) completeOptions(inventory *Inventory) error {
 	case p.Compression != string(codec.Zstd) && p.Compression != string(codec.XZ):
 		return fmt.Errorf("unknown compression %q; use zstd or xz", p.Compression)
 	}
-	return control.CheckVersion(p.Release)
+	return cmp.Or(debiandoc.CheckMaintainer(p.Maintainer), control.CheckVersion(p.Release))
 }
 
 // ourVersion appends our suffix. A dotted one would misorder 4.0 and 4.0.105.

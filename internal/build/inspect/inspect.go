@@ -67,7 +67,7 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		return nil, err
 	}
 	defer release.Close()
-	for _, warning := range release.Warnings {
+	for _, warning := range append(book.Warnings(), release.Warnings...) {
 		options.Progress.Warn("%s", warning)
 	}
 	paths, err := debPaths(release)

@@ -1,6 +1,7 @@
 package aptrepo
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -40,7 +41,7 @@ func (r *Repository) Diff(from, to Build) ([]Change, error) {
 		if before.File == after.File {
 			continue
 		}
-		change := Change{Package: name, From: before.Version, To: after.Version, Rebuilt: vendorVersion(before.Version) == vendorVersion(after.Version)}
+		change := Change{Package: name, From: before.Version, To: after.Version, Rebuilt: vendorVersion(before) == vendorVersion(after)}
 		if after.Version != "" {
 			change.Scripts = diffScripts(before.VendorScripts, after.VendorScripts)
 		}
@@ -49,9 +50,9 @@ func (r *Repository) Diff(from, to Build) ([]Change, error) {
 	return changes, nil
 }
 
-func vendorVersion(version string) string {
-	vendor, _, _ := strings.Cut(version, "+mofedeb")
-	return vendor
+func vendorVersion(p repostore.Package) string {
+	vendor, _, _ := strings.Cut(p.Version, "+mofedeb")
+	return cmp.Or(field(p, "Mofedeb-Vendor-Version"), vendor)
 }
 
 func diffScripts(before, after map[string]string) map[string]string {

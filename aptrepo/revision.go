@@ -15,6 +15,7 @@ import (
 // Within a suite no revision is given out twice, and revisions are ordered like their upstream
 // versions. So where two releases share a vendor version, their files differ in name and the newer
 // release's wins, even if the older was built later: that one gets a revision such as 0.1 or 1.1.
+// A later suite catches up with the revisions of an earlier one, so that nodes can upgrade from one to the other.
 func (r *Repository) NextRevision(build Build) (revision string, present bool, err error) {
 	build.Revision = "1"
 	if err := build.entry().Validate(); err != nil {
@@ -28,7 +29,30 @@ func (r *Repository) NextRevision(build Build) (revision string, present bool, e
 			break
 		}
 	}
-	return between(r.revisionBounds(build)).String(), false, nil
+	lower, upper := r.revisionBounds(build)
+	next := between(lower, upper)
+	for _, entry := range r.catalog.Releases {
+		upgradesToIt := entry.Architecture == build.Architecture && control.CompareSuites(entry.Suite, build.Suite) < 0 && control.CompareVersions(entry.Version, build.Version) <= 0
+		if taken := parseRevision(entry.Revision); upgradesToIt && slices.Compare(taken, next) > 0 && (upper == nil || slices.Compare(taken, upper) < 0) {
+			next = taken
+		}
+	}
+	return next.String(), false, nil
+}
+
+// Versions returns the highest version of each package of a build, by name. The build may be pruned.
+func (r *Repository) Versions(build Build) (map[string]string, error) {
+	record, err := r.record(build)
+	if err != nil {
+		return nil, err
+	}
+	versions := map[string]string{}
+	for _, p := range record.Packages {
+		if versions[p.Name] == "" || control.CompareVersions(p.Version, versions[p.Name]) > 0 {
+			versions[p.Name] = p.Version
+		}
+	}
+	return versions, nil
 }
 
 // revisionBounds returns the revisions that build's must lie strictly between; nil is no bound.

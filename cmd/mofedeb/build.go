@@ -10,6 +10,7 @@ import (
 	"mofedeb/internal/buildinfo"
 	"mofedeb/internal/debian/debiandoc"
 	"mofedeb/internal/progress"
+	"mofedeb/internal/text/glob"
 	"mofedeb/repack"
 )
 
@@ -27,7 +28,8 @@ func buildCommand() *cli.Command {
 			&cli.StringFlag{Name: "out", Usage: "the repository's `DIR`"},
 			&cli.StringFlag{Name: "arch", Usage: "the `ARCHITECTURE` to build for", DefaultText: "the bundle's"},
 			&cli.StringFlag{Name: "release", Usage: "publish it as the upstream `VERSION`, such as 24.10-1.1.4.0", DefaultText: "the bundle's"},
-			&cli.BoolFlag{Name: "strict", Usage: "fail if a package cannot be installed, or no recipe accounts for a vendor's script", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "strict", Usage: "fail if a package cannot be installed or has gone since the previous build, or no recipe accounts for a vendor's script", DisableDefaultText: true},
+			&cli.StringSliceFlag{Name: "allow-removal", Usage: "with --strict, accept that the previous build's packages that match `GLOB` have gone"},
 			&cli.StringSliceFlag{Name: "recipes", Usage: "read further recipes from `DIR`"},
 			&cli.StringFlag{Name: "prefix", Value: repack.DefaultPrefix, Usage: "install the vendor's programs and libraries under `DIR`"},
 			&cli.StringFlag{Name: "compression", Usage: "compress packages with `FORMAT`, zstd or xz", DefaultText: "zstd; xz with a prefix under /usr/lib"},
@@ -64,7 +66,7 @@ func buildOptions(c *cli.Context, report *progress.Reporter) (options pipeline.O
 	options = pipeline.Options{
 		Bundle: c.Args().First(), Out: c.String("out"), Release: c.String("release"), Debian: debianSource(c, report),
 		Repack:     repack.Options{Prefix: c.String("prefix"), Compression: c.String("compression"), Maintainer: c.String("maintainer")},
-		RecipeDirs: c.StringSlice("recipes"), With: withPackages(c), Strict: c.Bool("strict"), Progress: report,
+		RecipeDirs: c.StringSlice("recipes"), With: withPackages(c), Strict: c.Bool("strict"), AllowRemoval: c.StringSlice("allow-removal"), Progress: report,
 		Tool: toolOptions(c.String("tool")),
 	}
 	if !slices.Contains([]string{"", "zstd", "xz"}, options.Repack.Compression) {
@@ -72,6 +74,9 @@ func buildOptions(c *cli.Context, report *progress.Reporter) (options pipeline.O
 	}
 	if err := debiandoc.CheckMaintainer(options.Repack.Maintainer); err != nil {
 		return options, usagef(c, "--maintainer: %v", err)
+	}
+	if err := glob.Check(options.AllowRemoval...); err != nil {
+		return options, usagef(c, "--allow-removal: %v", err)
 	}
 	if options.Release != "" && !regexp.MustCompile(`^\d+(\.\d+)*(-\d+(\.\d+)*)?$`).MatchString(options.Release) {
 		return options, usagef(c, "--release must be a version such as 24.10-1.1.4.0")

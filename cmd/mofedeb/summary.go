@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"mofedeb/aptrepo"
+	"mofedeb/internal/build/manifest"
 	"mofedeb/internal/build/pipeline"
 	"mofedeb/internal/debian/fspath"
 	"mofedeb/internal/text/wordwrap"
@@ -35,6 +36,7 @@ func printSummary(w io.Writer, result *pipeline.Result, options pipeline.Options
 		leftOut = append(leftOut, remark{out.Vendor, out.Reason})
 	}
 	printGrouped(w, "Left out", leftOut)
+	printGone(w, result.Gone)
 	var members []string
 	for _, lost := range changesOf(result, repack.LostMember, func(c repack.Change) string { return c.Subject }) {
 		members = append(members, lost.text)
@@ -60,6 +62,18 @@ func printSummary(w io.Writer, result *pipeline.Result, options pipeline.Options
 			fmt.Fprintf(w, "sudo apt install %-20s # %s\n", suggestion.Package, suggestion.Purpose)
 		}
 	}
+}
+
+func printGone(w io.Writer, gone []manifest.Gone) {
+	var rows []remark
+	for _, p := range gone {
+		if p.Heirs == "" {
+			rows = append(rows, remark{p.Package, "last in " + p.LastIn + "; apt full-upgrade removes them from the nodes, and apt upgrade holds those nodes back"})
+		} else {
+			rows = append(rows, remark{p.Package, "absorbed by " + p.Heirs + "; an empty package leads there"})
+		}
+	}
+	printGrouped(w, "Gone since the previous build", rows)
 }
 
 func printMoves(w io.Writer, result *pipeline.Result, prefix string) {

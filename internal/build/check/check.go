@@ -12,6 +12,7 @@ import (
 	"mofedeb/aptrepo"
 	"mofedeb/internal/build/manifest"
 	"mofedeb/internal/build/prebuilt"
+	"mofedeb/internal/build/succession"
 	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/debian/system"
 	"mofedeb/internal/progress"
@@ -39,6 +40,8 @@ type Result struct {
 type Release struct {
 	Build aptrepo.Build   `json:"build"`
 	Proof *resolver.Proof `json:"proof"`
+	// PinnedOnly are its packages that the newest release lacks. A node cannot install them without a pin.
+	PinnedOnly []string `json:"pinned_only,omitempty"`
 }
 
 // Run proves the releases that a repository offers for a suite.
@@ -90,8 +93,12 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 		if err := prebuilt.Audit(repository, suite, release.Build, newest, proof); err != nil {
 			return nil, err
 		}
+		pinnedOnly, err := succession.Audit(repository, release.Build, proof)
+		if err != nil {
+			return nil, err
+		}
 		result.OK = result.OK && len(proof.Problems) == 0
-		result.Releases = append(result.Releases, Release{release.Build, proof})
+		result.Releases = append(result.Releases, Release{release.Build, proof, pinnedOnly})
 	}
 	return result, nil
 }

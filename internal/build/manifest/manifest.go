@@ -4,6 +4,8 @@ package manifest
 import (
 	"encoding/json"
 	"fmt"
+	"path"
+	"slices"
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/build/sourcebuild"
@@ -27,6 +29,7 @@ type Manifest struct {
 	// Packages list only the files that were moved, edited or added.
 	Packages []Package         `json:"packages"`
 	LeftOut  []repack.LeftOut  `json:"left_out"`
+	Gone     []Gone            `json:"gone,omitempty"`
 	Debian   resolver.Coverage `json:"debian"`
 	Proof    *resolver.Proof   `json:"proof"`
 }
@@ -49,6 +52,36 @@ type Package struct {
 	repack.PackagePlan
 	SHA256 string `json:"sha256"`
 	Size   int64  `json:"size"`
+	// Paths are all of its files and links, and with a closing slash its empty directories.
+	// Later builds need them for as long as a node may run this one, also after it is pruned.
+	Paths []string `json:"paths,omitempty"`
+}
+
+// Gone is a package of the previous build that this one does not have.
+type Gone struct {
+	Package string `json:"package"`
+	Vendor  string `json:"vendor,omitempty"`
+	LastIn  string `json:"last_in"` // the previous build's release
+	// Heirs are the packages that took its place, as a Depends field. An empty package of its name leads to them.
+	Heirs string `json:"heirs,omitempty"`
+}
+
+// Describe makes the record of a written package.
+func Describe(plan repack.PackagePlan, written repack.Written) Package {
+	plan.Files = slices.DeleteFunc(slices.Clone(plan.Files), func(file repack.FilePlan) bool { return !file.Changed() })
+	p := Package{PackagePlan: plan, SHA256: written.SHA256, Size: written.Size}
+	parents := map[string]bool{"/": true}
+	for _, file := range written.Package.Files {
+		parents[path.Dir(file.Path)] = true
+	}
+	for _, file := range written.Package.Files {
+		if !file.Dir {
+			p.Paths = append(p.Paths, file.Path)
+		} else if !parents[file.Path] {
+			p.Paths = append(p.Paths, file.Path+"/")
+		}
+	}
+	return p
 }
 
 // Parse reads a stored manifest.

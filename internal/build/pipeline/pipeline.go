@@ -34,8 +34,10 @@ type Options struct {
 	RecipeDirs []string
 	// With names the Debian packages to prove against; nil means the default ones.
 	With []string
-	// Strict fails the build if a package cannot be installed, or a script is dropped.
+	// Strict fails the build if a package cannot be installed, a script is dropped, or a package of the previous build is missing.
 	Strict bool
+	// AllowRemoval holds globs on the names, ours or the vendor's, of packages that Strict lets go missing.
+	AllowRemoval []string
 	// Compile holds the user's choices for a source bundle; the rest comes from the other options.
 	Compile sourcebuild.Options
 	// Sources also publishes a source package for each package.

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mofedeb/aptrepo"
+	"mofedeb/internal/build/manifest"
 	"mofedeb/internal/codec"
 	"mofedeb/repack"
 	"mofedeb/resolver"
@@ -26,6 +27,7 @@ type scanned struct {
 type planned struct {
 	scanned
 	plan    *repack.Plan
+	gone    []manifest.Gone
 	refused map[string]string // why Debian's archive would not take these vendor packages
 	build   aptrepo.Build
 	present bool // the repository holds the result of this very plan
@@ -82,7 +84,7 @@ func merged(all ...map[string]string) map[string]string {
 	return union
 }
 
-// plan decides what becomes of each package but the refused, and takes the revision that the repository gives to that.
+// plan decides what becomes of each package but the refused, and fits that to the repository's history.
 func (b scanned) plan(ctx context.Context, refused map[string]string) (planned, error) {
 	b.Progress.Step("Planning for Debian %s (%s)", b.release.Suite, b.release.Architecture)
 	plan, err := repack.NewPlan(ctx, b.inventory, b.book, b.suite, b.repackOptions(refused))
@@ -95,20 +97,7 @@ func (b scanned) plan(ctx context.Context, refused map[string]string) (planned, 
 	if misplaced := b.misplaced(plan); len(misplaced) > 0 {
 		return b.plan(ctx, merged(refused, misplaced))
 	}
-	build, present, err := b.revise(digest(b.identity(), plan.Packages))
-	if err != nil {
-		return planned{}, err
-	}
-	plan, err = plan.WithRevision(build.Revision)
-	return planned{b, plan, refused, build, present}, err
-}
-
-// revise returns the build that a plan's fingerprint stands for, and whether the repository holds it.
-func (b job) revise(fingerprint string) (build aptrepo.Build, present bool, err error) {
-	build = b.release
-	build.Fingerprint = fingerprint
-	build.Revision, present, err = b.repository.NextRevision(build)
-	return build, present, err
+	return b.fit(plan, refused)
 }
 
 func (b planned) write(ctx context.Context) (written, error) {

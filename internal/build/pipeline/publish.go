@@ -67,11 +67,10 @@ func (b proved) manifest() manifest.Manifest {
 			SHA256: b.bundle.SHA256, Distribution: b.bundle.Distribution, Signed: b.bundle.Signed, Signer: b.bundle.Signer,
 			Packages: b.vendorHashes(), Excluded: b.bundle.Excluded, Sources: withoutCache(b.compiled),
 		},
-		LeftOut: b.plan.LeftOut, Debian: b.suite.Coverage(), Proof: b.proof,
+		LeftOut: b.plan.LeftOut, Gone: b.gone, Debian: b.suite.Coverage(), Proof: b.proof,
 	}
 	for i, p := range b.plan.Packages {
-		p.Files = slices.DeleteFunc(slices.Clone(p.Files), func(file repack.FilePlan) bool { return !file.Changed() })
-		record.Packages = append(record.Packages, manifest.Package{PackagePlan: p, SHA256: b.packages[i].SHA256, Size: b.packages[i].Size})
+		record.Packages = append(record.Packages, manifest.Describe(p, b.packages[i]))
 	}
 	return record
 }

@@ -61,7 +61,7 @@ func (s *syncer) buildOptions(job Job, digest string) pipeline.Options {
 			Exclude: follow.Exclude, AllowForeign: follow.AllowForeign, SHA256: digest, VendorKeys: config.VendorKeys, CacheLimit: s.CacheLimit,
 		},
 		Repack: repack.Options{Prefix: config.Prefix, Maintainer: config.Maintainer},
-		With:   follow.With, Strict: follow.Strict, RedistributableOnly: follow.RedistributableOnly,
+		With:   follow.With, Strict: follow.Strict, AllowRemoval: follow.AllowRemoval, RedistributableOnly: follow.RedistributableOnly,
 	}
 	if config.Recipes != "" {
 		options.RecipeDirs = []string{config.Recipes}

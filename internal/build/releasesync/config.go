@@ -47,6 +47,7 @@ type Follow struct {
 	With                []string `yaml:"with"`
 	RedistributableOnly bool     `yaml:"redistributable-only"`
 	Strict              bool     `yaml:"strict"`
+	AllowRemoval        []string `yaml:"allow-removal"`
 
 	name upstream.Name
 }

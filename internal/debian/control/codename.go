@@ -1,5 +1,7 @@
 package control
 
+import "cmp"
+
 var majorVersions = map[string]string{"buster": "10", "bullseye": "11", "bookworm": "12", "trixie": "13", "forky": "14", "duke": "15"}
 
 // MajorVersion returns "12" for bookworm, and "" for what is not the code name of a Debian release.
@@ -13,4 +15,9 @@ func CodeName(majorVersion string) string {
 		}
 	}
 	return ""
+}
+
+// CompareSuites orders suites by age. Those with no number, such as sid, come last.
+func CompareSuites(a, b string) int {
+	return cmp.Or(cmp.Compare(cmp.Or(MajorVersion(a), "sid"), cmp.Or(MajorVersion(b), "sid")), cmp.Compare(a, b))
 }

@@ -1,0 +1,80 @@
+package succession
+
+import (
+	"cmp"
+	"embed"
+	"maps"
+	"slices"
+	"strings"
+
+	"mofedeb/internal/debian/maintscript"
+)
+
+//go:embed sh
+var shell embed.FS
+
+// A step is something that a package's scripts do to one path, on the way from or to certain versions.
+type step struct {
+	kind        stepKind
+	path, other string
+}
+
+type stepKind int
+
+// Conffiles come first: they may be all that keeps a directory from becoming a link.
+const (
+	removeConffile stepKind = iota
+	moveConffile
+	becomeLink
+	leaveLink
+	returnToLink
+)
+
+// steps holds each package's steps, with the versions that call for them.
+type steps map[*successor]map[step][]string
+
+func (s steps) add(p *successor, one step, version string) {
+	if s[p] == nil {
+		s[p] = map[step][]string{}
+	}
+	if !slices.Contains(s[p][one], version) {
+		s[p][one] = append(s[p][one], version)
+	}
+}
+
+func (s steps) writeScripts() {
+	for p, own := range s {
+		for _, one := range slices.SortedFunc(maps.Keys(own), func(a, b step) int {
+			return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.path, b.path), cmp.Compare(a.other, b.other))
+		}) {
+			p.scripts.Add(one.scripts(own[one]))
+		}
+	}
+}
+
+func (s step) scripts(versions []string) maintscript.Set {
+	path, other := maintscript.Quote(s.path), maintscript.Quote(s.other)
+	if s.kind == removeConffile || s.kind == moveConffile {
+		action := "rm_conffile " + path
+		if s.kind == moveConffile {
+			action = "mv_conffile " + path + " " + other
+		}
+		call := []string{"dpkg-maintscript-helper " + action + ` -- "$@"`}
+		return maintscript.Set{Preinst: call, Postinst: call, Postrm: call}
+	}
+	// dpkg-maintscript-helper's own switches know no downgrade, and fail on a directory that packages share.
+	var upgrades []string
+	for _, version := range versions {
+		upgrades = append(upgrades, maintscript.Quote("upgrade "+version))
+	}
+	fill := strings.NewReplacer("@PATH@", path, "@TARGET@", other, "@UPGRADES@", strings.Join(upgrades, " | "))
+	name := map[stepKind]string{becomeLink: "become-link", leaveLink: "leave-link", returnToLink: "return-to-link"}[s.kind]
+	snippet := func(script string) []string {
+		text, err := shell.ReadFile("sh/" + name + "." + script)
+		if err != nil {
+			return nil // this step has no part in that script
+		}
+		return []string{fill.Replace(string(text))}
+	}
+	return maintscript.Set{Preinst: snippet("preinst"), Postinst: snippet("postinst"), Prerm: snippet("prerm"), Postrm: snippet("postrm")}
+}

@@ -39,7 +39,7 @@ func oneOfTwoKernelsFails(n *node) {
 	second := n.secondKernel()
 	// The first kernel in the alphabet fails, and the other is still built.
 	n.Run("touch /etc/standin/break-ofed-" + n.kernel)
-	n.want(n.fail("apt-get -qy install "+ofed+" "+iser), "FAILED for "+n.kernel)
+	n.want(n.fail("apt-get -qy install "+ofed+" "+iser), "FAILED for "+n.kernel, "    core.c:5:2: error: #error")
 	n.want(n.Run("cat /var/log/mofed-kernel-dkms/*"), "does not support this kernel")
 	n.module(second, "ib_core")
 	if headers := n.Run("ls /usr/src/ofa_kernel/x86_64"); headers != second+"\n" {
@@ -97,6 +97,7 @@ func TestDriverPackages(t *testing.T) {
 	n := newNode(t, shelve(t))
 	n.then("life cycle", lifeCycle)
 	n.then("one of two kernels fails", oneOfTwoKernelsFails)
+	n.then("source fixes", sourceFixes)
 	n.then("nothing to build", nothingToBuild)
 	n.then("old adapter", oldAdapter)
 	n.then("vendor's leftovers", vendorLeftovers)
@@ -116,6 +117,7 @@ func TestUnderDKMS32(t *testing.T) {
 	t.Parallel()
 	n := newDKMS32Node(t)
 	n.then("life cycle", lifeCycle)
+	n.then("source fixes", sourceFixes)
 	n.then("driver first", func(n *node) {
 		n.install(gpu)
 		n.wantStub()

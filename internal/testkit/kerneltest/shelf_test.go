@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/testvm/standin"
 	"mofedeb/recipes"
@@ -23,7 +24,7 @@ func shelveFor(t *testing.T, suite string) string {
 		return path
 	}
 	for _, release := range []string{"24.04", "24.10"} {
-		repackOFED(t, suite, release, dir(release))
+		repackInto(t, suite, release, dir(release), standin.OFED(t, release))
 	}
 	for _, driver := range []struct {
 		pkg   string
@@ -39,15 +40,15 @@ func shelveFor(t *testing.T, suite string) string {
 	return shelf
 }
 
-func repackOFED(t *testing.T, suiteName, release, dir string) {
+func repackInto(t *testing.T, suiteName, release, dir string, specs []deb.Spec, recipeDirs ...string) {
 	var debs []string
-	for _, spec := range standin.OFED(t, release) {
+	for _, spec := range specs {
 		debs = append(debs, debtest.Save(t, t.TempDir(), spec))
 	}
 	// The real apt judges the relations, so a list of names will do for Debian.
 	suite, err := resolver.NewSuite(suiteName, "amd64", standin.DebianIndex(), map[string][]string{})
 	must(t, err)
-	book, err := recipes.Load()
+	book, err := recipes.Load(recipeDirs...)
 	must(t, err)
 	inventory, err := repack.Scan(t.Context(), debs, t.TempDir(), nil)
 	must(t, err)

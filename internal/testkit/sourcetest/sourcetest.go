@@ -37,8 +37,8 @@ echo 'const char *sample_origin(void) { return "the sample library"; }' |
 	cc -xc -shared -fPIC -Wl,-soname,libibumad.so.3 -o debian/libibumad3/usr/lib/libibumad.so.3 -
 ln -s libibumad.so.3 debian/libibumad-dev/usr/lib/libibumad.so
 `},
-		// It sorts before the library it links, and runs hello without declaring so.
-		{name: "probe", buildDepends: "libibumad-dev", packages: []string{"probe"}, install: `
+		// It sorts before the library it links, and runs hello without declaring so. One of its packages stays empty.
+		{name: "probe", buildDepends: "libibumad-dev", packages: []string{"probe", "python3-probe"}, install: `
 test "$(wc -l </proc/net/route)" -le 1 # a heading, and no route
 test "$(id -u)" != 0
 hello

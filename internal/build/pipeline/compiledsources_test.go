@@ -1,0 +1,52 @@
+package pipeline_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"mofedeb/internal/testkit/sampletest"
+	"mofedeb/internal/testkit/sourcetest"
+	"mofedeb/internal/testkit/testenv"
+	"mofedeb/internal/testkit/testexe"
+	"mofedeb/internal/testkit/testroot"
+)
+
+func TestACompiledReleaseHasMetapackagesAndItsRealSource(t *testing.T) {
+	root, recipes := testroot.New(t, "bookworm", "build-essential", "fakeroot"), t.TempDir()
+	const recipe = `format: 1
+recipes:
+  - {match: [probe], reason: it runs hello, build: {depends: [hello]}}
+  - {match: [broken, addon], reason: it is hopeless, build: {skip: true}}`
+	if err := os.WriteFile(filepath.Join(recipes, "site.yaml"), []byte(recipe), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	options := sampletest.Options(t)
+	bundle, tarballs := sourcetest.Write(t, t.TempDir())
+	options.Bundle, options.RecipeDirs, options.With = bundle, []string{recipes}, []string{"libibumad-dev"}
+	options.Sources, options.Tool.Executable = true, testexe.Path(t)
+	result := mustBuild(t, options)
+	testenv.Contains(t, fmt.Sprint(result.Compiled), "broken: skipped: it is hopeless", "without python3-probe, which came out empty")
+
+	subscribe(root, options.Out)
+	root.Bind(filepath.Dir(tarballs[0]), "/vendor")
+	got := root.Run(`
+exec 3>&1 >&2
+apt-get -qq install mlnx-ofed-all-user-only
+if apt-cache show mofed-python3-probe; then exit 1; fi
+echo "published: $(/opt/mofed/bin/probe)" >&3
+
+mkdir /sources; cd /sources
+apt-get -qq build-dep mofed-probe
+apt-get -qq source mofed-libibumad3 mofed-libibumad-dev mofed-probe
+cmp mofed-umad_*.orig.tar.gz /vendor/umad_1.0.orig.tar.gz
+grep -x 'Source: umad' mofed-umad-*/debian/vendor/control
+for tree in */; do (cd "$tree" && dpkg-buildpackage --no-sign); done
+cd mofed-umad-*/
+sed -i 's/the sample library/an edited library/' install.sh
+dpkg-buildpackage --no-sign -b
+dpkg -i ../*.deb
+echo "rebuilt: $(/opt/mofed/bin/probe)" >&3`)
+	testenv.Contains(t, got, "published: the sample library", "rebuilt: an edited library")
+}

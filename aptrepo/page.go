@@ -67,7 +67,8 @@ func (c *change) page(base string) ([]byte, error) {
 		for _, p := range record.Packages {
 			names = append(names, p.Name)
 		}
-		shown.Suggestions = Suggest(names)
+		uncompilable := slices.ContainsFunc(record.Packages, func(p repostore.Package) bool { return field(p, "Mofedeb-Uncompilable") != "" })
+		shown.Suggestions = slices.DeleteFunc(Suggest(names), func(s Suggestion) bool { return s.Driver && uncompilable })
 		data.Offered = append(data.Offered, shown)
 		seen[target] = true
 	}

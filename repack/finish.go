@@ -133,6 +133,9 @@ func (p *planner) control(d *draft) control.Paragraph {
 		}
 		description += "\nThis is NVIDIA's " + d.vendor.name + ",\nrepacked to install beside Debian's own packages."
 	}
+	if i := slices.IndexFunc(d.changes, func(c Change) bool { return c.Kind == Uncompilable }); i >= 0 {
+		fields.Set("Mofedeb-Uncompilable", d.changes[i].Subject)
+	}
 	fields.Set("Description", description)
 	return fields
 }

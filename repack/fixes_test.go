@@ -101,7 +101,7 @@ func TestAHopelessDriverIsMarked(t *testing.T) {
 	} {
 		packages, err := planWith(t, standin.OFED(t, c.release), c.linux, c.recipe, repack.Options{})
 		driver := packages["mofed-kernel-dkms"]
-		marked, described := strings.Contains(fmt.Sprint(driver.Changes), string(repack.Uncompilable)), strings.Contains(driver.Control, "does not compile")
+		marked, described := strings.Contains(fmt.Sprint(driver.Changes), string(repack.Uncompilable)), strings.Contains(driver.Control, "Mofedeb-Uncompilable: Linux 6.")
 		if err != nil || driver.Name == "" || marked != c.hopeless || described != c.hopeless {
 			t.Errorf("%+v: marked %v, described %v, %v", c, marked, described, err)
 		}

@@ -8,8 +8,8 @@ import (
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/fspath"
+	"mofedeb/internal/elfinfo"
 	"mofedeb/recipes"
-	"mofedeb/resolver"
 )
 
 // libraryIndex knows the bundle's libraries.
@@ -110,7 +110,7 @@ func (p *planner) bind(file *placedFile, index libraryIndex) {
 			bound := boundLibrary{soname, path.Dir(library.plan.Path), index.follow(library)}
 			file.bundledLibraries = append(file.bundledLibraries, bound)
 			if facts := bound.file.content.elf; facts != nil {
-				missing = resolver.LacksVersion(facts.Defines, elf.Versions[soname])
+				missing = elfinfo.MissingVersion(facts.Defines, elf.Versions[soname])
 			}
 			runPath = appendNew(runPath, bound.dir)
 			if library.owner != d {

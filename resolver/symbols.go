@@ -3,11 +3,11 @@ package resolver
 import (
 	"context"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"mofedeb/internal/debian/control"
+	"mofedeb/internal/elfinfo"
 	"mofedeb/internal/text/glob"
 )
 
@@ -67,15 +67,6 @@ func (s *Suite) SymbolDepends(soname string, symbolVersions []string) (relation,
 	return relation + " (>= " + epoch + bound + ")", newest
 }
 
-// LacksVersion returns one of the needed symbol versions that a library does not define, or "".
-// The loader only warns of a library that defines none.
-func LacksVersion(defined, needed []string) string {
-	if i := slices.IndexFunc(needed, func(version string) bool { return !slices.Contains(defined, version) }); i >= 0 && len(defined) > 0 {
-		return needed[i]
-	}
-	return ""
-}
-
 func (p *prover) checkSymbols(ctx context.Context) error {
 	for _, m := range p.members {
 		l := p.loaderFor(m)
@@ -88,7 +79,7 @@ func (p *prover) checkSymbols(ctx context.Context) error {
 				p.check.Cases++
 				missing, holder := "", "Debian's"
 				if library.ours != nil {
-					missing, holder = LacksVersion(library.ours.Defines, versions), "that of "+library.ours.owner.name()
+					missing, holder = elfinfo.MissingVersion(library.ours.Defines, versions), "that of "+library.ours.owner.name()
 				} else if relation, newest := p.suite.SymbolDepends(needed, versions); !p.suite.Satisfies(relation) {
 					missing = newest
 				}

@@ -24,7 +24,7 @@ var (
 	missingLibrary = regexp.MustCompile(`([^\s:/]+): cannot open shared object file`)
 	absolutePath   = regexp.MustCompile("/[^\\s:'\"`‘’,()]+")
 	hardwarePath   = regexp.MustCompile(`/(sys|proc|dev)/`)
-	digits         = regexp.MustCompile(`\d+`)
+	digits         = regexp.MustCompile(`\b\d+\b`)
 )
 
 func withoutDirectories(line string) string {

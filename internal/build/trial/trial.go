@@ -90,7 +90,7 @@ func Run(ctx context.Context, options Options, subject Subject) (*aptrepo.Trial,
 		return nil, err
 	}
 	t := &trial{Options: options, Subject: subject, tried: map[string]bool{}, fresh: tree{}}
-	mirrors, err := mirror.Choose(t.Debian.Mirror)
+	mirrors, err := mirror.Choose(t.Debian.Mirror, t.Debian.AptSources...)
 	if err != nil {
 		return nil, err
 	}

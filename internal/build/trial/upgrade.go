@@ -113,10 +113,8 @@ func (t *trial) move(ctx context.Context, n node, m move) (bool, error) {
 		return false, err
 	}
 	faults, dropped := m.compareVersions(now.versions)
-	if len(faults) == 0 {
-		for _, path := range m.want.differences(now.tree) {
-			faults = append(faults, m.want.describeChange(path, now.tree))
-		}
+	for _, path := range m.want.differences(now.tree) {
+		faults = append(faults, m.want.describeChange(path, now.tree))
 	}
 	if present := m.to.where(func(p *member) bool { return now.versions[p.Name] != "" }); len(present) > 0 {
 		faults = append(faults, n.verify(ctx, present.names()...)...)

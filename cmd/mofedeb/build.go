@@ -35,7 +35,7 @@ func buildCommand() *cli.Command {
 			&cli.StringFlag{Name: "compression", Usage: "compress packages with `FORMAT`, zstd or xz", DefaultText: "zstd; xz with a prefix under /usr/lib"},
 			&cli.StringFlag{Name: "maintainer", Value: buildinfo.Maintainer, Usage: "the packages' maintainer, as `\"NAME <ADDRESS>\"`"},
 			toolFlag(), withFlag(), jsonFlag(),
-		}, maintainerFlags(), inputFlags(), debianFlags(), repositoryFlags()),
+		}, buildTrialFlags(), maintainerFlags(), inputFlags(), debianFlags(), repositoryFlags()),
 		Action: runBuild,
 	}
 }
@@ -82,6 +82,9 @@ func buildOptions(c *cli.Context, report *progress.Reporter) (options pipeline.O
 		return options, usagef(c, "--release must be a version such as 24.10-1.1.4.0")
 	}
 	if err := applyMaintainerFlags(c, &options); err != nil {
+		return options, err
+	}
+	if options.Trial, err = buildTrial(c); err != nil {
 		return options, err
 	}
 	if options.Input, err = inputOptions(c); err != nil {

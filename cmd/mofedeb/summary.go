@@ -10,6 +10,7 @@ import (
 	"mofedeb/aptrepo"
 	"mofedeb/internal/build/manifest"
 	"mofedeb/internal/build/pipeline"
+	"mofedeb/internal/build/trial"
 	"mofedeb/internal/debian/fspath"
 	"mofedeb/internal/text/wordwrap"
 	"mofedeb/repack"
@@ -55,6 +56,9 @@ func printSummary(w io.Writer, result *pipeline.Result, options pipeline.Options
 
 	if result.Proof != nil && len(result.Proof.With) > 0 {
 		fmt.Fprintf(w, "\nProved: each package installs beside Debian's\n%s", wrap(strings.Join(result.Proof.With, ", "), "  "))
+	}
+	if options.Trial != nil {
+		fmt.Fprintf(w, "\nTried in throw-away roots, with no adapter:\n%s", trial.Text(result.Trial.Checks))
 	}
 	fmt.Fprintf(w, "\nOn a node:\n\n%s\n", strings.TrimSpace(result.Instructions))
 	for _, suggestion := range aptrepo.Suggest(result.Offered) {

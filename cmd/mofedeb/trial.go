@@ -54,6 +54,23 @@ func trialScope(c *cli.Context, prefix string) (trial.Scope, error) {
 	return scope, nil
 }
 
+func buildTrialFlags() []cli.Flag {
+	const usage = "publish nothing unless the release passes a trial, in which it is compared with the untouched bundle"
+	return append([]cli.Flag{&cli.BoolFlag{Name: "trial", Usage: usage, DisableDefaultText: true}}, scopeFlags("trial-")...)
+}
+
+// buildTrial is nil without --trial.
+func buildTrial(c *cli.Context) (*trial.Scope, error) {
+	scope, err := trialScope(c, "trial-")
+	switch {
+	case err != nil || c.Bool("trial"):
+		return &scope, err
+	case scope != trial.Scope{}:
+		return nil, usagef(c, "--trial-kernel, --trial-boot and --keep-roots need --trial")
+	}
+	return nil, nil
+}
+
 func runTrial(c *cli.Context) error {
 	if err := expect(c, 1, "suite"); err != nil {
 		return err

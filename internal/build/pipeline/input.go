@@ -55,6 +55,11 @@ func (o Options) read(ctx context.Context) (in input, err error) {
 	}
 	in.Options = o
 	in.Debian.Architecture = cmp.Or(o.Debian.Architecture, release.Architecture, runtime.GOARCH)
+	if o.Trial != nil {
+		if err := o.Trial.Check(in.Debian.Architecture); err != nil {
+			return in, err
+		}
+	}
 	if in.Tool.Executable, err = o.Tool.choose(in.Debian.Architecture, o.Progress); err != nil {
 		return in, err
 	}

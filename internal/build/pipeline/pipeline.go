@@ -1,4 +1,4 @@
-// Package pipeline joins the stages of a build: read the bundle, scan, plan, write, prove, publish.
+// Package pipeline joins the stages of a build: read the bundle, scan, plan, write, prove, try, publish.
 package pipeline
 
 import (
@@ -11,6 +11,7 @@ import (
 	"mofedeb/aptrepo"
 	"mofedeb/internal/build/manifest"
 	"mofedeb/internal/build/sourcebuild"
+	"mofedeb/internal/build/trial"
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/progress"
 	"mofedeb/repack"
@@ -38,6 +39,8 @@ type Options struct {
 	Strict bool
 	// AllowRemoval holds globs on the names, ours or the vendor's, of packages that Strict lets go missing.
 	AllowRemoval []string
+	// Trial, if set, has to pass before anything is published.
+	Trial *trial.Scope
 	// Compile holds the user's choices for a source bundle; the rest comes from the other options.
 	Compile sourcebuild.Options
 	// Sources also publishes a source package for each package.
@@ -59,6 +62,8 @@ type Result struct {
 	Offered []string `json:"offered"`
 	// Compiled says how this run's sources fared, and where their logs are.
 	Compiled []sourcebuild.Result `json:"compiled,omitempty"`
+	// Trial is the one that is stored with the build, if any.
+	Trial *aptrepo.Trial `json:"trial,omitempty"`
 }
 
 // Build turns a bundle into a release of the repository. If it fails, the repository stays as it was.
@@ -103,7 +108,11 @@ func Build(ctx context.Context, options Options) (_ *Result, err error) {
 		return nil, err
 	}
 	proved.remember()
-	return proved.publish(ctx)
+	tried, err := proved.try(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return tried.publish(ctx)
 }
 
 func explainFullDisk(err error) error {

@@ -9,7 +9,7 @@ import (
 	"mofedeb/resolver"
 )
 
-// proved is a build that may be published.
+// proved is a build that has passed the proof.
 type proved struct {
 	written
 	proof *resolver.Proof

@@ -12,14 +12,14 @@ import (
 	"mofedeb/repack"
 )
 
-func (b proved) publish(ctx context.Context) (_ *Result, err error) {
+func (b tried) publish(ctx context.Context) (_ *Result, err error) {
 	// Debian has changed since that build, but its packages have now passed again.
 	if b.present {
 		return b.unchanged(ctx, b.build)
 	}
 	b.Progress.Step("Publishing to %s", b.Out)
 	record := b.manifest()
-	content := aptrepo.Content{Proof: proofSentences(b.proof)}
+	content := aptrepo.Content{Proof: proofSentences(b.proof), Trial: b.outcome}
 	if content.Manifest, err = json.Marshal(record); err != nil {
 		return nil, err
 	}
@@ -40,11 +40,14 @@ func (b proved) publish(ctx context.Context) (_ *Result, err error) {
 
 // unchanged ends a build that the repository holds already.
 func (b job) unchanged(ctx context.Context, build aptrepo.Build) (*Result, error) {
-	if _, err := b.repository.Refresh(ctx); err != nil {
-		return nil, err
-	}
 	record, err := manifest.Read(b.repository, build)
 	if err != nil {
+		return nil, err
+	}
+	if err := b.tryPublished(ctx, build, record); err != nil {
+		return nil, err
+	}
+	if _, err := b.repository.Refresh(ctx); err != nil {
 		return nil, err
 	}
 	return b.result(build, record, true)
@@ -53,9 +56,13 @@ func (b job) unchanged(ctx context.Context, build aptrepo.Build) (*Result, error
 func (b job) result(build aptrepo.Build, record manifest.Manifest, unchanged bool) (*Result, error) {
 	result := &Result{Manifest: record, Unchanged: unchanged, Instructions: b.repository.Instructions(b.release.Suite), Compiled: b.compiled}
 	offered, err := b.repository.Offering(build)
+	if err != nil {
+		return nil, err
+	}
 	for _, p := range offered {
 		result.Offered = append(result.Offered, p.Name())
 	}
+	result.Trial, err = b.repository.Trial(build)
 	return result, err
 }
 

@@ -73,7 +73,7 @@ func (p Published) read(ctx context.Context, options Options) (subject Subject, 
 	if err != nil {
 		return subject, record, err
 	}
-	if subject.Release, record, err = readRelease(repository, offers[0].Build); err != nil {
+	if subject.Release, record, err = ReadRelease(repository, offers[0].Build); err != nil {
 		return subject, record, err
 	}
 	subject.Previous, err = Previous(repository, subject.Build)
@@ -88,7 +88,8 @@ func (p Published) store(ctx context.Context, build aptrepo.Build, result aptrep
 	return errors.Join(repository.RecordTrial(ctx, build, result), repository.Close())
 }
 
-func readRelease(repository *aptrepo.Repository, build aptrepo.Build) (Release, manifest.Manifest, error) {
+// ReadRelease returns a published build, with its manifest.
+func ReadRelease(repository *aptrepo.Repository, build aptrepo.Build) (Release, manifest.Manifest, error) {
 	record, err := manifest.Read(repository, build)
 	if err != nil {
 		return Release{}, record, err
@@ -105,7 +106,7 @@ func readRelease(repository *aptrepo.Repository, build aptrepo.Build) (Release, 
 func Previous(repository *aptrepo.Repository, build aptrepo.Build) (*Release, error) {
 	for _, offered := range repository.Releases() {
 		if offered.State == aptrepo.Offered && offered.Suite == build.Suite && offered.Architecture == build.Architecture && offered.Precedes(build) {
-			release, _, err := readRelease(repository, offered.Build)
+			release, _, err := ReadRelease(repository, offered.Build)
 			return &release, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/build/pipeline"
+	"mofedeb/internal/build/trial"
 	"mofedeb/internal/bundle"
 	"mofedeb/repack"
 	"mofedeb/resolver"
@@ -30,7 +31,7 @@ func (s *syncer) build(ctx context.Context, job Job, digest string, outcome *Out
 	if err != nil {
 		return err
 	}
-	outcome.Status, outcome.Version, outcome.LeftOut = Built, result.Release, result.LeftOut
+	outcome.Status, outcome.Version, outcome.LeftOut, outcome.Tried = Built, result.Release, result.LeftOut, result.Trial != nil
 	return s.read(ctx, func(repository *aptrepo.Repository) (err error) {
 		s.releases = repository.Releases()
 		at := s.position(job.Target, outcome.Version)
@@ -62,6 +63,9 @@ func (s *syncer) buildOptions(job Job, digest string) pipeline.Options {
 		},
 		Repack: repack.Options{Prefix: config.Prefix, Maintainer: config.Maintainer},
 		With:   follow.With, Strict: follow.Strict, AllowRemoval: follow.AllowRemoval, RedistributableOnly: follow.RedistributableOnly,
+	}
+	if config.Trial || follow.Trial {
+		options.Trial = &trial.Scope{}
 	}
 	if config.Recipes != "" {
 		options.RecipeDirs = []string{config.Recipes}

@@ -33,6 +33,7 @@ type Config struct {
 	Follow     []Follow `yaml:"follow"`
 
 	AllowNonRedistributable bool `yaml:"allow-non-redistributable"`
+	Trial                   bool `yaml:"trial"`
 }
 
 // Follow is one line of releases.
@@ -48,6 +49,7 @@ type Follow struct {
 	RedistributableOnly bool     `yaml:"redistributable-only"`
 	Strict              bool     `yaml:"strict"`
 	AllowRemoval        []string `yaml:"allow-removal"`
+	Trial               bool     `yaml:"trial"`
 
 	name upstream.Name
 }

@@ -36,6 +36,7 @@ type Outcome struct {
 	Status   Status           `json:"status"`
 	Version  string           `json:"version,omitempty"`
 	State    aptrepo.State    `json:"state,omitempty"` // of one that was present
+	Tried    bool             `json:"tried,omitempty"` // it was built, and passed a trial
 	Error    string           `json:"error,omitempty"`
 	LeftOut  []repack.LeftOut `json:"left_out,omitempty"`
 	Previous string           `json:"previous,omitempty"` // the version that Changes are against
@@ -80,6 +81,8 @@ func (r *Report) Markdown() string {
 		result := string(o.Status)
 		if o.State != "" && o.State != aptrepo.Offered {
 			result = string(o.State) + ", not built again"
+		} else if o.Tried {
+			result = "built, proved and tried as `" + o.Version + "`"
 		} else if o.Status == Built {
 			result = "built and proved as `" + o.Version + "`"
 		}

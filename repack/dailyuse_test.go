@@ -65,7 +65,9 @@ func TestANodeOnDebiansDriverGetsIbdev2netdev(test *testing.T) {
 	t.ours("mofed-all-user-only").wantFields("Depends", "mofed-tool=V, mofed-ibdev2netdev=V")
 	utils, split := t.ours("mofed-kernel-utils"), t.ours("mofed-ibdev2netdev")
 	utils.wantFields("Depends", "mofed-ibdev2netdev")
-	utils.wantTree("/opt/mofed/sbin/foo", "/etc/security/limits.d/90-mofed-memlock.conf")
+	utils.wantTree("/opt/mofed/sbin/foo", "/etc/security/limits.d/90-mofed-memlock.conf", "/opt/mofed/libexec/check-rdma-modules",
+		unitDir+"/openibd.service.d/mofed.conf", unitDir+"/rdma-load-modules@.service.d/mofed.conf")
+	testenv.Shellcheck(t, utils.content("/opt/mofed/libexec/check-rdma-modules"))
 	split.wantTree("/opt/mofed/sbin/ibdev2netdev", "/usr/sbin/ibdev2netdev -> /opt/mofed/sbin/ibdev2netdev")
 	split.wantFields("Depends", "", "Conflicts", "mlnx-ofed-kernel-utils")
 	testenv.Contains(t, split.content("/opt/mofed/sbin/ibdev2netdev"), "; /opt/mofed/sbin/foo\n")

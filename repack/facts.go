@@ -99,7 +99,9 @@ func (f *vendorFile) readLines(content io.Reader) error {
 	if err != nil || bytes.IndexByte(data, 0) >= 0 {
 		return err
 	}
-	whole, signs := isReadWhole(f.folded) || bytes.HasPrefix(data, []byte("#!")), systemDirs
+	// A script that another one reads may have no first line to tell it by.
+	isScript := bytes.HasPrefix(data, []byte("#!")) || bytes.Contains(data, []byte("systemctl "))
+	whole, signs := isReadWhole(f.folded) || isScript, systemDirs
 	if isEditable(f.folded) {
 		signs = []string{"/", ".service", ".so", "share"}
 	}

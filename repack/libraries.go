@@ -116,7 +116,7 @@ func (p *planner) bind(file *placedFile, index libraryIndex) {
 			if library.owner != d {
 				d.wantName(field, library.owner.vendor.name)
 			}
-		case d.recipes.External(soname):
+		case d.recipes.External(soname) && !p.suite.FurtherHasLibrary(soname):
 			d.external = append(d.external, soname)
 		case relation != "":
 			parsed, _ := control.ParseRelations(relation) // made of names and versions from Debian's index

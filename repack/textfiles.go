@@ -30,6 +30,7 @@ func (p *planner) editLines(file *placedFile, patches []recipes.Patch, modules m
 		p.followVariables(lines)
 		p.linkAssembledPaths(file, lines)
 		lines = mapped(lines, p.editLine)
+		p.followUnits(file, lines)
 		file.plan.Prologue = p.prologueOf(file, modules)
 	}
 	seen := map[string]bool{}
@@ -49,7 +50,7 @@ func (p *planner) editLine(line string) string {
 	if strings.Contains(line, ".so") {
 		line = p.libraries.withLibraryPaths(line)
 	}
-	return p.renameUnits(line)
+	return line
 }
 
 // linkAssembledPaths keeps directories where a script will look that puts their paths together as it runs.

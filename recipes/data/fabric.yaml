@@ -21,6 +21,7 @@ recipes:
           Wants=modprobe@ib_umad.service
           After=modprobe@ib_umad.service rdma-hw.target openibd.service
           Conflicts=opensm.service
+          StartLimitIntervalSec=0
 
           [Service]
           EnvironmentFile=-/etc/default/mofed-opensm
@@ -28,7 +29,8 @@ recipes:
           LogsDirectory=mofed-opensm
           ExecStart={prefix}/sbin/opensm --log_file /var/log/mofed-opensm/opensm.log $OPTIONS
           ExecReload=/bin/sh -c 'kill -HUP ${MAINPID}'
-          Restart=on-failure
+          # With no port yet, opensm exits with status 0.
+          Restart=always
           RestartSec=10
 
           [Install]

@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"mofedeb/internal/build/pipeline"
+	"mofedeb/internal/build/prebuilt"
 	"mofedeb/internal/build/releasesync"
 	"mofedeb/internal/progress"
 )
@@ -16,10 +17,11 @@ func syncCommand() *cli.Command {
 		Name:  "sync",
 		Usage: "build and publish the upstream releases that are not yet in the repository",
 		Description: "It records the hashes of its input in a lock file, and prints a summary in Markdown. " +
-			"One release that fails does not stop the others. With nothing new it changes nothing.",
+			"One release that fails does not stop the others. With nothing new it changes nothing. " +
+			"With the setting modules, it also compiles the driver for each current kernel that lacks it.",
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "config", TakesFile: true, Usage: "the `FILE` that says which releases to follow"},
-			&cli.BoolFlag{Name: "dry-run", Usage: "only say which releases are missing", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "dry-run", Usage: "only say which releases and modules are missing", DisableDefaultText: true},
 			vendorURLFlag(), cacheLimitFlag(),
 		}, repositoryFlags(), remoteFlags()),
 		Action: runSync,
@@ -60,7 +62,7 @@ func syncOptions(c *cli.Context) (options releasesync.Options, err error) {
 	}
 	options = releasesync.Options{
 		Config: config, Remote: remoteOptions(c), DryRun: c.Bool("dry-run"), Tool: toolOptions(""),
-		CacheLimit: cacheLimit(c), Progress: progress.New(c.App.ErrWriter), Build: pipeline.Build,
+		CacheLimit: cacheLimit(c), Progress: progress.New(c.App.ErrWriter), Build: pipeline.Build, Modules: prebuilt.BuildMissing,
 	}
 	if options.CacheDir, err = cacheDir(); err != nil {
 		return options, err

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"mofedeb/internal/testkit/bundletest"
+	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/testenv"
 )
@@ -31,8 +32,12 @@ url: https://apt.example.org/mofed
 keys: [%s]
 vendor-keys: [%s]
 follow:
-  - {release: "mofed:24.10", newest: 3, suites: [bookworm], architectures: [%s], with: []}
+  - {release: "mofed:24.10", newest: 3, suites: [bookworm], architectures: [%s], with: [site-tool], apt-sources: [site.list]}
 `, d.repo.Dir, d.repo.KeyFile, d.vendor.File, runtime.GOARCH))
+	// The proof fails unless it finds site-tool, which only this source has.
+	site := filepath.Dir(config)
+	debtest.Write(t, site, "Package: site-tool\nArchitecture: all")
+	testenv.Run(t, "sh", "-ec", `cd "$0"; dpkg-scanpackages . >Packages; echo "deb [trusted=yes] file:$0 ./" >site.list`, site)
 	sync := func(wantStatus int, want ...string) {
 		t.Helper()
 		status, stdout, stderr := d.run("sync", "--config", config)

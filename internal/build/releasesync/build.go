@@ -54,10 +54,7 @@ func (s *syncer) buildOptions(job Job, digest string) pipeline.Options {
 	config, follow := s.Config, job.Follow
 	options := pipeline.Options{
 		Bundle: job.URL, Out: config.Out, Repository: s.Repository, Progress: s.Progress, Tool: s.Tool,
-		Debian: resolver.Source{
-			Suite: job.Suite, Architecture: job.Architecture, Mirror: config.Mirror, CacheDir: s.CacheDir, NoContents: follow.NoContents,
-			Notify: func(line string) { s.Progress.Note("%s", line) },
-		},
+		Debian: s.debian(follow, job.Target),
 		Input: bundle.Options{
 			Exclude: follow.Exclude, AllowForeign: follow.AllowForeign, SHA256: digest, VendorKeys: config.VendorKeys, CacheLimit: s.CacheLimit,
 		},
@@ -71,4 +68,12 @@ func (s *syncer) buildOptions(job Job, digest string) pipeline.Options {
 		options.RecipeDirs = []string{config.Recipes}
 	}
 	return options
+}
+
+func (s *syncer) debian(follow Follow, target Target) resolver.Source {
+	return resolver.Source{
+		Suite: target.Suite, Architecture: target.Architecture, Mirror: s.Config.Mirror, CacheDir: s.CacheDir,
+		NoContents: follow.NoContents, AptSources: follow.AptSources,
+		Notify: func(line string) { s.Progress.Note("%s", line) },
+	}
 }

@@ -1,19 +1,24 @@
 package releasesync
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mofedeb/internal/bundle/upstream"
 	"mofedeb/internal/debian/debiandoc"
+	"mofedeb/internal/debian/mirror"
 	"mofedeb/internal/text/strictyaml"
 )
 
 // format is the version of both the configuration and the lock file.
 const format = 1
+
+var architectures = []string{"amd64", "arm64"}
 
 // Config says which releases to follow, and where they go. docs/ci.md describes each field.
 type Config struct {
@@ -31,6 +36,9 @@ type Config struct {
 	VendorKeys []string `yaml:"vendor-keys"`
 	Publish    []string `yaml:"publish"`
 	Follow     []Follow `yaml:"follow"`
+	// ReadConfig hands these two on to each entry of Follow.
+	AptSources []string `yaml:"apt-sources"`
+	Modules    *Modules `yaml:"modules"`
 
 	AllowNonRedistributable bool `yaml:"allow-non-redistributable"`
 	Trial                   bool `yaml:"trial"`
@@ -50,6 +58,8 @@ type Follow struct {
 	Strict              bool     `yaml:"strict"`
 	AllowRemoval        []string `yaml:"allow-removal"`
 	Trial               bool     `yaml:"trial"`
+	AptSources          []string `yaml:"apt-sources"`
+	Modules             *Modules `yaml:"modules"`
 
 	name upstream.Name
 }
@@ -67,18 +77,35 @@ func ReadConfig(file string) (*Config, error) {
 	if config.Lock == "" {
 		config.Lock = strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)) + ".lock"
 	}
-	paths := []*string{&config.Out, &config.Lock, &config.Recipes}
-	for _, list := range [][]string{config.Keys, config.VendorKeys} {
-		for i := range list {
-			paths = append(paths, &list[i])
-		}
-	}
-	for _, path := range paths {
+	for _, path := range config.paths() {
 		if *path != "" && !filepath.IsAbs(*path) {
 			*path = filepath.Join(filepath.Dir(file), *path)
 		}
 	}
+	for i := range config.Follow {
+		f := &config.Follow[i]
+		f.Modules = cmp.Or(f.Modules, config.Modules)
+		f.AptSources = slices.Compact(slices.Sorted(slices.Values(slices.Concat(config.AptSources, f.AptSources))))
+		// A mistake shows today, and not on the day of the next release.
+		if _, err := mirror.ReadFurther(f.AptSources); err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+	}
 	return config, nil
+}
+
+func (c *Config) paths() []*string {
+	paths := append([]*string{&c.Out, &c.Lock, &c.Recipes}, c.Modules.paths()...)
+	lists := [][]string{c.Keys, c.VendorKeys, c.AptSources}
+	for _, f := range c.Follow {
+		paths, lists = append(paths, f.Modules.paths()...), append(lists, f.AptSources)
+	}
+	for _, list := range lists {
+		for i := range list {
+			paths = append(paths, &list[i])
+		}
+	}
+	return paths
 }
 
 func parseConfig(data []byte) (*Config, error) {
@@ -86,7 +113,7 @@ func parseConfig(data []byte) (*Config, error) {
 	if err := strictyaml.Decode(data, format, "docs/ci.md", &config); err != nil {
 		return nil, err
 	}
-	return &config, config.check()
+	return &config, cmp.Or(checkModulesHaveValues(data), config.check())
 }
 
 func (c *Config) check() error {
@@ -126,7 +153,7 @@ func (f *Follow) check() (err error) {
 		f.Architectures = []string{"amd64"}
 	}
 	for _, architecture := range f.Architectures {
-		if architecture != "amd64" && architecture != "arm64" {
+		if !slices.Contains(architectures, architecture) {
 			return fmt.Errorf("%q is not an architecture; use amd64 or arm64", architecture)
 		}
 	}

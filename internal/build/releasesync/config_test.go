@@ -1,6 +1,7 @@
 package releasesync
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -25,6 +26,34 @@ func TestDefaultsAndRelativePaths(t *testing.T) {
 	}
 }
 
+func TestEntriesInheritSourcesAndModules(t *testing.T) {
+	file := bundletest.File(t, "fleet.yaml", []byte(`
+format: 1
+out: repo
+apt-sources: [a.list]
+modules: {sign-key: key, sign-cert: /cert}
+follow:
+  - {release: "doca:3.1", suites: [trixie]}
+  - {release: "doca:3.2", suites: [trixie], apt-sources: [b.list, a.list], modules: false}
+  - {release: "doca:3.3", suites: [trixie], modules: true}
+`))
+	t.Chdir(filepath.Dir(filepath.Dir(file)))
+	dir := filepath.Base(filepath.Dir(file))
+	for _, name := range []string{dir + "/a.list", dir + "/b.list"} {
+		_, err := ReadConfig(dir + "/fleet.yaml")
+		repotest.WantError(t, err, "cannot use the apt source", name)
+		repotest.Check(t, os.WriteFile(name, []byte("deb file:/extra ./\n"), 0o644))
+	}
+	config, err := ReadConfig(dir + "/fleet.yaml")
+	repotest.Check(t, err)
+	for i, want := range []string{"[DIR/a.list] true DIR/key /cert", "[DIR/a.list DIR/b.list] false  ", "[DIR/a.list] true  "} {
+		f := config.Follow[i]
+		if got := fmt.Sprintf("%v %v %s %s", f.AptSources, f.Modules.wanted(), f.Modules.SignKey, f.Modules.SignCertificate); got != strings.ReplaceAll(want, "DIR", dir) {
+			t.Errorf("entry %d has %q, want %q", i+1, got, want)
+		}
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	replace := func(old, with string) string { return strings.Replace(minimal, old, with, 1) }
 	for text, want := range map[string]string{
@@ -36,6 +65,11 @@ func TestMistakesAreNamed(t *testing.T) {
 		minimal + "---\n" + minimal:            "more than one YAML document",
 		minimal + "    newest: all\n":          "line 6: expected a number",
 		minimal + "    architectures: [x86]\n": "use amd64 or arm64",
+		minimal + "modules:\n":                 "line 6: modules has no value",
+		minimal + "    modules:\n":             "line 6: modules has no value",
+		minimal + "modules: [amd64]\n":         "line 6: expected another kind of value",
+		minimal + "modules: {kernel: 6.1}\n":   `line 6: unknown key "kernel"`,
+		minimal + "modules: {sign-key: a}\n":   "sign-key and sign-cert go together",
 		replace("[trixie]", "trixie"):          "line 5: expected a list",
 		replace("trixie", "stable"):            "use a code name",
 		replace("doca:3.2", "3.2"):             "not a release name",
@@ -48,6 +82,7 @@ func TestMistakesAreNamed(t *testing.T) {
 
 func FuzzParseConfig(f *testing.F) {
 	f.Add([]byte(minimal))
+	f.Add([]byte(minimal + "    modules: true\nmodules: {flavours: [amd64]}\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if config, err := parseConfig(data); err == nil && (config.Out == "" || config.Follow[0].name.Version == "") {
 			t.Errorf("accepted %+v", config)
@@ -68,6 +103,8 @@ func example(t *testing.T, file string) []byte {
 
 func TestTheDocumentedExamplesAreValid(t *testing.T) {
 	_, err := parseConfig(example(t, "mofedeb.yaml"))
+	repotest.Check(t, err)
+	_, err = parseConfig(append([]byte(minimal), example(t, "mofedeb.yaml, further")...))
 	repotest.Check(t, err)
 
 	testenv.Need(t, "actionlint", "shellcheck", "systemd-analyze")

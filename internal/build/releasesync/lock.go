@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 
+	"mofedeb/aptrepo"
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/disk/atomicfile"
 	"mofedeb/internal/text/strictyaml"
@@ -42,6 +43,10 @@ func inputOf(target Target, b *bundle.Bundle) input {
 		in.Packages[d.Name] = d.SHA256
 	}
 	return in
+}
+
+func (in input) is(r aptrepo.Release) bool {
+	return r.Suite == in.Suite && r.Architecture == in.Architecture && r.Version == in.Version
 }
 
 // changedSince names the packages whose bytes differ from the locked ones. A new signature alone changes nothing.

@@ -1,6 +1,7 @@
 package releasesync
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/aptrepo/remote"
+	"mofedeb/internal/build/prebuilt"
 	"mofedeb/repack"
 )
 
@@ -26,6 +28,7 @@ const (
 type Report struct {
 	Format   int       `json:"format"`
 	Releases []Outcome `json:"releases"`
+	Modules  []Kernel  `json:"modules,omitempty"`
 	Resigned bool      `json:"resigned"`
 	Remotes  []Upload  `json:"remotes"`
 }
@@ -43,6 +46,13 @@ type Outcome struct {
 	Changes  []aptrepo.Change `json:"changes,omitempty"`
 }
 
+// A Kernel is what became of one release's modules for one kernel. It names none if the release failed for all.
+type Kernel struct {
+	Target Target `json:"target"`
+	Status Status `json:"status"`
+	prebuilt.Result
+}
+
 // An Upload is what was sent to one remote.
 type Upload struct {
 	Location string `json:"location"`
@@ -58,9 +68,9 @@ func present(in input, release aptrepo.Release) Outcome {
 	return Outcome{Target: in.Target, Status: Present, Version: in.Version, State: release.State}
 }
 
-// Failures counts the releases and uploads that failed.
+// Failures counts the releases, kernels and uploads that failed.
 func (r *Report) Failures() int {
-	failures := r.count(Failed)
+	failures := r.count(Failed) + r.countKernels(Failed)
 	for _, upload := range r.Remotes {
 		if upload.Error != "" {
 			failures++
@@ -71,6 +81,10 @@ func (r *Report) Failures() int {
 
 func (r *Report) count(status Status) int {
 	return len(slices.DeleteFunc(slices.Clone(r.Releases), func(o Outcome) bool { return o.Status != status }))
+}
+
+func (r *Report) countKernels(status Status) int {
+	return len(slices.DeleteFunc(slices.Clone(r.Modules), func(k Kernel) bool { return k.Status != status }))
 }
 
 // Markdown returns a summary for a pull request. Text from upstream appears only as code, so it cannot add links or mentions.
@@ -93,6 +107,7 @@ func (r *Report) Markdown() string {
 		section(&out, "Left out of "+o.String(), leftOutLines(o.LeftOut)...)
 		section(&out, "Changes in "+o.String()+" since "+o.Previous, changeLines(o.Changes)...)
 	}
+	r.writeModules(&out)
 	if r.Resigned {
 		out.WriteString("\nThe indexes were signed again.\n")
 	}
@@ -105,11 +120,25 @@ func (r *Report) Markdown() string {
 	return out.String()
 }
 
+func (r *Report) writeModules(out *strings.Builder) {
+	var lines []string
+	for i, k := range r.Modules {
+		lines = append(lines, cmp.Or(k.Kernel, "every kernel")+": "+string(k.Status), k.Error)
+		if i+1 == len(r.Modules) || r.Modules[i+1].Target != k.Target {
+			section(out, "Modules of "+k.Target.String(), lines...)
+			lines = nil
+		}
+	}
+}
+
 func (r *Report) headline() string {
 	var parts []string
 	for _, status := range []Status{Built, Missing} {
 		if n := r.count(status); n > 0 {
 			parts = append(parts, fmt.Sprint(n, " ", status))
+		}
+		if n := r.countKernels(status); n > 0 {
+			parts = append(parts, fmt.Sprint("modules ", status, " for ", n, " of ", len(r.Modules), " kernels"))
 		}
 	}
 	if n := r.Failures(); n > 0 {

@@ -12,6 +12,7 @@ import (
 	"mofedeb/aptrepo"
 	"mofedeb/aptrepo/remote"
 	"mofedeb/internal/build/pipeline"
+	"mofedeb/internal/build/prebuilt"
 	"mofedeb/internal/bundle/upstream"
 	"mofedeb/internal/progress"
 )
@@ -28,9 +29,11 @@ type Options struct {
 	Tool       pipeline.Tool
 	// Build is pipeline.Build.
 	Build func(context.Context, pipeline.Options) (*pipeline.Result, error)
+	// Modules is prebuilt.BuildMissing.
+	Modules func(context.Context, prebuilt.Options) ([]prebuilt.Result, error)
 }
 
-// Run builds the releases that the repository lacks, and publishes. A release that fails is in the report, not the error.
+// Run builds the releases and modules that the repository lacks, and publishes. One that fails is in the report, not the error.
 func Run(ctx context.Context, opts Options) (*Report, error) {
 	lock, err := readLock(opts.Config.Lock)
 	if err != nil {
@@ -58,7 +61,7 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 		}
 		report.Releases = append(report.Releases, outcome)
 	}
-	if err := ctx.Err(); err != nil || opts.DryRun || len(s.releases) == 0 {
+	if report.Modules, err = s.ensureModules(ctx); err != nil || opts.DryRun || len(s.releases) == 0 {
 		return report, err
 	}
 	if report.Resigned, err = s.refresh(ctx); err != nil {
@@ -125,9 +128,7 @@ func (s *syncer) refresh(ctx context.Context) (bool, error) {
 
 // position finds the latest build of a version. One that was rolled back or pruned counts: that was somebody's decision.
 func (s *syncer) position(target Target, version string) int {
-	return slices.IndexFunc(s.releases, func(r aptrepo.Release) bool {
-		return r.Suite == target.Suite && r.Architecture == target.Architecture && r.Version == version
-	})
+	return slices.IndexFunc(s.releases, input{Target: target, Version: version}.is)
 }
 
 func (s *syncer) ensure(ctx context.Context, job Job) (Outcome, error) {

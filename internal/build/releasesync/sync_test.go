@@ -16,6 +16,7 @@ import (
 	"mofedeb/aptrepo/remote"
 	"mofedeb/internal/build/manifest"
 	"mofedeb/internal/build/pipeline"
+	"mofedeb/internal/build/prebuilt"
 	"mofedeb/internal/build/releasesync"
 	"mofedeb/internal/testkit/bundletest"
 	"mofedeb/internal/testkit/debtest"
@@ -36,6 +37,7 @@ type runner struct {
 	renamed string // the version that a build gives, if not upstream's
 	dryRun  bool
 	built   []string
+	modules func(context.Context, prebuilt.Options) ([]prebuilt.Result, error)
 }
 
 func newRunner(t *testing.T, follow string) *runner {
@@ -57,7 +59,7 @@ func (r *runner) run(wantBuilt ...string) *releasesync.Report {
 	r.t.Helper()
 	r.built, r.config.Out = nil, r.repo.Dir
 	report, err := releasesync.Run(r.t.Context(), releasesync.Options{
-		Config: r.config, Repository: r.repo.Options, Remote: remote.Options{PlainHTTP: true}, DryRun: r.dryRun, Build: r.build,
+		Config: r.config, Repository: r.repo.Options, Remote: remote.Options{PlainHTTP: true}, DryRun: r.dryRun, Build: r.build, Modules: r.modules,
 	})
 	repotest.Check(r.t, err)
 	if !slices.Equal(r.built, wantBuilt) {

@@ -19,7 +19,7 @@ import (
 	"mofedeb/resolver"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -27,7 +27,7 @@ func must(t *testing.T, err error) {
 }
 
 // emptyCache has no compiled modules, and shares Debian's indexes and the roots with the other tests.
-func emptyCache(t *testing.T) string {
+func emptyCache(t testing.TB) string {
 	dir := t.TempDir()
 	for _, name := range []string{"chroot", "debian-v1"} {
 		shared := filepath.Join(testenv.CacheDir(t), name)
@@ -37,14 +37,14 @@ func emptyCache(t *testing.T) string {
 	return dir
 }
 
-func newSigningKey(t *testing.T, o *prebuilt.Options, owner string) {
+func newSigningKey(t testing.TB, o *prebuilt.Options, owner string) {
 	o.SignKey, o.SignCertificate = filepath.Join(t.TempDir(), "key"), filepath.Join(t.TempDir(), "certificate")
 	testenv.Run(t, "openssl", "req", "-x509", "-nodes", "-subj", "/CN="+owner, "-newkey", "rsa:2048",
 		"-keyout", o.SignKey, "-outform", "DER", "-out", o.SignCertificate)
 }
 
 // build publishes modules, and returns the progress that was shown.
-func build(t *testing.T, o prebuilt.Options) (prebuilt.Result, string) {
+func build(t testing.TB, o prebuilt.Options) (prebuilt.Result, string) {
 	t.Helper()
 	var shown strings.Builder
 	o.Progress = progress.New(&shown)
@@ -74,7 +74,7 @@ func (n *node) follow(shelf string, o prebuilt.Options) {
 }
 
 // publish makes a repository of the debs in dir, and returns options that compile from it.
-func publish(t *testing.T, dir, suite, kernel string) prebuilt.Options {
+func publish(t testing.TB, dir, suite, kernel string) prebuilt.Options {
 	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
 	keys, err := aptrepo.LoadKeys(t.Context(), aptrepo.KeyOptions{})
 	must(t, err)

@@ -26,7 +26,7 @@ func modulesCommand() *cli.Command {
 			&cli.StringFlag{Name: "suite", Usage: "the nodes' Debian release, such as bookworm (required)"},
 			&cli.StringFlag{Name: "kernel", DefaultText: "each current kernel that lacks its modules", Usage: "the nodes' kernel `RELEASE`, as uname -r prints it"},
 			&cli.StringSliceFlag{Name: "flavour", Aliases: []string{"flavor"}, DefaultText: "all",
-				Usage: "only the current kernel of linux-image-`FLAVOUR`, such as amd64; repeat it for more"},
+				Usage: "only the current kernel of linux-image-`FLAVOUR`, such as amd64 or, with --apt-source, backports-amd64; repeat it for more"},
 			&cli.StringFlag{Name: "release", DefaultText: "the newest", Usage: "compile this upstream `VERSION` or series"},
 			&cli.StringSliceFlag{Name: "with", Usage: "also compile the DKMS `PACKAGE`, such as mofed-iser-dkms or Debian's nvidia-kernel-dkms; repeat it for more"},
 			&cli.StringSliceFlag{Name: "headers", TakesFile: true, KeepSpace: true,

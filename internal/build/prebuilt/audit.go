@@ -80,10 +80,10 @@ func (r *release) audit(suite *resolver.Suite, newest bool, proof *resolver.Proo
 func (r *release) lag(suite *resolver.Suite, f flavour) string {
 	modules, found := r.newest(packageName(f.kernel))
 	if !found {
-		return fmt.Sprintf("Linux %s, which %s%s installs, has no modules", f.kernel, imagePrefix, f.name)
+		return fmt.Sprintf("Linux %s, which %s installs, has no modules", f.kernel, f.image())
 	}
 	for _, source := range modules.recipe().sources {
-		if current, found := suite.Candidate(source.Name); found && !source.Allows(current.Version) {
+		if current, found := choose(suite, source.Name, f.backported()); found && !source.Allows(current.Version) {
 			return fmt.Sprintf("the modules of Linux %s hold %s, and Debian has %s", f.kernel, source, current.Version)
 		}
 	}

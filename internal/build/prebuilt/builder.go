@@ -24,8 +24,8 @@ var (
 	buildScript string
 )
 
-func (j *job) newRoot(ctx context.Context, packages ...string) (*chroot.Root, error) {
-	mirrors, err := mirror.Choose(j.Debian.Mirror, j.Debian.AptSources...)
+func (j *job) newRoot(ctx context.Context, aptSources []string, packages ...string) (*chroot.Root, error) {
+	mirrors, err := mirror.Choose(j.Debian.Mirror, aptSources...)
 	if err != nil {
 		return nil, err
 	}
@@ -39,11 +39,16 @@ func (j *job) newRoot(ctx context.Context, packages ...string) (*chroot.Root, er
 // compileMissing fills the cache, in a throw-away root that has no network while the vendor's code runs.
 func (j *job) compileMissing(ctx context.Context, p plan, units []unit, work string) (err error) {
 	j.Progress.Step("Preparing a %s root with the headers of %s", j.Debian.Suite, p.kernel)
-	root, err := j.newRoot(ctx, "build-essential", "fakeroot")
+	root, err := j.newRoot(ctx, j.Debian.AptSources, "build-essential", "fakeroot")
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, root.Remove()) }()
+	if p.needsBackports() {
+		if _, err := root.Output(ctx, chroot.Command{Args: chroot.Shell(prepareScript, "backports", j.Debian.Suite)}); err != nil {
+			return err
+		}
+	}
 	if err := j.installHeaders(ctx, root, p.kernel); err != nil {
 		return err
 	}
@@ -72,7 +77,7 @@ func (j *job) compileMissing(ctx context.Context, p plan, units []unit, work str
 
 func (j *job) installHeaders(ctx context.Context, root *chroot.Root, kernel string) error {
 	if len(j.Headers) == 0 {
-		headers, _ := j.suite.Candidate(headersPrefix + kernel)
+		headers, _ := headersOf(j.suite, kernel)
 		if _, err := root.Output(ctx, chroot.Command{Args: chroot.Shell(prepareScript, "without-image", kernel, headers.Version)}); err != nil {
 			return err
 		}

@@ -55,9 +55,9 @@ func (j *job) units(p plan) ([]unit, error) {
 
 func (j *job) identifyHeaders(kernel string) (string, error) {
 	if len(j.Headers) == 0 {
-		headers, found := j.suite.Candidate(headersPrefix + kernel)
+		headers, found := headersOf(j.suite, kernel)
 		if !found {
-			return "", fmt.Errorf("%s has no %s%s; if that is not a kernel of Debian's, pass its header packages with --headers", j.Debian.Suite, headersPrefix, kernel)
+			return "", fmt.Errorf("%s has no %s%s; if that is not a kernel of Debian's, name its source with --apt-source, or pass its header packages with --headers", j.Debian.Suite, headersPrefix, kernel)
 		}
 		return headers.Version, nil
 	}

@@ -34,7 +34,7 @@ func (r *release) metapackageFor(suite *resolver.Suite, kernel string, modules c
 	m := metapackage{f, modules, image.Version}
 	published, _ := r.newest(m.name())
 	for held := range depsolve.Atoms(published.fields.Get("Breaks")) {
-		if held.Name == imagePrefix+f.name && control.CompareVersions(held.Version, m.linux) > 0 {
+		if held.Name == f.image() && control.CompareVersions(held.Version, m.linux) > 0 {
 			return metapackage{}, false
 		}
 	}
@@ -50,7 +50,7 @@ func (m metapackage) inputs() string {
 // heldBack lists Debian's metapackages, since its headers depend on its kernel too, and the packages that must match
 // a module's version, such as the GPU driver's firmware.
 func (m metapackage) heldBack() []string {
-	held := []string{imagePrefix + m.flavour.name + " (>> " + m.linux + ")", headersPrefix + m.flavour.name + " (>> " + m.linux + ")"}
+	held := []string{m.flavour.image() + " (>> " + m.linux + ")", m.flavour.headers() + " (>> " + m.linux + ")"}
 	for needed := range depsolve.Atoms(m.modules.Get(matches)) {
 		held = append(held, needed.Name+" (>> "+needed.Version+")")
 	}

@@ -32,7 +32,7 @@ func (j *job) describe(p plan, version string) (control.Paragraph, error) {
 			if !s.needsToRun(need[0].Name) || slices.Contains(p.sourceNames(), need[0].Name) {
 				continue
 			}
-			if found, _ := j.suite.Candidate(need.String()); s.fromDebian() && upstreamPart(found.Version) == upstreamPart(s.version()) {
+			if found, _ := choose(j.suite, need.String(), isBackport(s.version())); s.fromDebian() && upstreamPart(found.Version) == upstreamPart(s.version()) {
 				need = control.Alternatives{{Name: found.Name, Operator: "=", Version: found.Version}}
 				matched = append(matched, need.String())
 			}
@@ -49,14 +49,19 @@ func (j *job) describe(p plan, version string) (control.Paragraph, error) {
 			conflicts = append(conflicts, s.name(), s.fields.Get("Conflicts"))
 		}
 	}
-	if len(j.Headers) == 0 { // a custom kernel may come from anywhere
-		depends = append(depends, imagePrefix+p.kernel+" | "+imagePrefix+p.kernel+"-unsigned")
+	image := imagePrefix + p.kernel + " | " + imagePrefix + p.kernel + "-unsigned"
+	if _, known := j.suite.Candidate(image); known && len(j.Headers) == 0 { // a custom kernel may come from anywhere
+		depends = append(depends, image)
+	}
+	var backported string
+	if p.backported {
+		backported = "yes"
 	}
 	return control.New(
 		"Package", p.name, "Version", version, "Architecture", Architecture,
 		"Maintainer", p.sources[0].fields.Get("Maintainer"), "Section", "non-free/kernel", "Priority", "optional",
 		"Depends", list(depends), "Recommends", peermem.Name, "Conflicts", list(conflicts), "Provides", list(provides),
-		builtFrom, p.recipe.String(), matches, list(matched),
+		builtFrom, p.recipe.String(), matches, list(matched), backportedField, backported,
 		"Description", "OFED kernel modules for Linux "+p.kernel+"\n"+details(p),
 	), nil
 }

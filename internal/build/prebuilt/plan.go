@@ -12,6 +12,7 @@ import (
 // plan is the package of modules to make, as far as it is known before the compile.
 type plan struct {
 	kernel, name string
+	backported   bool // of the kernel
 	// sources are the DKMS packages to compile, the driver first.
 	sources []source
 	driver  dkms.Module
@@ -28,6 +29,10 @@ func (p plan) sourceNames() (names []string) {
 		names = append(names, s.name())
 	}
 	return names
+}
+
+func (p plan) needsBackports() bool {
+	return p.backported || slices.ContainsFunc(p.sources, func(s source) bool { return s.fromDebian() && isBackport(s.version()) })
 }
 
 // A recipe is what a package of modules is built from, beside its release and its kernel.
@@ -69,11 +74,12 @@ func (j *job) plan(kernel string) (plan, error) {
 		return plan{}, fmt.Errorf("%s has no DKMS package of the kernel driver; build it again without excluding that one", j.release.build)
 	}
 	p := plan{kernel: kernel, name: packageName(kernel), sources: []source{{driver}}, driver: module, recipe: recipe{signer: j.signer}}
+	p.backported = isBackportedKernel(j.suite, kernel)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(j.With))) {
 		if name == driver.name() {
 			continue
 		}
-		s, err := j.findSource(name)
+		s, err := j.findSource(name, p.backported)
 		if err != nil {
 			return plan{}, err
 		}
@@ -89,7 +95,7 @@ func (j *job) plan(kernel string) (plan, error) {
 	return p, nil
 }
 
-func (j *job) findSource(name string) (source, error) {
+func (j *job) findSource(name string, backported bool) (source, error) {
 	var choices []string
 	for _, m := range j.release.members {
 		_, isDriver := dkms.CoreModule(m.Files)
@@ -100,7 +106,7 @@ func (j *job) findSource(name string) (source, error) {
 		}
 		choices = append(choices, m.name())
 	}
-	if found, _ := j.suite.Candidate(name); found.Name == name && slices.Contains(namesIn(found.Depends), "dkms") {
+	if found, _ := choose(j.suite, name, backported); found.Name == name && slices.Contains(namesIn(found.Depends), "dkms") {
 		return source{member{fields: control.New("Package", name, "Version", found.Version, "Depends", found.Depends, "Provides", found.Provides)}}, nil
 	}
 	return source{}, fmt.Errorf("there is no DKMS package %s; --with takes one of Debian's, such as nvidia-kernel-dkms, or of %s, which has %v",

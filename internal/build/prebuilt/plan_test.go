@@ -24,7 +24,7 @@ import (
 const kernel, nextKernel = "6.1.0-9-amd64", "6.1.0-10-amd64"
 
 // debian is a suite whose amd64 flavour is at nextKernel.
-func debian(t *testing.T, gpu string) *resolver.Suite {
+func debian(t *testing.T, gpu string, more ...string) *resolver.Suite {
 	var index strings.Builder
 	add := func(name, version, more string) {
 		fmt.Fprintf(&index, "Package: %s\nVersion: %s\nArchitecture: %s\n%s\n", name, version, Architecture, more)
@@ -45,6 +45,9 @@ func debian(t *testing.T, gpu string) *resolver.Suite {
 	add("firmware", gpu+"-1", "Provides: firmware-"+gpu+"\n")
 	add("support", gpu+"-1", "Provides: support--v1\n")
 	add("lsb-release", "12.0-1", "")
+	for _, name := range more {
+		add(name, "1", "")
+	}
 	suite, err := resolver.NewSuite("bookworm", Architecture, index.String(), nil)
 	repotest.Check(t, err)
 	return suite
@@ -168,6 +171,8 @@ func TestAudit(t *testing.T) {
 
 func TestLiveDropsWhatNoNodeWillInstall(t *testing.T) {
 	j := newJob(t)
+	today := j.suite
+	j.suite = debian(t, "535", imagePrefix+"6.1.0-1-amd64-unsigned")
 	for _, run := range [][]string{{"6.1.0-1-amd64"}, {kernel}, {kernel, "mofed-b-dkms"}} {
 		pretend(t, j, run[0], run[1:]...)
 	}
@@ -175,7 +180,7 @@ func TestLiveDropsWhatNoNodeWillInstall(t *testing.T) {
 	for _, m := range j.release.members {
 		packages = append(packages, m.Package)
 	}
-	live, err := Live(j.suite, packages)
+	live, err := Live(today, packages)
 	if want := slices.Concat(packages[:2], packages[5:]); err != nil || !reflect.DeepEqual(live, want) {
 		t.Errorf("kept %d packages, want %d: %v", len(live), len(want), err)
 	}
@@ -198,7 +203,7 @@ func TestFollowingNeverGivesNodesLess(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	j := newJob(t)
 	for _, name := range []string{"mofed-tools", "firmware", "nvidia-kernel-535", "absent"} {
-		_, err := j.findSource(name)
+		_, err := j.findSource(name, false)
 		repotest.WantError(t, err, "no DKMS package "+name, "[mofed-b-dkms]")
 	}
 	_, err := j.identifyHeaders("6.1.0-0-absent")

@@ -4,6 +4,9 @@ set -eu
 step=$1
 shift
 case $step in
+backports) # SUITE: without this, apt takes a backport that is named, but not the backports that it needs.
+	printf '%s\n' 'Package: *' "Pin: release n=$1-backports" 'Pin-Priority: 500' >/etc/apt/preferences.d/backports
+	;;
 without-image) # KERNEL VERSION: newer headers depend on the kernel, which is slow to install and of no use here.
 	mkdir -p /tmp/no-image/DEBIAN
 	printf '%s\n' 'Package: no-image' 'Version: 1' 'Architecture: all' 'Maintainer: mofedeb' 'Description: no kernel' \

@@ -15,6 +15,9 @@ import (
 // builtFrom is the control field that tells two builds of one package apart.
 const builtFrom = "Mofedeb-Built-From"
 
+// backportedField marks the modules of a kernel from backports. Its name does not tell, and the mirror forgets it.
+const backportedField = "Mofedeb-Backported"
+
 // A member is a package of the repository.
 type member struct {
 	aptrepo.Package
@@ -131,7 +134,7 @@ func (r *release) inUse(f flavour) (member, bool) {
 	for _, members := range [][]member{r.members, r.older} {
 		var last member
 		for _, m := range members {
-			if f.includes(m.kernel()) && (last.Control == nil || control.CompareVersions(m.kernel(), last.kernel()) > 0) {
+			if f.includes(m.kernel(), m.fields.Get(backportedField) != "") && (last.Control == nil || control.CompareVersions(m.kernel(), last.kernel()) > 0) {
 				last = m
 			}
 		}

@@ -66,7 +66,7 @@ func (j *job) sign(ctx context.Context, made compiled, work string) (err error) 
 			}
 		}
 	}
-	root, err := j.newRoot(ctx, "openssl")
+	root, err := j.newRoot(ctx, nil, "openssl")
 	if err != nil {
 		return err
 	}

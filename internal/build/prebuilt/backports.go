@@ -1,0 +1,30 @@
+package prebuilt
+
+import (
+	"strings"
+
+	"mofedeb/resolver"
+)
+
+// Backports have the names of Debian's packages and higher versions, yet apt takes them only when told to.
+// So their kernels are flavours of their own, and other kernels get nothing of theirs that Debian has too.
+
+const backportsPrefix = "backports-"
+
+func isBackport(version string) bool { return strings.Contains(version, "~bpo") }
+
+// choose returns the package that a node has for a relation, with a kernel from backports or without.
+func choose(suite *resolver.Suite, relation string, backported bool) (resolver.Record, bool) {
+	highest, found := suite.Candidate(relation)
+	if found && !backported && isBackport(highest.Version) {
+		if lower, found := suite.Candidate(highest.Name + " (<< " + highest.Version + ")"); found {
+			return lower, true
+		}
+	}
+	return highest, found
+}
+
+func isBackportedKernel(suite *resolver.Suite, kernel string) bool {
+	image, _ := suite.Candidate(imagePrefix + kernel)
+	return isBackport(image.Version)
+}

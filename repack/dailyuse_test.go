@@ -74,6 +74,14 @@ func TestANodeOnDebiansDriverGetsIbdev2netdev(test *testing.T) {
 	testenv.Contains(t, split.content("/usr/share/doc/mofed-ibdev2netdev/copyright"), "NVIDIA", "GPL-2")
 }
 
+func TestASplitScriptLetsInThePackageThatProvidesItsOwnersName(test *testing.T) {
+	t := newFixture(test)
+	t.vendor("mlnx-ofed-kernel-utils", executable("/usr/sbin/ibdev2netdev", "#!/bin/sh\n"))
+	t.repack()
+	testenv.Contains(t, t.ours("mofed-kernel-utils").fields.Get("Provides"), "mlnx-ofed-kernel-utils")
+	testenv.Contains(t, t.ours("mofed-ibdev2netdev").fields.Get("Replaces"), "mlnx-ofed-kernel-utils")
+}
+
 func TestAMetapackageFallsBackOnDebiansPackage(test *testing.T) {
 	t := newFixture(test)
 	t.recipes = "{match: [flint], reason: r, fallback: foo}"

@@ -53,7 +53,11 @@ func (p *planner) split(from *draft, at int, split recipes.Split) {
 	// The vendor's package has the same file, and so do those that mofedeb 0.1 made of it.
 	earlier := control.Alternatives{{Name: from.name, Operator: "<<", Version: from.version}}
 	d.wanted["Breaks"], d.wanted["Replaces"] = control.Relations{earlier}, control.Relations{earlier}
-	if !p.suite.Has(from.vendor.name) {
+	switch {
+	case p.suite.Has(from.vendor.name):
+	case from.staysInPlace(): // It provides the vendor's name, so a conflict would shut it out too.
+		d.wantName("Replaces", from.vendor.name)
+	default:
 		d.wantName("Conflicts", from.vendor.name)
 	}
 	from.wantName("Depends", d.name)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -64,10 +65,14 @@ func demo(ctx context.Context, program, dist string) error {
 	}
 	signed := fmt.Sprintf("deb [signed-by=%s/mofedeb-archive-keyring.gpg] %s %s non-free", escaped(repository), fileURL(repository), sample.Suite)
 	after, err := try(ctx, node, "After, with mofedeb's repository", signed, "mofed-all-user-only")
-	if err == nil && len(after.Removed) > 0 {
-		err = fmt.Errorf("apt would remove %s", strings.Join(after.Removed, ", "))
+	if err != nil {
+		return err
+	} else if len(after.Removed) > 0 {
+		return fmt.Errorf("apt would remove %s", strings.Join(after.Removed, ", "))
 	}
-	return err
+	fmt.Printf("Commands that add to this repository need its key:\n  %s modules %q --suite %s --flavour %s --key %q\n",
+		program, repository, sample.Suite, runtime.GOARCH, filepath.Join(work, "mofedeb", "signing-key.asc"))
+	return nil
 }
 
 func escaped(path string) string { return strings.ReplaceAll(path, " ", "%20") }

@@ -222,7 +222,7 @@ func TestWatcherCountsEachPhase(t *testing.T) {
 	w.stop()
 	for _, step := range [][2]string{
 		{"Cleaning\n", "starting"}, {"checking for gcc... yes\nchecking for", "configuring: 1 checks"}, {" ld\n CONFTEST: x\n", "configuring: 3 checks"},
-		{"  CC [M]  a.o\n# CC [M]  b.o\nchecking again\n", "compiling: 2 files"},
+		{"...", "configuring: 6 checks"}, {"..\n", "configuring: 8 checks"}, {".  CC [M]  a.o\n.# CC [M]  b.o\nchecking again\n", "compiling: 2 files"},
 	} {
 		fmt.Fprint(w, step[0])
 		testenv.Contains(t, w.status(), step[1])

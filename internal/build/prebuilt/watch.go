@@ -21,7 +21,7 @@ var phases = []phase{
 	{"compiling", "files", []string{"CC [M]"}},
 }
 
-// A watcher turns a build's output into progress. The clock runs on while the build is silent, as configure is for minutes.
+// A watcher turns a build's output into progress. The clock runs on while the build is silent.
 type watcher struct {
 	report *progress.Reporter
 	began  time.Time
@@ -52,10 +52,16 @@ func (w *watcher) stop() { w.done <- struct{}{} }
 func (w *watcher) Write(data []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	lines := strings.Split(w.partial+string(data), "\n")
-	w.partial = lines[len(lines)-1]
-	for _, line := range lines[:len(lines)-1] {
-		w.read(strings.TrimLeft(line, " \t#"))
+	for piece := range strings.Lines(string(data)) {
+		// Most of configure's checks print only a dot. DKMS adds one every few seconds, so the count is rough.
+		line := strings.TrimLeft(w.partial+piece, ".")
+		if w.phase == 1 {
+			w.count += len(w.partial+piece) - len(line)
+		}
+		if w.partial = line; strings.HasSuffix(line, "\n") {
+			w.read(strings.TrimLeft(line, " \t#"))
+			w.partial = ""
+		}
 	}
 	return len(data), nil
 }

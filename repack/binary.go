@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"mofedeb/internal/codec"
 	"mofedeb/internal/elfinfo"
 )
 
@@ -137,6 +138,15 @@ func PatchelfVersion(ctx context.Context) (string, error) {
 	return strings.TrimSpace(strings.TrimPrefix(string(output), "patchelf")), nil
 }
 
+func patchelf(ctx context.Context, args ...string) error {
+	command := exec.CommandContext(ctx, "patchelf", args...)
+	command.Env = append(os.Environ(), codec.HugePages)
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("patchelf: %w: %s", err, bytes.TrimSpace(output))
+	}
+	return nil
+}
+
 // rewriteELF writes the file that the plan makes of a vendor's to name, and returns its facts.
 func rewriteELF(ctx context.Context, content spooled, name string, facts elfinfo.Facts, plan FilePlan) (*elfinfo.Facts, error) {
 	if content.alone() && len(plan.Edits)+len(plan.AddNeeded) == 0 && len(plan.RunPath) > 0 {
@@ -159,8 +169,8 @@ func rewriteELF(ctx context.Context, content spooled, name string, facts elfinfo
 	}
 	// A run of its own: patchelf 0.14 mixes up the strings that it adds in one.
 	for _, soname := range plan.AddNeeded {
-		if output, err := exec.CommandContext(ctx, "patchelf", "--add-needed", soname, copied.Name()).CombinedOutput(); err != nil {
-			return nil, fmt.Errorf("patchelf: %w: %s", err, bytes.TrimSpace(output))
+		if err := patchelf(ctx, "--add-needed", soname, copied.Name()); err != nil {
+			return nil, err
 		}
 		facts.Needed = append([]string{soname}, facts.Needed...)
 	}
@@ -170,9 +180,8 @@ func rewriteELF(ctx context.Context, content spooled, name string, facts elfinfo
 // setRunPath has patchelf copy a file with another RUNPATH, and checks that it changed nothing else of note.
 // In place, patchelf would truncate the file first, which makes ext4 write it to disk at once.
 func setRunPath(ctx context.Context, original, name string, before elfinfo.Facts, runPath []string) (*elfinfo.Facts, error) {
-	patchelf := exec.CommandContext(ctx, "patchelf", "--set-rpath", strings.Join(runPath, ":"), "--output", name, original)
-	if output, err := patchelf.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("patchelf: %w: %s", err, bytes.TrimSpace(output))
+	if err := patchelf(ctx, "--set-rpath", strings.Join(runPath, ":"), "--output", name, original); err != nil {
+		return nil, err
 	}
 	file, err := os.Open(name)
 	if err != nil {

@@ -11,6 +11,9 @@ import (
 	"sync"
 )
 
+// HugePages, in the environment of a program that fills megabytes and ends, spares it most page faults.
+const HugePages = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"
+
 // programReader reads the output of a decompressing program.
 type programReader struct {
 	output  *os.File
@@ -49,7 +52,7 @@ func newProgramReader(input io.Reader, program string, args ...string) (io.ReadC
 	defer sink.Close()
 	var complaint bytes.Buffer
 	command := exec.Command(program, args...)
-	command.Env = []string{"LC_ALL=C"} // XZ_OPT must not change what is read
+	command.Env = []string{"LC_ALL=C", HugePages} // XZ_OPT must not change what is read
 	command.Stdin, command.Stdout, command.Stderr = input, sink, &complaint
 	if err := command.Start(); err != nil {
 		output.Close()

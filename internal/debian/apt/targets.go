@@ -19,9 +19,11 @@ type Target struct {
 	Origin    string // known only after Update
 }
 
-// Targets lists the Packages indexes of this machine's sources, fetched or not.
+// Targets lists this machine's sources, fetched or not, by the Packages indexes of an architecture that
+// does not exist. With a real one, apt would first read every index, which takes a second.
 func Targets(ctx context.Context) ([]Target, error) {
-	return targets(ctx, "--no-release-info", "Identifier: Packages")
+	return targets(ctx, "--no-release-info", "-oAPT::Architecture=none", "-oAPT::Architectures=none", "-oAcquire::Languages=none",
+		"-oDir::State::status=/dev/null", "-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache=", "Identifier: Packages")
 }
 
 func targets(ctx context.Context, args ...string) (found []Target, err error) {

@@ -104,7 +104,10 @@ func (j *job) installSources(ctx context.Context, root *chroot.Root, units []uni
 		names = append(names, u.name()+"="+u.version())
 	}
 	for _, step := range []string{"download", "install"} {
-		command := chroot.Command{Args: chroot.Shell(prepareScript, append([]string{step}, names...)...), Binds: repository, Offline: step == "install"}
+		command := chroot.Command{Args: chroot.Shell(prepareScript, append([]string{step}, names...)...), Binds: repository}
+		if step == "install" {
+			command.Offline, command.Binds = true, append(root.Archives(), repository...)
+		}
 		if _, err := root.Output(ctx, command); err != nil {
 			return fmt.Errorf("cannot %s %s: %w", step, strings.Join(names, ", "), err)
 		}

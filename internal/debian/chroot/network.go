@@ -33,6 +33,9 @@ func (r *Root) networkBinds() ([]Bind, error) {
 	return slices.Concat(binds, inPlace(append(keyrings, "/etc/resolv.conf", "/etc/hosts")), r.store.archiveBinds()), err
 }
 
+// Archives are what apt needs in an Offline command: it reads a source that is a directory of the host in place.
+func (r *Root) Archives() []Bind { return r.store.archiveBinds() }
+
 // archiveBinds shows the archives and mirror lists that are files of the host.
 func (s *Store) archiveBinds() []Bind {
 	var paths []string

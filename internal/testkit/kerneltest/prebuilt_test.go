@@ -80,7 +80,7 @@ func publish(t testing.TB, dir, suite, kernel string) prebuilt.Options {
 	must(t, err)
 	o := prebuilt.Options{
 		Dir: t.TempDir(), Repository: aptrepo.Options{Keys: keys}, Kernel: kernel,
-		Debian: resolver.Source{Suite: suite, CacheDir: emptyCache(t)},
+		Debian: resolver.Source{Suite: suite, CacheDir: emptyCache(t), NoContents: suite != "bookworm"},
 	}
 	content := aptrepo.Content{Manifest: []byte(`{"format": 1, "proof": {"with": []}}`)}
 	debs, _ := filepath.Glob(dir + "/*.deb")

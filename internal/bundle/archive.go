@@ -32,6 +32,7 @@ func (r *reader) descend(ctx context.Context, file string, unpacker *unpack.Unpa
 	}
 	if isDeb {
 		r.Distribution = upstream.FindDistribution(single.Version)
+		r.container = "doca-host_" + single.Version
 	}
 	r.opts.Progress.Step("Unpacking %s", path.Base(r.Origin))
 	tree, err := unpacker.Archive(ctx, file)
@@ -87,7 +88,7 @@ func (r *reader) readPackages(ctx context.Context, l *layout, dir string) error 
 	if len(repositories) > 1 {
 		return r.refuseSeveral(repositories[0], repositories[1])
 	}
-	evidence := evidence{version: l.marker("mlnx"), architecture: upstream.DebianArchitecture(l.marker("arch")), names: l.tree.Names()}
+	evidence := evidence{version: l.marker("mlnx"), architecture: upstream.DebianArchitecture(l.marker("arch")), names: append([]string{r.container}, l.tree.Names()...)}
 	if len(repositories) == 1 {
 		files := localRepository{layout: l, dir: repositories[0], onDisk: dir}
 		release, err := r.readRelease(ctx, files)
@@ -116,7 +117,12 @@ func (r *reader) readSources(l *layout, sources []string) error {
 		}
 	}
 	r.Distribution = ""
-	r.Version, r.Series = sourceVersion(sources, bases)
+	var buildID []byte
+	if names := l.named("build_id"); len(names) > 0 {
+		buildID, _ = l.read(names[0], 1<<20) // anything unreadable names no release
+	}
+	heading, _, _ := strings.Cut(strings.TrimSpace(string(buildID)), "\n")
+	r.Version, r.Series = sourceVersion(append(sources, r.container), heading, bases)
 	r.Architecture = r.wantedArchitecture()
 	return nil
 }

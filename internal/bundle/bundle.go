@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"mofedeb/internal/bundle/unpack"
@@ -102,6 +103,8 @@ type reader struct {
 	trusted pgp.Keyring
 	// downloaded is set for input from the network, which must be signed or have its checksum given.
 	downloaded bool
+	// container is the name of what holds the tree, which may tell the release: its directory, or the doca-host package.
+	container string
 }
 
 func (r *reader) checkOptions() (err error) {
@@ -150,6 +153,9 @@ func (r *reader) openDirectory(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
+	if r.container, err = topOf(dir); err != nil {
+		return err
+	}
 	if err := r.readTree(ctx, tree, &unpack.Unpacker{Limits: unpack.DefaultLimits()}, dir); err != nil {
 		return err
 	}
@@ -157,6 +163,13 @@ func (r *reader) openDirectory(ctx context.Context, dir string) error {
 		return err
 	}
 	return r.checkSHA256()
+}
+
+// topOf returns the last three parts of a directory's path: the user may have named DEBS, SOURCES or repo/pool.
+func topOf(dir string) (string, error) {
+	absolute, err := filepath.Abs(dir)
+	parts := strings.Split(absolute, "/")
+	return strings.Join(parts[max(len(parts)-3, 0):], "/"), err
 }
 
 func (r *reader) openFile(ctx context.Context, file string) (err error) {

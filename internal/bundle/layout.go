@@ -11,6 +11,7 @@ import (
 
 	"mofedeb/internal/bundle/unpack"
 	"mofedeb/internal/bundle/upstream"
+	"mofedeb/internal/debian/fspath"
 )
 
 // A layout is a tree with each file's kind. The vendor moves things between releases, so it is searched, not assumed.
@@ -102,12 +103,13 @@ func current(names []string) []string {
 		names = slices.DeleteFunc(names, under("MLNX_LIBS"))
 	}
 	if slices.ContainsFunc(names, under("DEBS")) {
-		names = slices.DeleteFunc(names, under("DEBS_UPSTREAM_LIBS"))
+		names = slices.DeleteFunc(slices.DeleteFunc(names, under("DEBS_UPSTREAM_LIBS")), under("DEBS_ETH"))
 	}
 	return names
 }
 
-// repositories returns the directories that hold a Release file or a signature of one. A Release that another lists is not counted.
+// repositories returns the directories that hold a Release file or a signature of one. A Release that another lists is not counted:
+// mlnx_add_kernel_support.sh writes one above the vendor's, for all the packages below it.
 func (l *layout) repositories() []string {
 	var dirs []string
 	for _, name := range current(l.named("inrelease", "release", "release.gpg")) {
@@ -116,5 +118,7 @@ func (l *layout) repositories() []string {
 		}
 	}
 	slices.Sort(dirs)
-	return slices.Compact(dirs)
+	return slices.DeleteFunc(slices.Compact(slices.Clone(dirs)), func(inner string) bool {
+		return slices.ContainsFunc(dirs, func(outer string) bool { return outer != inner && (outer == "." || fspath.Within(inner, outer)) })
+	})
 }

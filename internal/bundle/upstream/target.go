@@ -53,16 +53,3 @@ func DebianArchitecture(name string) string {
 	}
 	return name
 }
-
-// OFEDSeries returns the OFED series that a DOCA version is based on, or "" if it is not known.
-func OFEDSeries(doca string) string {
-	for prefix, series := range map[string]string{
-		"2.7": "24.04", "2.8": "24.07", "2.9": "24.10", "2.10": "25.01",
-		"3.0": "25.04", "3.1": "25.07", "3.2": "25.10", "3.3": "26.01", "3.4": "26.04",
-	} {
-		if (Name{DOCA, prefix}).Covers(Name{DOCA, doca}) {
-			return series
-		}
-	}
-	return ""
-}

@@ -78,6 +78,9 @@ func (p *planner) displacementNotice(d *draft) string {
 		if found := p.inBundle(displaced.Replacement); len(found) > 0 && found[0].leftOut == nil {
 			loss.Replacement = found[0].name
 		}
+		if compiled := p.twin(displaced.Replacement, "-dkms", "-modules"); compiled != nil && len(d.compiledFor()) > 0 {
+			loss.Replacement = compiled.name
+		}
 		return loss
 	}))
 }
@@ -118,18 +121,8 @@ func (p *planner) planDKMS(d *draft, trees map[*draft][]dkmsTree, notice string)
 
 // planCompiledModules serves the bundles that were rebuilt for one kernel. It reports whether there are such modules.
 func (d *draft) planCompiledModules(notice string) bool {
-	var kernels []string
-	for _, file := range d.placed {
-		if rest, found := strings.CutPrefix(file.folded, "/usr/lib/modules/"); found && strings.Contains(path.Base(rest), ".ko") {
-			kernel, _, _ := strings.Cut(rest, "/")
-			kernels = appendNew(kernels, kernel)
-		}
-	}
+	kernels := d.compiledFor()
 	for _, kernel := range kernels {
-		if err := dkms.CheckKernel(kernel); err != nil {
-			d.leaveOut(false, "it has modules for a kernel that cannot exist: %v", err)
-			return false
-		}
 		d.wantName("Depends", "kmod")
 		hasHeaders := slices.ContainsFunc(d.placed, func(file *placedFile) bool { return dkms.IsSymbolList(file.folded, kernel) })
 		if notice != "" && hasHeaders {

@@ -23,7 +23,7 @@ func planKernelPackages(t *testing.T, specs []deb.Spec, recipeDirs ...string) (m
 	for _, spec := range specs {
 		debs = append(debs, debtest.Save(t, t.TempDir(), spec))
 	}
-	suite, err := resolver.NewSuite("bookworm", "amd64", standin.DebianIndex(), map[string][]string{})
+	suite, err := resolver.NewSuite("bookworm", "amd64", standin.DebianIndex()+"Package: linux-image-6.1.0-9-amd64\nVersion: 1\nArchitecture: amd64\n", map[string][]string{})
 	if err != nil {
 		t.Fatal(err)
 	}

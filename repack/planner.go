@@ -102,6 +102,7 @@ func NewPlan(ctx context.Context, inventory *Inventory, book *recipes.Book, suit
 			return nil, fmt.Errorf("%s: %w; pass --exclude %s", vendor.name, err, vendor.name)
 		}
 	}
+	p.sortOutRebuilt()
 	p.placeFiles()
 	p.bindLibraries()
 	for _, d := range p.kept() {

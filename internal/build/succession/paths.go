@@ -37,16 +37,15 @@ func (f *fitter) handOver(n neighbour, old *predecessor, was entry, steps steps)
 		if was.dir && now.dir {
 			continue
 		}
-		samePackage := p.Name == old.name
-		if !samePackage {
+		if p.Name != old.name {
 			p.exclude(old)
 		}
 		// dpkg never puts a link in the place of a directory, nor a directory in the place of a link.
 		switch {
 		case was.dir && now.link != "":
-			steps.add(p, step{kind: becomeLink, path: now.path, other: now.link}, old.version)
-		case now.dir && samePackage:
-			steps.add(p, step{kind: leaveLink, path: now.path}, old.version)
+			steps.add(p, step{kind: becomeLink, path: now.path, other: now.link}, old)
+		case now.dir:
+			steps.add(p, step{kind: leaveLink, path: now.path}, old)
 			if err := f.allowReturnToLink(p, now, n, old, steps); err != nil {
 				return err
 			}
@@ -56,17 +55,23 @@ func (f *fitter) handOver(n neighbour, old *predecessor, was entry, steps steps)
 }
 
 // allowReturnToLink lets a node go to a build that has a link where p has a directory, and no script for that.
-// So p clears the way itself; but dpkg then deletes p's old files through the link. Whatever
+// If the link is another package's, p makes it when it has been removed. If it is p's own, p clears
+// the way beforehand; but dpkg then deletes p's old files through the link. Whatever
 // it could hit there must therefore be unpacked afterwards, and cannot be Debian's.
 func (f *fitter) allowReturnToLink(p *successor, dir entry, n neighbour, old *predecessor, steps steps) error {
 	if old.deb == "" {
 		return nil // no node can go to a pruned build
 	}
 	path := fspath.Fold(dir.path)
-	target, err := old.readLink(old.tree()[path].path)
-	if err != nil || target == "" {
+	link, err := old.readLink(old.tree()[path].path)
+	if err != nil || link == "" {
 		return err
 	}
+	if p.Name != old.name {
+		steps.add(p, step{kind: makeLink, path: dir.path, other: link}, old)
+		return nil
+	}
+	target := fspath.LinkTarget(dir.path, link)
 	var hit []string
 	for name, e := range p.tree {
 		if !e.dir && fspath.Within(name, path) {
@@ -83,7 +88,7 @@ func (f *fitter) allowReturnToLink(p *successor, dir entry, n neighbour, old *pr
 			p.exclude(other)
 		}
 	}
-	steps.add(p, step{kind: returnToLink, path: dir.path}, old.version)
+	steps.add(p, step{kind: returnToLink, path: dir.path}, old)
 	return nil
 }
 
@@ -101,5 +106,5 @@ func (s steps) retireConffile(p *successor, old *predecessor, path string) {
 	if i := slices.IndexFunc(p.Files, func(file repack.FilePlan) bool { return file.Conffile && file.From == cmp.Or(was.From, path) }); i >= 0 {
 		retired.kind, retired.other = moveConffile, p.Files[i].Path
 	}
-	s.add(p, retired, old.version)
+	s.add(p, retired, old)
 }

@@ -28,18 +28,17 @@ const (
 	becomeLink
 	leaveLink
 	returnToLink
+	makeLink
 )
 
-// steps holds each package's steps, with the versions that call for them.
-type steps map[*successor]map[step][]string
+// steps holds each package's steps, with the published packages that call for them.
+type steps map[*successor]map[step][]*predecessor
 
-func (s steps) add(p *successor, one step, version string) {
+func (s steps) add(p *successor, one step, old *predecessor) {
 	if s[p] == nil {
-		s[p] = map[step][]string{}
+		s[p] = map[step][]*predecessor{}
 	}
-	if !slices.Contains(s[p][one], version) {
-		s[p][one] = append(s[p][one], version)
-	}
+	s[p][one] = append(s[p][one], old)
 }
 
 func (s steps) writeScripts() {
@@ -52,7 +51,7 @@ func (s steps) writeScripts() {
 	}
 }
 
-func (s step) scripts(versions []string) maintscript.Set {
+func (s step) scripts(others []*predecessor) maintscript.Set {
 	path, other := maintscript.Quote(s.path), maintscript.Quote(s.other)
 	if s.kind == removeConffile || s.kind == moveConffile {
 		action := "rm_conffile " + path
@@ -63,12 +62,17 @@ func (s step) scripts(versions []string) maintscript.Set {
 		return maintscript.Set{Preinst: call, Postinst: call, Postrm: call}
 	}
 	// dpkg-maintscript-helper's own switches know no downgrade, and fail on a directory that packages share.
-	var upgrades []string
-	for _, version := range versions {
-		upgrades = append(upgrades, maintscript.Quote("upgrade "+version))
+	var upgrades, packages []string
+	for _, old := range others {
+		upgrades = append(upgrades, maintscript.Quote("upgrade "+old.version))
+		packages = append(packages, maintscript.Quote(old.name+"="+old.version))
 	}
-	fill := strings.NewReplacer("@PATH@", path, "@TARGET@", other, "@UPGRADES@", strings.Join(upgrades, " | "))
-	name := map[stepKind]string{becomeLink: "become-link", leaveLink: "leave-link", returnToLink: "return-to-link"}[s.kind]
+	once := func(words []string, between string) string {
+		return strings.Join(slices.Compact(slices.Sorted(slices.Values(words))), between)
+	}
+	fill := strings.NewReplacer("@PATH@", path, "@TARGET@", other, "@UPGRADES@", once(upgrades, " | "),
+		"@INSTALLED@", `dpkg-query -W | tr '\t' = | grep -qxF -e `+once(packages, " -e "))
+	name := map[stepKind]string{becomeLink: "become-link", leaveLink: "leave-link", returnToLink: "return-to-link", makeLink: "make-link"}[s.kind]
 	snippet := func(script string) []string {
 		text, err := shell.ReadFile("sh/" + name + "." + script)
 		if err != nil {

@@ -58,7 +58,7 @@ func (p *predecessor) tree() tree {
 	return t
 }
 
-// readLink returns where a path of the package points, or nothing if it is not a link. Only the package itself says so.
+// readLink returns the text of a link of the package, or nothing if it is not a link. Only the package itself says so.
 func (p *predecessor) readLink(name string) (target string, err error) {
 	archive, err := deb.Open(p.deb)
 	if err != nil {
@@ -67,7 +67,7 @@ func (p *predecessor) readLink(name string) (target string, err error) {
 	defer archive.Close()
 	err = archive.Walk(func(e deb.Entry, _ io.Reader) error {
 		if e.Path == name && e.Kind == deb.Symlink {
-			target = fspath.LinkTarget(e.Path, e.Link)
+			target = e.Link
 		}
 		return nil
 	})

@@ -65,6 +65,9 @@ func orderedVersion(planned, revision string, bounds []bound) string {
 		if b.side > 0 {
 			sign = "~"
 		}
+		if strings.HasSuffix(base, really) {
+			candidates = append(candidates, base) // or it would grow with each build
+		}
 		candidates = append(candidates, reallyEnd.ReplaceAllString(base, "")+sign+really, base+sign+really)
 		lastResorts = append(lastResorts, base)
 	}

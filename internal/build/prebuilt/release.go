@@ -40,7 +40,7 @@ func (m member) kernel() string {
 type release struct {
 	build   aptrepo.Build
 	members []member
-	// older holds the packages of the older releases on offer, the newest release first.
+	// older holds the packages of earlier builds, the newest build first.
 	older []member
 }
 
@@ -58,30 +58,38 @@ func chooseRelease(ctx context.Context, o Options) (*release, error) {
 }
 
 func readRelease(repository *aptrepo.Repository, build aptrepo.Build) (*release, error) {
-	offers, err := repository.Offers(aptrepo.Selection{Suite: build.Suite, Architecture: build.Architecture})
+	all, err := repository.Select(aptrepo.Selection{Suite: build.Suite, Architecture: build.Architecture})
 	if err != nil {
 		return nil, err
 	}
-	at := slices.IndexFunc(offers, func(offer aptrepo.Release) bool { return offer.Build == build })
+	at := slices.IndexFunc(all, func(r aptrepo.Release) bool { return r.Build == build && r.State == aptrepo.Offered })
 	if at < 0 {
 		return nil, fmt.Errorf("%s is no longer offered; run this again for the release that is", build)
 	}
 	r := &release{build: build}
-	for i, offer := range offers[at:] {
-		packages, err := repository.Packages(offer.Build)
-		if err != nil {
-			return nil, err
-		}
-		members, err := parseMembers(packages)
-		if err != nil {
-			return nil, err
-		} else if i == 0 {
-			r.members = members
-		} else {
+	if r.members, err = readMembers(repository, build); err != nil {
+		return nil, err
+	}
+	for _, earlier := range all[at+1:] {
+		// Nodes still have the modules of a build that gave way, until a later one brings its own.
+		replaced := slices.ContainsFunc(r.older, func(m member) bool { return m.kernel() != "" })
+		if earlier.State == aptrepo.Offered || earlier.State == aptrepo.Superseded && !replaced {
+			members, err := readMembers(repository, earlier.Build)
+			if err != nil {
+				return nil, err
+			}
 			r.older = append(r.older, members...)
 		}
 	}
 	return r, nil
+}
+
+func readMembers(repository *aptrepo.Repository, build aptrepo.Build) ([]member, error) {
+	packages, err := repository.Packages(build)
+	if err != nil {
+		return nil, err
+	}
+	return parseMembers(packages)
 }
 
 func parseMembers(packages []aptrepo.Package) (members []member, err error) {

@@ -1,0 +1,38 @@
+package prebuilt
+
+import (
+	"fmt"
+	"testing"
+
+	"mofedeb/aptrepo"
+	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/testenv"
+	"mofedeb/resolver"
+)
+
+func TestANewRevisionRemembersWhatNodesHave(t *testing.T) {
+	repo, build := repotest.New(t), repotest.Build("24.04-1")
+	build.Architecture = Architecture
+	_, err := repo.TryAdd(build, func(_ aptrepo.Build, content *aptrepo.Content) {
+		modules := repotest.Deb(t, packageName(kernel), "1", Architecture, "", "lib/modules/a.ko", "")
+		modules.Control = fmt.Appendf(modules.Control, "Provides: mofed-kernel-modules\n%s: mofed-a-dkms; certificate 1\n", builtFrom)
+		content.Packages = append(content.Packages, modules)
+	})
+	repotest.Check(t, err)
+	for _, fingerprint := range []string{"another recipe", "a third"} {
+		build.Fingerprint = fingerprint
+		rebuilt, err := repo.TryAdd(build, nil)
+		repotest.Check(t, err)
+		repo.Do(func(repository *aptrepo.Repository) error {
+			r, err := readRelease(repository, rebuilt)
+			if err != nil {
+				return err
+			}
+			var proof resolver.Proof
+			r.audit(debian(t, "535"), true, &proof)
+			testenv.Contains(t, fmt.Sprint(proof.Problems), nextKernel, "has no modules")
+			testenv.Contains(t, r.loss(debian(t, "535"), plan{kernel: nextKernel, recipe: recipe{signer: unsigned}}), "--sign-key")
+			return nil
+		})
+	}
+}

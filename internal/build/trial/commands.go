@@ -2,6 +2,7 @@ package trial
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -30,7 +31,7 @@ func (m *member) commands(installed tree) (files []string) {
 	return files
 }
 
-func (t *trial) runCommands(ctx context.Context, n node, vendor *node, e exercise) error {
+func (t *trial) runCommands(ctx context.Context, roots pair, e exercise) error {
 	var probes []*probe
 	for _, option := range []string{"--help", "--version"} {
 		for _, m := range e.untried {
@@ -39,22 +40,18 @@ func (t *trial) runCommands(ctx context.Context, n node, vendor *node, e exercis
 			}
 		}
 	}
-	t.Progress.Step("Running %d commands with --help and --version", len(probes)/2)
-	if err := t.runProbes(ctx, n, vendor, probes, commandLimit); err != nil {
-		return err
-	}
-	slow := slices.DeleteFunc(slices.Clone(probes), func(p *probe) bool { return !p.vendor.ran || p.ours.timedOut() == p.vendor.timedOut() })
-	if err := t.runProbes(ctx, n, vendor, slow, secondLimit); err != nil {
-		return err
-	}
-	t.report.count(checkCommands, len(probes)/2)
-
 	judge := commandJudge{external: e.installed.external(), moved: map[string]bool{}}
 	for _, m := range t.members {
 		for _, from := range m.moved {
 			judge.moved[from] = !e.tree.has(from)
 		}
 	}
+	t.Progress.Step("Running %d commands with --help and --version", len(probes)/2)
+	if err := t.runAndConfirm(ctx, roots, probes, judge); err != nil {
+		return err
+	}
+	t.report.count(checkCommands, len(probes)/2)
+
 	// A command is reported once, however many of its options and links show the fault.
 	reported := map[string]bool{}
 	for _, p := range probes {
@@ -71,4 +68,28 @@ func (t *trial) runCommands(ctx context.Context, n node, vendor *node, e exercis
 		t.report.add(checkCommands, v.status, remedy, "%s: %s %s %s", p.member.Name, p.file, p.args(p.file)[2], v.story)
 	}
 	return nil
+}
+
+// runAndConfirm runs the commands side by side, and then again each whose outcome may be chance.
+func (t *trial) runAndConfirm(ctx context.Context, roots pair, probes []*probe, judge commandJudge) (err error) {
+	unused, err := roots.fork(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, unused.remove()) }()
+	those := func(doubtful func(*probe) bool) []*probe {
+		return slices.DeleteFunc(slices.Clone(probes), func(p *probe) bool { return !doubtful(p) })
+	}
+	if err := t.runProbes(ctx, roots, probes, sideBySide(commandLimit)); err != nil {
+		return err
+	}
+	slow := those(func(p *probe) bool { return p.vendor.ran && p.ours.timedOut() != p.vendor.timedOut() })
+	if err := t.runProbes(ctx, roots, slow, sideBySide(secondLimit)); err != nil {
+		return err
+	}
+	// Commands share caches and lock files, so what one says can depend on which came first.
+	failed := those(func(p *probe) bool {
+		return !p.ours.ran || !p.ours.timedOut() && judge.verdict(p.ours, p.vendor).status == aptrepo.TrialFail
+	})
+	return t.runProbes(ctx, unused, failed, pace{secondLimit, 1})
 }

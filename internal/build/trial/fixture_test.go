@@ -20,7 +20,7 @@ import (
 	"mofedeb/resolver"
 )
 
-// A release is repacked by hand, so that it can have the faults that the real repack avoids.
+// A release is repacked by the test, so that it can have the faults that the real repack avoids.
 type release struct {
 	trial.Subject
 	t *testing.T
@@ -37,9 +37,9 @@ type sample struct {
 	name, version, fields string
 	files                 []deb.File
 	// extra files are in ours alone, and lost files in the vendor's alone.
-	extra, lost []deb.File
-	postinst    string
-	external    []string
+	extra, lost     []deb.File
+	postinst, prerm string
+	external        []string
 }
 
 func (r *release) add(s sample) {
@@ -58,8 +58,9 @@ func (r *release) add(s sample) {
 		files, plan.Files = append(files, file), append(plan.Files, repack.FilePlan{Path: file.Path, From: from})
 	}
 	spec := debtest.Spec(t, "Package: "+plan.Name+"\nArchitecture: all\nVersion: "+plan.Version+"\n"+s.fields, files...)
-	if s.postinst != "" {
-		spec.Members["postinst"] = []byte("#!/bin/sh\n" + s.postinst + "\n")
+	// dpkg removes /opt with the last package that has a file there.
+	for name, text := range map[string]string{"postinst": s.postinst, "prerm": s.prerm, "postrm": "mkdir -p /opt"} {
+		spec.Members[name] = []byte("#!/bin/sh\n" + text + "\n")
 	}
 	ours := debtest.Save(t, t.TempDir(), spec)
 	vendor := debtest.Write(t, t.TempDir(), "Package: "+s.name+"\nArchitecture: all", slices.Concat(s.files, s.lost)...)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -39,12 +40,20 @@ type outcome struct {
 // timeout(1) exits with these, after asking a command to end and after killing it.
 func (o outcome) timedOut() bool { return o.status == 124 || o.status == 128+9 }
 
-// runJobs runs several jobs for each core, since most of the slow ones only wait.
-func (t *trial) runJobs(ctx context.Context, n node, jobs []job, limit time.Duration) ([]outcome, error) {
+// A pace is how long a job may take, and how many run at once.
+type pace struct {
+	limit  time.Duration
+	atOnce int
+}
+
+// sideBySide runs several jobs for each core, since most of the slow ones only wait.
+func sideBySide(limit time.Duration) pace { return pace{limit, 4 * runtime.NumCPU()} }
+
+func (t *trial) runJobs(ctx context.Context, n node, jobs []job, pace pace) ([]outcome, error) {
 	const batch = 256
 	var outcomes []outcome
 	for start := 0; start < len(jobs); start += batch {
-		some, err := n.runBatch(ctx, jobs[start:min(start+batch, len(jobs))], limit, t.scratchFile())
+		some, err := n.runBatch(ctx, jobs[start:min(start+batch, len(jobs))], pace, filepath.Join(t.work, "results.tar"))
 		if err != nil {
 			return nil, err
 		}
@@ -54,9 +63,7 @@ func (t *trial) runJobs(ctx context.Context, n node, jobs []job, limit time.Dura
 	return outcomes, nil
 }
 
-func (t *trial) scratchFile() string { return t.work + "/results.tar" }
-
-func (n node) runBatch(ctx context.Context, jobs []job, limit time.Duration, file string) ([]outcome, error) {
+func (n node) runBatch(ctx context.Context, jobs []job, pace pace, file string) ([]outcome, error) {
 	var list, stderr strings.Builder
 	for i, j := range jobs {
 		fmt.Fprintf(&list, "%d\x00%s\x00", i, j.file)
@@ -70,7 +77,7 @@ func (n node) runBatch(ctx context.Context, jobs []job, limit time.Duration, fil
 		return nil, err
 	}
 	defer results.Close()
-	c := n.command(jobsScript, strconv.Itoa(int(limit.Seconds())), strconv.Itoa(4*runtime.NumCPU()))
+	c := n.command(jobsScript, strconv.Itoa(int(pace.limit.Seconds())), strconv.Itoa(pace.atOnce))
 	c.Stdin, c.Stdout, c.Stderr = strings.NewReader(list.String()), results, &stderr
 	if err := n.root.Run(ctx, c); err != nil {
 		return nil, fmt.Errorf("cannot run commands in the root, from %s on: %w%s", jobs[0].file, err, lastWords(stderr.String()))
@@ -117,20 +124,20 @@ type probe struct {
 }
 
 // runProbes fills in the outcomes. Without a vendor's root, or without the file in it, the vendor's has not run.
-func (t *trial) runProbes(ctx context.Context, n node, vendor *node, probes []*probe, limit time.Duration) error {
+func (t *trial) runProbes(ctx context.Context, roots pair, probes []*probe, pace pace) error {
 	var ours, theirs []job
 	for _, p := range probes {
 		origin := p.member.origin(p.file)
 		ours, theirs = append(ours, job{p.file, p.args(p.file)}), append(theirs, job{origin, p.args(origin)})
 	}
-	outcomes, err := t.runJobs(ctx, n, ours, limit)
+	outcomes, err := t.runJobs(ctx, roots.ours, ours, pace)
 	for i := range outcomes {
 		probes[i].ours = outcomes[i]
 	}
-	if err != nil || vendor == nil {
+	if err != nil || roots.vendor == nil {
 		return err
 	}
-	outcomes, err = t.runJobs(ctx, *vendor, theirs, limit)
+	outcomes, err = t.runJobs(ctx, *roots.vendor, theirs, pace)
 	for i := range outcomes {
 		probes[i].vendor = outcomes[i]
 	}

@@ -115,7 +115,7 @@ func (s stacks) strays(file resolver.File, ours, vendor trace) (faults []string)
 }
 
 // load has the real loader resolve each ELF file, symbols included.
-func (t *trial) load(ctx context.Context, n node, vendor *node, e exercise) error {
+func (t *trial) load(ctx context.Context, roots pair, e exercise) error {
 	var probes []*probe
 	var files []resolver.File
 	for _, m := range e.untried {
@@ -127,7 +127,7 @@ func (t *trial) load(ctx context.Context, n node, vendor *node, e exercise) erro
 		}
 	}
 	t.Progress.Step("Asking the loader about %d ELF files", len(probes))
-	if err := t.runProbes(ctx, n, vendor, probes, 5*time.Minute); err != nil {
+	if err := t.runProbes(ctx, roots, probes, sideBySide(5*time.Minute)); err != nil {
 		return err
 	}
 	stacks, external := t.stacks(e.debian), e.installed.external()

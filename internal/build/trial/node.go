@@ -2,6 +2,7 @@ package trial
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -61,6 +62,32 @@ type node struct {
 func (t *trial) newNode(ctx context.Context, with, needed []string) (node, error) {
 	root, err := t.roots.New(ctx, chroot.Spec{Suite: t.Suite, Packages: with, Then: needed})
 	return node{root, chroot.Bind{Host: filepath.Join(t.work, "shelves"), Path: shelves, ReadOnly: true}}, err
+}
+
+// A pair is a root with our packages, and one with the untouched packages if there are any.
+type pair struct {
+	ours   node
+	vendor *node
+}
+
+// fork returns independent copies. Remove them before p.
+func (p pair) fork(ctx context.Context) (copies pair, err error) {
+	copies.ours = p.ours
+	if copies.ours.root, err = p.ours.root.Fork(ctx); err != nil || p.vendor == nil {
+		return copies, err
+	}
+	vendor := *p.vendor
+	if vendor.root, err = vendor.root.Fork(ctx); err != nil {
+		return copies, errors.Join(err, copies.remove())
+	}
+	return pair{copies.ours, &vendor}, nil
+}
+
+func (p pair) remove() error {
+	if p.vendor == nil {
+		return p.ours.root.Remove()
+	}
+	return errors.Join(p.ours.root.Remove(), p.vendor.root.Remove())
 }
 
 // command leaves /usr/local off the path, where a faulty package could hide the tools that judge it.

@@ -185,8 +185,8 @@ func (t *trial) exercise(ctx context.Context, n node, e exercise, number int) (e
 	if vendor != nil {
 		defer func() { err = errors.Join(err, t.keep(ctx, *vendor, "untouched", number), vendor.root.Remove()) }()
 	}
-	if err := t.load(ctx, n, vendor, e); err != nil {
+	if err := t.load(ctx, pair{n, vendor}, e); err != nil {
 		return err
 	}
-	return t.runCommands(ctx, n, vendor, e)
+	return t.runCommands(ctx, pair{n, vendor}, e)
 }

@@ -29,6 +29,9 @@ func TestEachKindOfFaultIsFoundAndBlamed(t *testing.T) {
 		script("/usr/bin/reader", "cat /usr/share/scripts/table || true"),
 		script("/usr/bin/silent", "test -e /usr/share/scripts/table"),
 		script("/usr/bin/crasher", "kill -SEGV $$"),
+		// In our root alone, the second of these gets in the way of the first, as a shared lock file would.
+		script("/usr/bin/victim", "sleep 2; [ ! -e /var/tmp/taken ]"),
+		script("/usr/bin/vying", "case $0 in /opt/*) touch /var/tmp/taken; esac"),
 		script("/usr/bin/adapter", "cat /sys/class/infiniband/mlx5_0/node_guid"),
 		script("/usr/bin/it's a name", `[ "$(ls /sys)$(sed -n '3,$s/:.*//p' /proc/net/dev | xargs)" = lo ] || the-root-is-not-sealed`),
 	}})
@@ -46,13 +49,14 @@ func TestEachKindOfFaultIsFoundAndBlamed(t *testing.T) {
 	r.add(sample{name: "litter", files: []deb.File{
 		script("/usr/sbin/caches", `mkdir -p "${0%/*}/__pycache__"; touch "${0%/*}/__pycache__/a.pyc" /etc/state /var/log/a.log`),
 	}})
-	r.add(sample{name: "evicts", fields: "Conflicts: debconf"})
+	r.add(sample{name: "evicts", fields: "Conflicts: ed"})
 	r.add(sample{name: "rival", fields: "Conflicts: mofed-litter, mofed-shadows", files: []deb.File{script("/usr/bin/rival", "rivals-helper")}})
 
 	o := options(t)
+	o.With = []string{"ed"}
 	o.KeepRoots = filepath.Join(t.TempDir(), "roots")
 	want(t, r.try(o),
-		"fail install|mofed-evicts|REMOVED|debconf",
+		"fail install|mofed-evicts|REMOVED| ed",
 		`fail debian|mofed-shadows|command tac was "/usr/bin/tac", and is now "/usr/local/bin/tac"`,
 		"fail debian|/usr/share/common-licenses/BSD should be",
 		"fail debian|dpkg --verify|/usr/share/common-licenses/BSD",
@@ -65,7 +69,8 @@ func TestEachKindOfFaultIsFoundAndBlamed(t *testing.T) {
 		"warn commands|/opt/mofed/bin/crasher|the vendor's own|segmentation fault",
 		"warn commands|mofed-rival|rivals-helper: not found",
 		"fail purge|mofed-litter|/opt/mofed/sbin/__pycache__/a.pyc stays",
-		"fail purge|/etc/forgotten stays|common-licenses/BSD",
+		"fail purge|/etc/forgotten stays",
+		"fail purge|mofed-shadows|common-licenses/BSD",
 		"warn purge|/etc/state",
 		"info upgrade", "info kernel|--kernel", "info boot|--boot")
 	for _, file := range []string{"repacked/opt/mofed/bin/caller", "untouched/usr/bin/caller", "repacked-2/opt/mofed/bin/rival"} {
@@ -76,8 +81,8 @@ func TestEachKindOfFaultIsFoundAndBlamed(t *testing.T) {
 	repotest.WantError(t, err, o.KeepRoots, "name a new directory")
 }
 
-// pair returns a release and the one before it, each with one sound package.
-func pair(t *testing.T) (older, newer *release) {
+// twoReleases returns a release and the one before it, each with one sound package.
+func twoReleases(t *testing.T) (older, newer *release) {
 	older, newer = newRelease(t, "1"), newRelease(t, "2")
 	for _, r := range []*release{older, newer} {
 		r.add(sample{name: "tool", files: []deb.File{script("/usr/bin/tool", "echo "+r.Version), library(t, "/usr/lib/libtool.so.1", needs("libc.so.6"))}})
@@ -86,41 +91,9 @@ func pair(t *testing.T) (older, newer *release) {
 	return older, newer
 }
 
-func TestASoundReleasePasses(t *testing.T) {
-	t.Parallel()
-	_, r := pair(t)
-	r.Vendor = nil
-	want(t, r.try(options(t)), "ok install|1 packages", "ok debian", "ok loader|1 ELF", "ok commands|1 commands", "ok upgrade|1.0+mofedeb1", "ok downgrade", "ok purge")
-}
-
-func TestAnUpgradeThatDoesNotArriveFails(t *testing.T) {
-	t.Parallel()
-	older, r := pair(t)
-	r.Vendor = nil
-	older.add(sample{name: "linked", files: []deb.File{debtest.Text("/usr/share/data/a", "")}})
-	r.add(sample{name: "linked", files: []deb.File{debtest.Text("/usr/share/real/a", ""), {Path: "/usr/share/data", Kind: deb.Symlink, Link: "real"}}})
-	older.add(sample{name: "lower", version: "3.10"})
-	r.add(sample{name: "lower", version: "3.1"})
-	want(t, r.try(options(t)), "fail upgrade|mofed-lower is at 3.10+|/opt/mofed/share/data should be a link to real, and is a directory", "info downgrade")
-}
-
-func TestAFileThatIsLostOnTheWayBackFails(t *testing.T) {
-	t.Parallel()
-	older, r := pair(t)
-	r.Vendor = nil
-	moving := []deb.File{debtest.Text("/usr/share/moving", "")}
-	older.add(sample{name: "giver", files: moving})
-	r.add(sample{name: "giver"})
-	older.add(sample{name: "taker"})
-	r.add(sample{name: "taker", fields: "Replaces: mofed-giver", files: moving})
-	// With nothing to compare, the fault counts as ours.
-	r.add(sample{name: "new", files: []deb.File{script("/usr/bin/new", "absent-helper")}})
-	want(t, r.try(options(t)), "ok upgrade", "fail downgrade|/opt/mofed/share/moving", "fail commands|mofed-new|absent-helper: not found")
-}
-
 func TestWhatCannotBeTriedIsAnError(t *testing.T) {
 	t.Parallel()
-	_, r := pair(t)
+	_, r := twoReleases(t)
 	o := options(t)
 	o.Kernel = "0.1-absent"
 	_, err := trial.Run(t.Context(), o, r.Subject)

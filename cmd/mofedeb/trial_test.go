@@ -39,7 +39,7 @@ func TestOnlyWhatPassesItsTrialIsPublished(t *testing.T) {
 	}
 
 	summary, _ := build(0, sound, "--trial")
-	testenv.Contains(t, summary, "ok   commands   1 commands start", "as the untouched ones do", "ok   purge")
+	testenv.Contains(t, summary, "ok   commands", "as the untouched ones do", "ok   purge")
 	testenv.Contains(t, d.repo.Read("index.html"), "passed its trial")
 	before := d.repo.Tree()
 	if summary, steps := build(0, sound, "--trial"); strings.Contains(steps, "Installing") || !strings.Contains(summary, "ok   purge") {

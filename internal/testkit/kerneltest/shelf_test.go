@@ -16,7 +16,7 @@ import (
 // shelve returns a directory with our packages of two releases, and with GPU drivers.
 func shelve(t *testing.T) string { return shelveFor(t, "bookworm") }
 
-func shelveFor(t *testing.T, suite string) string {
+func shelveFor(t testing.TB, suite string) string {
 	shelf := t.TempDir()
 	dir := func(name string) string {
 		path := filepath.Join(shelf, name)
@@ -40,7 +40,7 @@ func shelveFor(t *testing.T, suite string) string {
 	return shelf
 }
 
-func repackInto(t *testing.T, suiteName, release, dir string, specs []deb.Spec, recipeDirs ...string) {
+func repackInto(t testing.TB, suiteName, release, dir string, specs []deb.Spec, recipeDirs ...string) {
 	var debs []string
 	for _, spec := range specs {
 		debs = append(debs, debtest.Save(t, t.TempDir(), spec))

@@ -73,6 +73,7 @@ func TestRepoCommands(t *testing.T) {
 	}
 	t.Setenv(keyVariable, "")
 	testenv.Contains(t, runRepo(t, 1, "repo resign "+r.Dir), "set but empty")
+	repotest.Check(t, os.Unsetenv(keyVariable))
 
 	repotest.Check(t, os.Remove(r.Dir+"/index.html"))
 	testenv.Contains(t, runRepo(t, 1, "repo verify "+r.Dir), "index.html is missing")

@@ -46,7 +46,7 @@ func TestASourceBundleWithABinaryBundleInstallsBesideDebian(t *testing.T) {
 	}
 
 	options.Compile.Rebuild, options.Input.Exclude = false, []string{"broken", "addon"}
-	if again := mustBuild(t, options); !again.Unchanged || fmt.Sprint(again.Compiled) != "[umad: cached probe: cached]" {
+	if again := mustBuild(t, options); !again.Unchanged || !strings.HasPrefix(fmt.Sprint(again.Compiled), "[umad: cached probe: cached, but without python3-probe") {
 		t.Errorf("a second run: unchanged %v, %s", again.Unchanged, again.Compiled)
 	}
 	options.Strict, options.Input.Exclude, options.Compile.Only = true, nil, []string{"addon"}

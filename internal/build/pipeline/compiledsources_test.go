@@ -42,10 +42,13 @@ apt-get -qq build-dep mofed-probe
 apt-get -qq source mofed-libibumad3 mofed-libibumad-dev mofed-probe
 cmp mofed-umad_*.orig.tar.gz /vendor/umad_1.0.orig.tar.gz
 grep -x 'Source: umad' mofed-umad-*/debian/vendor/control
-for tree in */; do (cd "$tree" && dpkg-buildpackage --no-sign); done
+find . -maxdepth 1 -type l -exec sh -c 'cp --remove-destination "$(readlink "$0")" "$0"' {} \; # apt links to what a file: source has
+chown -R nobody .
+as_a_buildd() { unshare --net setpriv --reuid=nobody --regid=nogroup --clear-groups env HOME=/nonexistent dpkg-buildpackage --no-sign "$@"; }
+for tree in */; do (cd "$tree" && as_a_buildd); done
 cd mofed-umad-*/
 sed -i 's/the sample library/an edited library/' install.sh
-dpkg-buildpackage --no-sign -b
+as_a_buildd -b
 dpkg -i ../*.deb
 echo "rebuilt: $(/opt/mofed/bin/probe)" >&3`)
 	testenv.Contains(t, got, "published: the sample library", "rebuilt: an edited library")

@@ -41,7 +41,7 @@ func installOurs(t *testing.T, root *testroot.Root, name string) (before string)
 func state(root *testroot.Root) string {
 	return root.Run(`
 		find /etc /opt /usr /var/lib -path /var/lib/apt -prune -o -path /var/lib/dpkg -prune -o -type d -printf '%p %m\n' \
-			-o -path /etc/ld.so.cache -o -printf '%p %m %s %T@ %l\n' | sort
+			-o -path /etc/ld.so.cache -o -path /etc/apt/apt.conf.d/99zz-host -o -printf '%p %m %s %T@ %l\n' | sort
 		find /etc -type f ! -name ld.so.cache -exec md5sum {} + | sort; dpkg-query -W`)
 }
 
@@ -146,7 +146,7 @@ func TestUserSpaceInstallsBesideDebian(t *testing.T) {
 	addRepository(root, sampletest.Repository(t))
 	before := installOurs(t, root, "mofed-all-user-only mofed-ucx-cuda")
 
-	if output := root.Run(`dpkg-query -W -f '${Package}\n' | grep -E 'dkms|mofed-kernel' || true; dpkg --verify $(dpkg-query -W -f '${Package} ' 'mofed*')`); output != "" {
+	if output := root.Run(`dpkg-query -W -f '${Package}\n' >/tmp/installed; grep -E 'dkms|mofed-kernel' /tmp/installed || true; dpkg --verify $(grep ^mofed /tmp/installed)`); output != "" {
 		t.Errorf("a kernel package was installed, or a checksum is wrong:\n%s", output)
 	}
 	stacksStayApart(t, root)

@@ -46,7 +46,7 @@ func TestBootstrapFromAMirrorListBehindAProxy(t *testing.T) {
 	repotest.Check(t, err)
 	root, err := store.New(t.Context(), chroot.Spec{Suite: "bookworm", Packages: []string{"hello"}})
 	repotest.Check(t, err)
-	defer root.Remove()
+	t.Cleanup(func() { _ = root.Remove() })
 	said, err := root.Output(t.Context(), chroot.Command{Args: chroot.Shell("hello; cat /etc/apt/sources.list; ! grep -r Proxy /etc/apt"), Offline: true})
 	repotest.Check(t, err)
 	testenv.Contains(t, said, "Hello, world!", "bookworm-updates")

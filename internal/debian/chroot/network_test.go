@@ -53,7 +53,7 @@ func TestARootInstallsFromAFurtherSourceBehindTheHostsCertificateAndPassword(t *
 	repotest.Check(t, err)
 	root, err := store.New(t.Context(), chroot.Spec{Suite: "bookworm", Packages: []string{"further"}})
 	repotest.Check(t, err)
-	defer root.Remove()
+	t.Cleanup(func() { _ = root.Remove() })
 	seen, err := root.Output(t.Context(), chroot.Command{Args: []string{"cat", "/seen"}})
 	if testenv.Contains(t, seen, "done"); err != nil || strings.Contains(seen, "opensesame") {
 		t.Errorf("a package's script saw %q (%v)", seen, err)

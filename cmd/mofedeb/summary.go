@@ -126,8 +126,13 @@ func printGrouped(w io.Writer, title string, rows []remark) {
 		names[row.text] = append(names[row.text], row.name)
 	}
 	fmt.Fprintf(w, "\n%s:\n", title)
+	var above string
 	for _, text := range texts {
-		fmt.Fprint(w, wrap(strings.Join(names[text], ", "), "  "), wrap(text, "      "))
+		if heading := wrap(strings.Join(names[text], ", "), "  "); heading != above {
+			fmt.Fprint(w, heading)
+			above = heading
+		}
+		fmt.Fprint(w, wrap(text, "      "))
 	}
 }
 

@@ -28,7 +28,9 @@ func (t *trial) simulate(ctx context.Context, with []string, from shelf, all mem
 	defer func() { err = errors.Join(err, n.root.Remove()) }()
 	ours := all.names()
 	return use(func(names []string) (r round, refusal string, err error) {
-		output, err := n.run(ctx, `apt-get -q --simulate --no-remove --with-source `+from.path()+`/Packages install -- "$@"`, names...)
+		ask := n.command(`apt-get -q --simulate --no-remove --with-source `+from.path()+`/Packages install -- "$@"`, names...)
+		ask.Binds = append(ask.Binds, n.root.Archives()...)
+		output, err := n.root.Output(ctx, ask)
 		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 100 {
 			return r, aptsComplaint(output), nil
 		}

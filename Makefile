@@ -50,7 +50,7 @@ test: test-tools
 	go test -trimpath -timeout 30m ./...
 
 test-full: test-tools
-	scripts/need-packages ovmf piuparts
+	scripts/need-packages ovmf piuparts uidmap
 	go test -trimpath -timeout 3h -tags full ./...
 
 lint:

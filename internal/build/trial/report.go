@@ -83,7 +83,7 @@ func (t *trial) claims() []claim {
 		{checkUpgrade, "A node upgrades from " + previous + ".", noUpgrade},
 		{checkDowngrade, "A node goes back to " + previous + ".", noUpgrade},
 		{checkPurge, "A purge leaves the system as it was.", nothing},
-		{checkKernel, fmt.Sprintf("DKMS compiles %d modules for %s.", cases[checkKernel], t.Kernel), noKernel},
+		{checkKernel, fmt.Sprintf("DKMS compiles the modules for %s, %d in all.", t.Kernel, cases[checkKernel]), noKernel},
 		{checkBoot, "The root boots under systemd with no failed unit.", noBoot},
 	}
 }

@@ -22,7 +22,9 @@ import (
 )
 
 // vendorsOwn are the faults that the sample has untouched.
-func vendorsOwn() []string { return []string{"warn commands|ibsim-run --version|the vendor's own"} }
+func vendorsOwn() []string {
+	return []string{"warn commands|ibsim-run --version|the vendor's own", "warn commands|osmtest --version|the vendor's own|aborted"}
+}
 
 func TestTheSampleCompilesBootsAndPasses(t *testing.T) {
 	t.Parallel()

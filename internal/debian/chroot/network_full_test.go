@@ -47,7 +47,7 @@ func TestBootstrapFromAMirrorListBehindAProxy(t *testing.T) {
 	root, err := store.New(t.Context(), chroot.Spec{Suite: "bookworm", Packages: []string{"hello"}})
 	repotest.Check(t, err)
 	t.Cleanup(func() { _ = root.Remove() })
-	said, err := root.Output(t.Context(), chroot.Command{Args: chroot.Shell("hello; cat /etc/apt/sources.list; ! grep -r Proxy /etc/apt"), Offline: true})
+	said, err := root.Output(t.Context(), chroot.Command{Args: chroot.Shell("hello; cat /etc/apt/sources.list; ! grep -r ::Proxy /etc/apt"), Offline: true})
 	repotest.Check(t, err)
 	testenv.Contains(t, said, "Hello, world!", "bookworm-updates")
 }

@@ -38,6 +38,10 @@ recipes:
     reason: Its licence is known.
     licence: {name: GPL-2 or BSD-2-Clause, source: "the COPYING file in its source", redistributable: true}
 
+  - match: [mlnx-tools]
+    reason: Its scripts for interrupts run ethtool, and those for RoCE mount configfs. It declares neither.
+    depends: [ethtool, mount]
+
   - match: [mlx-steering-dump]
     reason: Its scripts only byte-compile Python.
     scripts-reviewed: true

@@ -222,7 +222,8 @@ func TestWatcherCountsEachPhase(t *testing.T) {
 	w.stop()
 	for _, step := range [][2]string{
 		{"Cleaning\n", "starting"}, {"checking for gcc... yes\nchecking for", "configuring: 1 checks"}, {" ld\n CONFTEST: x\n", "configuring: 3 checks"},
-		{"...", "configuring: 6 checks"}, {"..\n", "configuring: 8 checks"}, {".  CC [M]  a.o\n.# CC [M]  b.o\nchecking again\n", "compiling: 2 files"},
+		{"checking a... checking b... yes\n", "configuring: 5 checks"},
+		{"...", "configuring: 8 checks"}, {"..\n", "configuring: 10 checks"}, {".  CC [M]  a.o\n.# CC [M]  b.o\nchecking again\n", "compiling: 2 files"},
 	} {
 		fmt.Fprint(w, step[0])
 		testenv.Contains(t, w.status(), step[1])

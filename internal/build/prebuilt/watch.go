@@ -76,7 +76,7 @@ func (w *watcher) read(line string) {
 				w.phase, w.count = i+1, 0
 				w.report.Note("%s %s", w.elapsed(), p.name)
 			}
-			w.count++
+			w.count += strings.Count(line, mark) // checks that run side by side share a line
 		}
 	}
 }

@@ -19,7 +19,7 @@ func Courier() download.Courier {
 	}
 	return func(ctx context.Context, url, dest string, maxSize int64) error {
 		// apt-helper takes no size limit but an exact one.
-		_, err := run(ctx, "prlimit", fmt.Sprint("--fsize=", max(maxSize+1, minFileLimit)), "--core=0", helper, "-q", "download-file", url, dest)
+		_, err := run(ctx, "prlimit", fmt.Sprint("--fsize=", max(maxSize+1, minFileLimit)), "--core=0", helper, "-q", "-o", noSharedState, "download-file", url, dest)
 		if info, statErr := os.Stat(dest); statErr == nil && info.Size() > maxSize {
 			return fmt.Errorf("%w of %d bytes", download.ErrTooLarge, maxSize)
 		}
@@ -29,6 +29,9 @@ func Courier() download.Courier {
 		return err
 	}
 }
+
+// noSharedState gives each download its own copy of a mirror list. As root, apt would keep one for all, which they would race for.
+const noSharedState = "Dir::State::lists=/nonexistent"
 
 // minFileLimit leaves room for a mirror list, which apt may fetch first.
 const minFileLimit = 1 << 20

@@ -57,9 +57,13 @@ func TestAMirrorListWhoseFirstMirrorLacksTheSuite(t *testing.T) {
 	m := newMirror(t)
 	m.write("mirrors", fmt.Appendf(nil, "%s/gone\tpriority:1\n%[1]s\tpriority:2\n", m.options.Mirror))
 	m.write("etc/sources.list", fmt.Appendf(nil, "deb mirror+file:%s/mirrors bookworm main\ndeb %s-security bookworm-security main\n", m.root, m.options.Mirror))
-	m.configureApt("")
+	m.write("lists/auxfiles/other", nil)
+	m.configureApt(`Dir::State::lists "DIR/lists";`)
 	m.options.Mirror = ""
 	m.expect(firstState)
+	if shared, _ := filepath.Glob(m.root + "/lists/auxfiles/*"); len(shared) != 1 {
+		t.Errorf("downloads that run side by side share a copy of the list in apt's own state: %v", shared)
+	}
 }
 
 func TestAptIsHeldToTheSizeLimit(t *testing.T) {

@@ -93,5 +93,5 @@ func TestAFailedUnitAndAModuleThatDoesNotLoadFailTheBoot(t *testing.T) {
 	r.Vendor = nil
 	o := options(t)
 	o.Kernel, o.Boot = runtime.GOARCH, true
-	want(t, r.try(o), "ok kernel|1 modules", "fail boot|mofed-daemon: the unit doomed.service|/absent-setting", "fail boot|modprobe sulky|Invalid argument", "ok purge")
+	want(t, r.try(o), "ok kernel|1 in all", "fail boot|mofed-daemon: the unit doomed.service|/absent-setting", "fail boot|modprobe sulky|Invalid argument", "ok purge")
 }

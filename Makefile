@@ -46,12 +46,13 @@ test-tools:
 	scripts/need-packages $(BUILD_PACKAGES) $$(cat .ci/packages)
 	scripts/need-tools actionlint weed
 
+# `make lint` runs go vet.
 test: test-tools
-	go test -trimpath -timeout 30m ./...
+	go test -trimpath -vet=off -timeout 30m ./...
 
 test-full: test-tools
 	scripts/need-packages ovmf piuparts uidmap
-	go test -trimpath -timeout 3h -tags full ./...
+	go test -trimpath -vet=off -timeout 3h -tags full ./...
 
 lint:
 	scripts/need-packages git shellcheck

@@ -69,7 +69,7 @@ func TestServicesSurviveOnEitherDriver(t *testing.T) {
 			options.Debian.Suite, options.Debian.NoContents = suite, suite != "bookworm"
 			_, err := pipeline.Build(t.Context(), options)
 			must(t, err)
-			root := testvm.SystemdRoot(t, suite, "dkms", "libc6-dev", "linux-headers-amd64", "lsof", "pciutils", "procps", "rdma-core")
+			root := testvm.SystemdRoot(t, suite, "dkms", "gcc", "libc6-dev", "linux-headers-amd64", "lsof", "pciutils", "procps", "rdma-core")
 			root.Bind(options.Out, "/srv/mofed")
 			root.Run(`echo 'deb [trusted=yes] file:/srv/mofed ` + suite + ` non-free' >/etc/apt/sources.list
 				rm /var/lib/apt/lists/*_*; apt-get -qq update

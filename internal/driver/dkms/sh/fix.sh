@@ -8,7 +8,7 @@ compiles() { # C SOURCE
 	probe=$(mktemp -d "$PWD/mofed-probe.XXXXXX")
 	printf '#include <linux/module.h>\n%s\n' "$1" >"$probe/probe.c"
 	echo 'obj-m := probe.o' >"$probe/Kbuild"
-	make -C "$headers" M="$probe" probe.o >"$probe/log" 2>&1
+	make -C "${headers:?}" M="$probe" probe.o >"$probe/log" 2>&1
 }
 
 replace_text() { # required|optional FILE FROM TO

@@ -1,5 +1,6 @@
 case $1 in
 fix) # HEADERS
+	# shellcheck disable=SC2034 # for compiles
 	headers=$2
 	fix_source
 	;;

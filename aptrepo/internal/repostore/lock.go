@@ -63,23 +63,21 @@ func Hold(ctx context.Context, path string, notify func(string)) (catalog *Catal
 }
 
 // takeLock locks a file rather than the directory, because only that reaches other NFS clients.
-func (d *Dir) takeLock(ctx context.Context, notify func(string)) error {
+func (d *Dir) takeLock(ctx context.Context, notify func(string)) (err error) {
 	name := filepath.Join(d.Path, lockName)
-	for {
+	d.lock, err = filelock.Remaking(func() (*os.File, error) {
 		created, err := makeDirs(d.Path)
 		d.created = append(d.created, created...)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if d.lock, err = filelock.Try(name); errors.Is(err, filelock.ErrBusy) {
-			notify(fmt.Sprintf("waiting for another mofedeb to finish with %s", d.Path))
-			d.lock, err = filelock.Exclusive(ctx, name)
+		if lock, err := filelock.Try(name); !errors.Is(err, filelock.ErrBusy) {
+			return lock, err
 		}
-		// The last holder removes a directory that it made and left empty.
-		if _, gone := os.Lstat(d.Path); gone == nil || !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
+		notify(fmt.Sprintf("waiting for another mofedeb to finish with %s", d.Path))
+		return filelock.Exclusive(ctx, name)
+	})
+	return err
 }
 
 func (d *Dir) recover(notify func(string)) error {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -125,5 +126,31 @@ func TestACatalogCannotNameFilesOutsideTheRepository(t *testing.T) {
 		if err := Describe(name, nil).validate(); (err == nil) != want {
 			t.Errorf("%s: got %v", name, err)
 		}
+	}
+}
+
+func TestManyTakeTurnsInADirectoryThatEachRemoves(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "new/repo")
+	var all sync.WaitGroup
+	for range 8 {
+		all.Go(func() {
+			for range 300 {
+				d, err := Lock(t.Context(), path, func(string) {})
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				d.Close()
+			}
+		})
+	}
+	all.Wait()
+}
+
+func TestALinkToNowhereCannotBeLocked(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "repo")
+	must(t, os.Symlink("nowhere", path))
+	if _, err := Lock(t.Context(), path, func(string) {}); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("got %v", err)
 	}
 }

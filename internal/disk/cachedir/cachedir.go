@@ -18,10 +18,12 @@ const lockName = "lock"
 
 // Lock makes an entry if need be, waits until no one else works in it, and marks it as just used.
 func Lock(ctx context.Context, entry string) (*os.File, error) {
-	if err := os.MkdirAll(entry, 0o755); err != nil {
-		return nil, err
-	}
-	lock, err := filelock.Exclusive(ctx, filepath.Join(entry, lockName))
+	lock, err := filelock.Remaking(func() (*os.File, error) {
+		if err := os.MkdirAll(entry, 0o755); err != nil {
+			return nil, err
+		}
+		return filelock.Exclusive(ctx, filepath.Join(entry, lockName))
+	})
 	if err == nil {
 		_ = os.Chtimes(entry, time.Time{}, time.Now()) // at worst it is evicted early
 	}

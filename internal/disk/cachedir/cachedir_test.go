@@ -54,3 +54,16 @@ func TestEveryLimitThatIsSetApplies(t *testing.T) {
 		}
 	}
 }
+
+func TestAWaiterOutlivesAnEviction(t *testing.T) {
+	entry := filepath.Join(t.TempDir(), "entry")
+	evicting, err := cachedir.Lock(t.Context(), entry)
+	repotest.Check(t, err)
+	time.AfterFunc(20*time.Millisecond, func() {
+		os.RemoveAll(entry)
+		evicting.Close()
+	})
+	lock, err := cachedir.Lock(t.Context(), entry)
+	repotest.Check(t, err)
+	lock.Close()
+}

@@ -28,6 +28,17 @@ func Try(path string) (*os.File, error) {
 	return try(path, syscall.LOCK_EX)
 }
 
+// Remaking repeats attempt, which makes a directory and locks a file there, while holders remove that directory under it.
+// It gives up in the end, since a link to nowhere fails in the same way.
+func Remaking(attempt func() (*os.File, error)) (file *os.File, err error) {
+	for range 1000 {
+		if file, err = attempt(); !errors.Is(err, os.ErrNotExist) {
+			break
+		}
+	}
+	return file, err
+}
+
 func wait(ctx context.Context, path string, how int) (*os.File, error) {
 	for {
 		file, err := try(path, how)

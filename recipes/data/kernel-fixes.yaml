@@ -29,6 +29,38 @@ recipes:
         optional: true
 
   - match: [mlnx-ofed-kernel-dkms]
+    reason: Stable updates of Linux 6.12 rename the bit that ties a device to its namespace, and 24.10 falls back on a flag that is gone.
+    fix:
+      - when: &netns-immutable |
+          #include <linux/netdevice.h>
+          struct net_device probe = { .netns_immutable = 1 };
+        file: drivers/net/ethernet/mellanox/mlx5/core/en_main.c
+        from: features |= NETIF_F_NETNS_LOCAL
+        to: netdev->netns_immutable = true
+        optional: true
+      - when: *netns-immutable
+        file: drivers/net/ethernet/mellanox/mlx5/core/en_main.c
+        from: features &= ~NETIF_F_NETNS_LOCAL
+        to: netdev->netns_immutable = false
+        optional: true
+      - when: *netns-immutable
+        file: drivers/net/ethernet/mellanox/mlx5/core/en_rep.c
+        from: features |= NETIF_F_NETNS_LOCAL
+        to: netns_immutable = true
+        optional: true
+
+  - match: [mlnx-ofed-kernel-dkms]
+    reason: Stable updates of Linux 6.12 let every UDP tunnel callback sleep, and drop the flag that asked for it.
+    fix:
+      - unless: |
+          #include <net/udp_tunnel.h>
+          int probe = UDP_TUNNEL_NIC_INFO_MAY_SLEEP;
+        file: drivers/net/ethernet/mellanox/mlx5/core/en_main.c
+        from: UDP_TUNNEL_NIC_INFO_MAY_SLEEP |
+        to: 0 |
+        optional: true
+
+  - match: [mlnx-ofed-kernel-dkms]
     reason: Up to 25.07, configure and make use at most 16 cores, whatever DKMS is set to.
     fix:
       - {file: ofed_scripts/pre_build.sh, from: "${NJOBS:-1}", to: "${parallel_jobs:-$(nproc)}", optional: true}

@@ -43,6 +43,8 @@ printf 'all:\n\techo "$(MAKEFLAGS)" >/tmp/flags\n\t$(MAKE) -C %s M=$(CURDIR)\n' 
 #include <linux/version.h>
 #include "site.h"
 #include "`+mlx5+`en_accel/ktls_rx.c"
+#include "`+mlx5+`en_main.c"
+#include "`+mlx5+`en_rep.c"
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 8, 0)
 #include "`+mlx5+`en/xsk/tx.c"
 #endif
@@ -59,6 +61,12 @@ static inline void resync(struct sock *sk, struct socket *priv_rx)
 	tls_offload_rx_resync_async_request_end(priv_rx->sk, 0);
 }
 `),
+		debtest.Text(dir+mlx5+"en_main.c", `#include <net/udp_tunnel.h>
+enum { tunnel_flags = UDP_TUNNEL_NIC_INFO_MAY_SLEEP | UDP_TUNNEL_NIC_INFO_IPV4_ONLY };
+static inline void tie(struct net_device *netdev, netdev_features_t features) { features |= NETIF_F_NETNS_LOCAL; }
+static inline void untie(struct net_device *netdev, netdev_features_t features) { features &= ~NETIF_F_NETNS_LOCAL; }
+`),
+		debtest.Text(dir+mlx5+"en_rep.c", "static inline void represent(struct net_device *dev) { dev->features |= NETIF_F_NETNS_LOCAL; }\n"),
 		debtest.Text(dir+mlx5+"en/xsk/tx.c", `#include <net/xdp_sock_drv.h>
 static inline void *metadata(struct xsk_buff_pool *pool, struct xdp_desc desc) { return xsk_buff_get_metadata(pool, desc.addr); }
 `))

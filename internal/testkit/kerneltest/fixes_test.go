@@ -92,7 +92,7 @@ func sourceFixes(n *node) {
 	installDOCA(n, "bookworm")
 	n.Run("touch /etc/standin/break-ofed-" + n.secondKernel())
 	// DKMS runs this compile by itself, and would only name its log.
-	if first := dkms.FirstError(n.fail(addKernel)); !strings.HasPrefix(first, "    core.c:9:") || !strings.Contains(first, "int broken = not_in_this_kernel") {
+	if first := dkms.FirstError(n.fail(addKernel)); !strings.HasPrefix(first, "    core.c:11:") || !strings.Contains(first, "int broken = not_in_this_kernel") {
 		n.t.Errorf("the first error: %q", first)
 	}
 	n.want(n.Run("cat /var/lib/dkms/mlnx-ofed-kernel/25.10/build/make.log"), "configured with --kernel-version="+n.secondKernel(), "site.diff")

@@ -167,14 +167,21 @@ func rewriteELF(ctx context.Context, content spooled, name string, facts elfinfo
 	if len(plan.RunPath) == 0 {
 		return &facts, os.Rename(copied.Name(), name)
 	}
-	// A run of its own: patchelf 0.14 mixes up the strings that it adds in one.
-	for _, soname := range plan.AddNeeded {
-		if err := patchelf(ctx, "--add-needed", soname, copied.Name()); err != nil {
-			return nil, err
-		}
-		facts.Needed = append([]string{soname}, facts.Needed...)
+	if len(plan.AddNeeded) == 0 {
+		return setRunPath(ctx, copied.Name(), name, facts, plan.RunPath)
 	}
-	return setRunPath(ctx, copied.Name(), name, facts, plan.RunPath)
+	// All in one run, since each rewrites the whole file; but not the RUNPATH's, where patchelf 0.14 mixes up the strings.
+	added, extended := slices.Sorted(slices.Values(plan.AddNeeded)), name+".needed"
+	defer os.Remove(extended)
+	args := []string{"--output", extended}
+	for _, soname := range added {
+		args = append(args, "--add-needed", soname)
+	}
+	if err := patchelf(ctx, append(args, copied.Name())...); err != nil {
+		return nil, err
+	}
+	facts.Needed = append(added, facts.Needed...)
+	return setRunPath(ctx, extended, name, facts, plan.RunPath)
 }
 
 // setRunPath has patchelf copy a file with another RUNPATH, and checks that it changed nothing else of note.

@@ -33,7 +33,8 @@ func TestDebianIsUnharmedOnANode(test *testing.T) {
 	t.vendor("clock\nDepends: chrony", plainFiles("/opt/v/clock")...)
 
 	t.vendor("verbs", t.elf("/usr/lib/libibverbs.so.1", elftest.Library{Soname: "libibverbs.so.1"}),
-		t.elf("/usr/lib/libcm.so.1", elftest.Library{Soname: "libcm.so.1", Needed: []string{"libibverbs.so.1"}}))
+		t.elf("/usr/lib/librdmacm.so.1", elftest.Library{Soname: "librdmacm.so.1"}),
+		t.elf("/usr/lib/libcm.so.1", elftest.Library{Soname: "libcm.so.1", Needed: []string{"librdmacm.so.1", "libibverbs.so.1"}}))
 	t.vendor("host", t.elf("/usr/lib/libhost.so.1", elftest.Library{Soname: "libhost.so.1"}), t.elf("/usr/lib/host/plugin.so", needing("libcm.so.1")))
 	t.vendor("fabric", t.elf("/opt/v/direct", needing("libfabric.so.1 libcm.so.1")), t.elf("/opt/v/by-plugin", needing("libfabric.so.1 libhost.so.1")),
 		t.elf("/opt/v/debian-only", needing("libfabric.so.1")))
@@ -84,6 +85,7 @@ func TestDebianIsUnharmedOnANode(test *testing.T) {
 		loaded := root.Run("ldd /opt/v/" + program + " 2>/dev/null | sed -n 's,.*=> \\(.*\\)/libibverbs.so.1 .*,\\1,p'")
 		t.equal(program+" gets libibverbs from", strings.TrimSpace(loaded), want)
 	}
+	t.equal("a second library that is at stake", root.Run("ldd /opt/v/direct 2>/dev/null | grep -o '=> .*/librdmacm'"), "=> /opt/mofed/lib/librdmacm\n")
 	for i, version := range versions {
 		report := root.Run(fmt.Sprintf("dpkg-deb -x /vendor/cxx%d_*.deb /tmp; ldd /tmp/opt/v/%s 2>&1", i, version))
 		t.equal(version+" is left out", fmt.Sprint(strings.Contains(t.leftOut(), version)), fmt.Sprint(strings.Contains(report, "not found")))

@@ -34,9 +34,9 @@ deb: build
 		GOARCH=$$arch $(GO_BUILD) -o dist/mofedeb-$$arch ./cmd/mofedeb && bin/mofedeb dist deb dist/mofedeb-$$arch dist || exit; \
 	done
 
-# Writes docs/commands.md, testdata/api.txt and the package's copyright file; `make test` fails while they are stale.
+# Writes docs/commands.md and the package's copyright file; `make test` fails while they are stale.
 docs:
-	UPDATE=1 go test -trimpath -count 1 -run 'IsCurrent$$' ./cmd/mofedeb ./internal/build/toolpkg ./internal/testkit/acceptance
+	UPDATE=1 go test -trimpath -count 1 -run 'IsCurrent$$' ./cmd/mofedeb ./internal/jobs/toolpkg
 
 demo: build
 	scripts/need-packages $(BUILD_PACKAGES) gpgv

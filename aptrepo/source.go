@@ -11,7 +11,7 @@ import (
 
 	"mofedeb/aptrepo/internal/repostore"
 	"mofedeb/internal/debian/control"
-	"mofedeb/internal/disk/filehash"
+	"mofedeb/internal/disk"
 	"mofedeb/internal/pgp/signing"
 )
 
@@ -107,6 +107,6 @@ func describeFile(name string) (repostore.File, error) {
 	if err != nil {
 		return repostore.File{}, err
 	}
-	sum, err := filehash.SHA256(name)
+	sum, err := disk.SHA256(name)
 	return repostore.File{Path: name, Size: info.Size(), SHA256: sum}, err
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/text/strictyaml"
+	"mofedeb/internal/plaintext"
 )
 
 // format is the version of the recipe file format.
@@ -26,7 +26,7 @@ var (
 
 func parse(data []byte) ([]Recipe, error) {
 	var file document
-	if err := strictyaml.Decode(data, format, "docs/recipes.md", &file); err != nil {
+	if err := plaintext.DecodeYAML(data, format, "docs/recipes.md", &file); err != nil {
 		return nil, err
 	}
 	for i, recipe := range file.Recipes {

@@ -10,7 +10,7 @@ import (
 
 	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/debian/fspath"
-	"mofedeb/internal/text/glob"
+	"mofedeb/internal/plaintext"
 )
 
 // maxLinks is the kernel's limit of symbolic links in one path.
@@ -172,7 +172,7 @@ func (p *prover) checkLibraries(ctx context.Context) error {
 				if result.inSystem && slices.ContainsFunc(shipped[needed], func(e entry) bool { return l.brings(ctx, []*depsolve.Package{e.owner.control}) }) {
 					onDebians[needed] = append(onDebians[needed], file.Path)
 				}
-				if !result.found && !glob.Any(m.External, needed) {
+				if !result.found && !plaintext.MatchAny(m.External, needed) {
 					unresolved[needed] = append(unresolved[needed], file.Path)
 				}
 			}

@@ -8,7 +8,7 @@ import (
 
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/elfinfo"
-	"mofedeb/internal/text/glob"
+	"mofedeb/internal/plaintext"
 )
 
 // Debian's indexes list no symbol versions. These packages name theirs after the release that brought them.
@@ -73,7 +73,7 @@ func (p *prover) checkSymbols(ctx context.Context) error {
 		for _, file := range m.Files {
 			for _, needed := range file.Needed {
 				versions, library := file.Versions[needed], l.find(ctx, file, needed)
-				if len(versions) == 0 || !library.found || glob.Any(m.External, needed) {
+				if len(versions) == 0 || !library.found || plaintext.MatchAny(m.External, needed) {
 					continue
 				}
 				p.check.Cases++

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"mofedeb/internal/debian/fspath"
-	"mofedeb/internal/text/glob"
+	"mofedeb/internal/plaintext"
 )
 
 // unshipped completes Contents. It holds, by directory, globs of the names that
@@ -44,5 +44,5 @@ var unshipped = map[string]string{
 // hasFile reports whether a path is the name of one of Debian's files.
 func (s *Suite) hasFile(name string) bool {
 	dir := strings.Replace(path.Dir(name), "/"+fspath.Triplet(s.architecture), "", 1)
-	return glob.Any(strings.Fields(unshipped[dir]), path.Base(name)) || len(s.Owners(name)) > 0
+	return plaintext.MatchAny(strings.Fields(unshipped[dir]), path.Base(name)) || len(s.Owners(name)) > 0
 }

@@ -6,11 +6,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/build/pipeline"
 	"mofedeb/internal/buildinfo"
 	"mofedeb/internal/debian/debiandoc"
+	"mofedeb/internal/jobs/pipeline"
+	"mofedeb/internal/plaintext"
 	"mofedeb/internal/progress"
-	"mofedeb/internal/text/glob"
 	"mofedeb/repack"
 )
 
@@ -75,7 +75,7 @@ func buildOptions(c *cli.Context, report *progress.Reporter) (options pipeline.O
 	if err := debiandoc.CheckMaintainer(options.Repack.Maintainer); err != nil {
 		return options, usagef(c, "--maintainer: %v", err)
 	}
-	if err := glob.Check(options.AllowRemoval...); err != nil {
+	if err := plaintext.CheckGlobs(options.AllowRemoval...); err != nil {
 		return options, usagef(c, "--allow-removal: %v", err)
 	}
 	if options.Release != "" && !regexp.MustCompile(`^\d+(\.\d+)*(-\d+(\.\d+)*)?$`).MatchString(options.Release) {

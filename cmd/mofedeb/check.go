@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/build/check"
+	"mofedeb/internal/jobs/check"
 	"mofedeb/internal/progress"
 	"mofedeb/resolver"
 )

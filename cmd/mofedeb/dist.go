@@ -8,9 +8,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"mofedeb/cmd/mofedeb/internal/manual"
-	"mofedeb/internal/build/pipeline"
-	"mofedeb/internal/build/toolpkg"
-	"mofedeb/internal/disk/atomicfile"
+	"mofedeb/internal/disk"
+	"mofedeb/internal/jobs/pipeline"
+	"mofedeb/internal/jobs/toolpkg"
 )
 
 func completionCommand() *cli.Command {
@@ -58,7 +58,7 @@ func writeToolPackage(c *cli.Context) error {
 		return err
 	}
 	file := filepath.Join(c.Args().Get(1), pkg.FileName())
-	if err := atomicfile.Stream(file, 0o644, pkg.Write); err != nil {
+	if err := disk.StreamAtomic(file, 0o644, pkg.Write); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintln(c.App.Writer, file)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/build/image"
 	"mofedeb/internal/debian/debindex"
+	"mofedeb/internal/jobs/image"
 	"mofedeb/internal/progress"
 )
 

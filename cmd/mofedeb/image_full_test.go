@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
-	"mofedeb/internal/build/image"
 	"mofedeb/internal/debian/chroot"
+	"mofedeb/internal/jobs/image"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/sampletest"
 	"mofedeb/internal/testkit/testenv"

@@ -8,7 +8,7 @@ import (
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/bundle/upstream"
 	"mofedeb/internal/fetch/blobcache"
-	"mofedeb/internal/text/glob"
+	"mofedeb/internal/plaintext"
 )
 
 // inputFlags say what to take from a bundle, and what to trust.
@@ -52,7 +52,7 @@ func packageNames(c *cli.Context, flag string) []string {
 
 func packageGlobs(c *cli.Context, flag string) ([]string, error) {
 	patterns := packageNames(c, flag)
-	if err := glob.Check(patterns...); err != nil {
+	if err := plaintext.CheckGlobs(patterns...); err != nil {
 		return nil, usagef(c, "--%s: %v", flag, err)
 	}
 	return patterns, nil

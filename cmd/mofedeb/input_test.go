@@ -13,9 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/build/pipeline"
 	"mofedeb/internal/codec"
 	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/jobs/pipeline"
 	"mofedeb/internal/testkit/bundletest"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/pgptest"

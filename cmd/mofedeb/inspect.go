@@ -10,7 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/build/inspect"
+	"mofedeb/internal/jobs/inspect"
 	"mofedeb/internal/progress"
 	"mofedeb/resolver"
 )

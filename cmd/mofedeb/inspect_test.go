@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"mofedeb/internal/build/check"
-	"mofedeb/internal/build/inspect"
+	"mofedeb/internal/jobs/check"
+	"mofedeb/internal/jobs/inspect"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/sampletest"
 	"mofedeb/internal/testkit/testenv"

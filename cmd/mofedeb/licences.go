@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/build/manifest"
+	"mofedeb/internal/jobs/manifest"
 )
 
 func licencesCommand() *cli.Command {

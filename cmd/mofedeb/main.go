@@ -15,7 +15,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"mofedeb/internal/buildinfo"
-	"mofedeb/internal/text/printable"
+	"mofedeb/internal/plaintext"
 )
 
 func commands() []*cli.Command {
@@ -70,7 +70,7 @@ func newApp(stdout, stderr io.Writer) *cli.App {
 
 // run returns the exit status: 0 done, 1 failed or a problem found, 2 wrong usage.
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	stdout, stderr = printable.Writer(stdout), printable.Writer(stderr)
+	stdout, stderr = plaintext.PrintableWriter(stdout), plaintext.PrintableWriter(stderr)
 	app := newApp(stdout, stderr)
 	err := app.RunContext(ctx, flagsFirst(app.Commands, args))
 	var usage usageError

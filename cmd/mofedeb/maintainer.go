@@ -6,8 +6,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/build/pipeline"
-	"mofedeb/internal/build/sourcebuild"
+	"mofedeb/internal/jobs/pipeline"
+	"mofedeb/internal/jobs/sourcebuild"
 )
 
 // maintainerFlags are the flags of build that serve distribution maintainers.

@@ -9,7 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"mofedeb/internal/node/migrate"
-	"mofedeb/internal/text/printable"
+	"mofedeb/internal/plaintext"
 )
 
 func migrateCommand() *cli.Command {
@@ -51,7 +51,7 @@ func runMigrate(c *cli.Context) error {
 		fmt.Fprintln(c.App.ErrWriter, "\nNothing was changed. Run that command, or this one again with --apply.")
 		return nil
 	}
-	if err := plan.Apply(c.Context, printable.Raw(c.App.ErrWriter)); err != nil {
+	if err := plan.Apply(c.Context, plaintext.RawWriter(c.App.ErrWriter)); err != nil {
 		return err
 	}
 	fmt.Fprintln(c.App.ErrWriter, "\nThe node is migrated. Reboot if the kernel driver changed, then run mofedeb doctor.")

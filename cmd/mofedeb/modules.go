@@ -9,8 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/build/prebuilt"
 	"mofedeb/internal/driver/dkms"
+	"mofedeb/internal/jobs/prebuilt"
 	"mofedeb/internal/progress"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/build/pipeline"
-	"mofedeb/internal/build/sourcepkg"
+	"mofedeb/internal/jobs/pipeline"
+	"mofedeb/internal/jobs/sourcepkg"
 )
 
 func rebuildCommand() *cli.Command {

@@ -4,7 +4,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/build/sbom"
+	"mofedeb/internal/jobs/sbom"
 )
 
 func sbomCommand() *cli.Command {

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/build/manifest"
-	"mofedeb/internal/build/pipeline"
-	"mofedeb/internal/build/trial"
 	"mofedeb/internal/debian/fspath"
-	"mofedeb/internal/text/wordwrap"
+	"mofedeb/internal/jobs/manifest"
+	"mofedeb/internal/jobs/pipeline"
+	"mofedeb/internal/jobs/trial"
+	"mofedeb/internal/plaintext"
 	"mofedeb/repack"
 )
 
@@ -136,4 +136,4 @@ func printGrouped(w io.Writer, title string, rows []remark) {
 	}
 }
 
-func wrap(text, margin string) string { return wordwrap.Fill(text, margin, 100) + "\n" }
+func wrap(text, margin string) string { return plaintext.Wrap(text, margin, 100) + "\n" }

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/build/manifest"
-	"mofedeb/internal/build/pipeline"
+	"mofedeb/internal/jobs/manifest"
+	"mofedeb/internal/jobs/pipeline"
 	"mofedeb/repack"
 )
 

@@ -6,9 +6,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/build/pipeline"
-	"mofedeb/internal/build/prebuilt"
-	"mofedeb/internal/build/releasesync"
+	"mofedeb/internal/jobs/pipeline"
+	"mofedeb/internal/jobs/prebuilt"
+	"mofedeb/internal/jobs/releasesync"
 	"mofedeb/internal/progress"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"mofedeb/internal/build/trial"
+	"mofedeb/internal/jobs/trial"
 	"mofedeb/internal/progress"
 )
 

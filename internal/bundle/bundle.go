@@ -12,14 +12,12 @@ import (
 
 	"mofedeb/internal/bundle/unpack"
 	"mofedeb/internal/bundle/upstream"
-	"mofedeb/internal/disk/filehash"
-	"mofedeb/internal/disk/scratch"
+	"mofedeb/internal/disk"
 	"mofedeb/internal/fetch/blobcache"
 	"mofedeb/internal/fetch/download"
 	"mofedeb/internal/pgp"
+	"mofedeb/internal/plaintext"
 	"mofedeb/internal/progress"
-	"mofedeb/internal/text/glob"
-	"mofedeb/internal/text/printable"
 )
 
 // Options say what a bundle is wanted for, and what to trust.
@@ -59,7 +57,7 @@ type Bundle struct {
 	SHA256   string
 	Warnings []string
 
-	work  *scratch.Dir
+	work  *disk.Scratch
 	cache *blobcache.Cache
 }
 
@@ -109,11 +107,11 @@ type reader struct {
 
 func (r *reader) checkOptions() (err error) {
 	if r.opts.SHA256 != "" {
-		if r.opts.SHA256, err = filehash.ParseSHA256(r.opts.SHA256); err != nil {
+		if r.opts.SHA256, err = disk.ParseSHA256(r.opts.SHA256); err != nil {
 			return fmt.Errorf("--sha256 %w", err)
 		}
 	}
-	if err := glob.Check(r.opts.Exclude...); err != nil {
+	if err := plaintext.CheckGlobs(r.opts.Exclude...); err != nil {
 		return fmt.Errorf("--exclude: %w", err)
 	}
 	r.opts.Architecture = upstream.DebianArchitecture(r.opts.Architecture)
@@ -173,7 +171,7 @@ func topOf(dir string) (string, error) {
 }
 
 func (r *reader) openFile(ctx context.Context, file string) (err error) {
-	if r.SHA256, err = filehash.SHA256(file); err != nil {
+	if r.SHA256, err = disk.SHA256(file); err != nil {
 		return err
 	}
 	if err := r.checkSHA256(); err != nil {
@@ -192,7 +190,7 @@ func (r *reader) checkSHA256() error {
 // workDir returns the directory to unpack in, making it on first use.
 func (r *reader) workDir(ctx context.Context) (dir string, err error) {
 	if r.work == nil {
-		if r.work, err = scratch.New(ctx, r.opts.CacheDir); err != nil {
+		if r.work, err = disk.NewScratch(ctx, r.opts.CacheDir); err != nil {
 			return "", err
 		}
 	}
@@ -200,5 +198,5 @@ func (r *reader) workDir(ctx context.Context) (dir string, err error) {
 }
 
 func (r *reader) warn(format string, args ...any) {
-	r.Warnings = append(r.Warnings, printable.Line(fmt.Sprintf(format, args...)))
+	r.Warnings = append(r.Warnings, plaintext.PrintableLine(fmt.Sprintf(format, args...)))
 }

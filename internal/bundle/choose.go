@@ -9,8 +9,8 @@ import (
 
 	"mofedeb/internal/bundle/upstream"
 	"mofedeb/internal/debian/control"
-	"mofedeb/internal/disk/filehash"
-	"mofedeb/internal/text/glob"
+	"mofedeb/internal/disk"
+	"mofedeb/internal/plaintext"
 )
 
 // choose checks that the bundle is for the target, names the release, and picks one file for each package that is not excluded.
@@ -41,7 +41,7 @@ func (r *reader) choose(all []Deb, e evidence) error {
 		}
 	}
 	for _, pattern := range r.opts.Exclude {
-		if !glob.Any([]string{pattern}, r.Excluded...) {
+		if !plaintext.MatchAny([]string{pattern}, r.Excluded...) {
 			r.warn("--exclude %s matches no package", pattern)
 		}
 	}
@@ -55,14 +55,14 @@ func sameBytes(a, b Deb) bool {
 	if a.SHA256 != "" {
 		return a.SHA256 == b.SHA256
 	}
-	first, err := filehash.SHA256(a.Path)
-	second, _ := filehash.SHA256(b.Path)
+	first, err := disk.SHA256(a.Path)
+	second, _ := disk.SHA256(b.Path)
 	return err == nil && first == second
 }
 
 // excludes reports whether the user excluded a package, and records it if so.
 func (r *reader) excludes(name string) bool {
-	excluded := glob.Any(r.opts.Exclude, name)
+	excluded := plaintext.MatchAny(r.opts.Exclude, name)
 	if at, recorded := slices.BinarySearch(r.Excluded, name); excluded && !recorded {
 		r.Excluded = slices.Insert(r.Excluded, at, name)
 	}

@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"mofedeb/internal/bundle/unpack"
-	"mofedeb/internal/text/printable"
+	"mofedeb/internal/plaintext"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 
 // refuse makes the sentence "<bundle> <cause>; <remedy>".
 func (r *reader) refuse(cause, remedy string) error {
-	return errors.New(printable.Line(r.Origin + " " + cause + "; " + remedy))
+	return errors.New(plaintext.PrintableLine(r.Origin + " " + cause + "; " + remedy))
 }
 
 // explain gives the errors of the layers below their remedy.
@@ -38,7 +38,7 @@ func (r *reader) explain(err error) error {
 	case errors.Is(err, unpack.ErrUnsafe), errors.Is(err, unpack.ErrLimit):
 		return r.refuse(err.Error(), "no real bundle is like that, so check where it came from")
 	case errors.Is(err, fs.ErrPermission) && errors.As(err, &pathErr):
-		return fmt.Errorf("cannot use %s: %w; change its permissions, or run as a user who has them", printable.Line(pathErr.Path), pathErr.Err)
+		return fmt.Errorf("cannot use %s: %w; change its permissions, or run as a user who has them", plaintext.PrintableLine(pathErr.Path), pathErr.Err)
 	}
 	return err
 }

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mofedeb/internal/bundle/unpack"
-	"mofedeb/internal/disk/filehash"
+	"mofedeb/internal/disk"
 )
 
 // localRepository is a flat repository in directory dir of a tree.
@@ -134,7 +134,7 @@ func (f *finder) find(d Deb) (file string, present bool, err error) {
 		}
 		digest, known := f.digests.Load(candidate.Path)
 		if !known {
-			if digest, err = filehash.SHA256(candidate.Path); err != nil {
+			if digest, err = disk.SHA256(candidate.Path); err != nil {
 				return "", true, err
 			}
 			f.digests.Store(candidate.Path, digest)

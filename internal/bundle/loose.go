@@ -12,7 +12,7 @@ import (
 	"mofedeb/internal/bundle/unpack"
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/deb"
-	"mofedeb/internal/disk/filehash"
+	"mofedeb/internal/disk"
 )
 
 // readLoose takes the packages that are there. An unsigned index proves nothing, and is often stale in a rebuilt bundle.
@@ -43,7 +43,7 @@ func (r *reader) readLoose(ctx context.Context, l *layout, e evidence) error {
 		return err
 	}
 	return r.eachDeb(ctx, "Reading", runtime.GOMAXPROCS(0), func(_ context.Context, d *Deb) (err error) {
-		d.SHA256, err = filehash.SHA256(d.Path)
+		d.SHA256, err = disk.SHA256(d.Path)
 		return err
 	})
 }
@@ -78,7 +78,7 @@ func (r *reader) digestOfContents() (string, error) {
 		fmt.Fprintf(&list, "%s  %s\n", d.SHA256, d.Name)
 	}
 	for _, source := range r.Sources {
-		digest, err := filehash.SHA256(source)
+		digest, err := disk.SHA256(source)
 		if err != nil {
 			return "", err
 		}

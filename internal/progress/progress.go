@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/term"
 
-	"mofedeb/internal/text/printable"
+	"mofedeb/internal/plaintext"
 )
 
 // Reporter shows one step at a time. It is safe for concurrent use, and a nil one is silent.
@@ -25,7 +25,7 @@ type Reporter struct {
 
 // New reports to out, with a live display if that is a terminal outside CI.
 func New(out io.Writer) *Reporter {
-	r := &Reporter{out: printable.Raw(out)}
+	r := &Reporter{out: plaintext.RawWriter(out)}
 	if file, ok := r.out.(*os.File); ok && os.Getenv("TERM") != "dumb" && os.Getenv("CI") == "" {
 		r.width, _, _ = term.GetSize(int(file.Fd()))
 	}
@@ -66,7 +66,7 @@ func (r *Reporter) Status(text string) {
 			return
 		}
 		r.shown = time.Now()
-		line := []rune("  " + printable.Line(text))
+		line := []rune("  " + plaintext.PrintableLine(text))
 		if r.width == 0 {
 			r.println(string(line))
 			return
@@ -96,7 +96,7 @@ func (r *Reporter) locked(action func()) {
 }
 
 func (r *Reporter) println(line string) {
-	line = printable.Text(line)
+	line = plaintext.Printable(line)
 	if r.width > 0 {
 		line = clearLine + line
 	}

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"syscall"
 
-	"mofedeb/internal/disk/filelock"
+	"mofedeb/internal/disk"
 )
 
 // The names that exist only while someone works in a repository, or after they were killed.
@@ -65,17 +65,17 @@ func Hold(ctx context.Context, path string, notify func(string)) (catalog *Catal
 // takeLock locks a file rather than the directory, because only that reaches other NFS clients.
 func (d *Dir) takeLock(ctx context.Context, notify func(string)) (err error) {
 	name := filepath.Join(d.Path, lockName)
-	d.lock, err = filelock.Remaking(func() (*os.File, error) {
+	d.lock, err = disk.Remaking(func() (*os.File, error) {
 		created, err := makeDirs(d.Path)
 		d.created = append(d.created, created...)
 		if err != nil {
 			return nil, err
 		}
-		if lock, err := filelock.Try(name); !errors.Is(err, filelock.ErrBusy) {
+		if lock, err := disk.TryLock(name); !errors.Is(err, disk.ErrBusy) {
 			return lock, err
 		}
 		notify(fmt.Sprintf("waiting for another mofedeb to finish with %s", d.Path))
-		return filelock.Exclusive(ctx, name)
+		return disk.LockExclusive(ctx, name)
 	})
 	return err
 }

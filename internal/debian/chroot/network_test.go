@@ -13,7 +13,7 @@ import (
 
 	"mofedeb/internal/debian/chroot"
 	"mofedeb/internal/debian/mirror"
-	"mofedeb/internal/disk/atomicfile"
+	"mofedeb/internal/disk"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/pgptest"
 	"mofedeb/internal/testkit/repotest"
@@ -24,7 +24,7 @@ import (
 func TestARootInstallsFromAFurtherSourceBehindTheHostsCertificateAndPassword(t *testing.T) {
 	dir, key := t.TempDir(), pgptest.NewKey(t)
 	write := func(name, format string, args ...any) string {
-		repotest.Check(t, atomicfile.Write(filepath.Join(dir, name), fmt.Appendf(nil, format, args...), 0o644))
+		repotest.Check(t, disk.WriteAtomic(filepath.Join(dir, name), fmt.Appendf(nil, format, args...), 0o644))
 		return filepath.Join(dir, name)
 	}
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"mofedeb/internal/disk/filelock"
+	"mofedeb/internal/disk"
 )
 
 // leaseFile is locked while its root is in use.
@@ -45,7 +45,7 @@ func (s *Store) newRoot(layers []string) (_ *Root, err error) {
 			err = errors.Join(err, r.Remove())
 		}
 	}()
-	if r.lease, err = filelock.Try(filepath.Join(r.dir, leaseFile)); err != nil {
+	if r.lease, err = disk.TryLock(filepath.Join(r.dir, leaseFile)); err != nil {
 		return nil, err
 	}
 	for _, name := range []string{"tree", "upper", "work"} {

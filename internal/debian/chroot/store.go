@@ -20,8 +20,7 @@ import (
 
 	"mofedeb/internal/debian/apt"
 	"mofedeb/internal/debian/mirror"
-	"mofedeb/internal/disk/cachedir"
-	"mofedeb/internal/disk/filelock"
+	"mofedeb/internal/disk"
 )
 
 // imageLife bounds how far an image lags behind the mirror.
@@ -130,7 +129,7 @@ func period() string {
 }
 
 func (s *Store) lock(ctx context.Context, name string) (*os.File, error) {
-	return filelock.Exclusive(ctx, filepath.Join(s.dir, "locks", name))
+	return disk.LockExclusive(ctx, filepath.Join(s.dir, "locks", name))
 }
 
 func imageName(suite string, inputs ...any) string {
@@ -169,7 +168,7 @@ func (s *Store) sweep(ctx context.Context) error {
 	}
 	defer lock.Close()
 	trim := func(kind string, age time.Duration) error {
-		return cachedir.Trim(filepath.Join(s.dir, kind), cachedir.Policy{Age: age, LockName: leaseFile, Remove: removeTree})
+		return disk.TrimCache(filepath.Join(s.dir, kind), disk.CachePolicy{Age: age, LockName: leaseFile, Remove: removeTree})
 	}
 	return errors.Join(trim("roots", 0), trim("images", 3*imageLife), trim("downloads", 3*imageLife))
 }

@@ -13,7 +13,7 @@ import (
 	"mofedeb/internal/codec"
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/deb"
-	"mofedeb/internal/text/wordwrap"
+	"mofedeb/internal/plaintext"
 )
 
 // Package holds the facts that the two files state.
@@ -100,7 +100,7 @@ func commonLicences(name string) string {
 	return text
 }
 
-func wrap(text string) string { return wordwrap.Fill(text, "", 70) }
+func wrap(text string) string { return plaintext.Wrap(text, "", 70) }
 
 // Compress gzips a document as Debian's policy wants: at the best level, with no time stamp.
 func Compress(text []byte) []byte {

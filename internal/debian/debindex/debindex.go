@@ -24,7 +24,7 @@ import (
 	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/debian/linetable"
 	"mofedeb/internal/debian/mirror"
-	"mofedeb/internal/disk/cachedir"
+	"mofedeb/internal/disk"
 	"mofedeb/internal/fetch/download"
 	"mofedeb/internal/pgp"
 )
@@ -95,7 +95,7 @@ func Load(ctx context.Context, options Options) (*Archive, error) {
 		return nil, err
 	}
 	defer lock.Close()
-	defer func() { _ = cachedir.Trim(filepath.Dir(l.dir), cachedir.Policy{Bytes: cacheLimit}) }() // a failure only costs space
+	defer func() { _ = disk.TrimCache(filepath.Dir(l.dir), disk.CachePolicy{Bytes: cacheLimit}) }() // a failure only costs space
 	archive, err := l.load(ctx)
 	if mismatch, ok := errors.AsType[*mismatchError](err); ok && mismatch.index.release.cached {
 		// The mirror may have been updated since the Release file was cached.
@@ -144,7 +144,7 @@ func newLoader(ctx context.Context, options Options) (*loader, *os.File, error) 
 }
 
 func (l *loader) lock(ctx context.Context) (*os.File, error) {
-	return cachedir.Lock(ctx, l.dir)
+	return disk.LockEntry(ctx, l.dir)
 }
 
 func (l *loader) list(ctx context.Context) (Listing, []*release, error) {
@@ -163,7 +163,7 @@ func (l *loader) list(ctx context.Context) (Listing, []*release, error) {
 	for _, r := range releases {
 		listing.Indexes = append(listing.Indexes, r.indexes(l.Architecture, !l.NoContents)...)
 	}
-	_ = cachedir.Trim(filepath.Join(l.dir, "further"), cachedir.Policy{Entries: maxFurther})
+	_ = disk.TrimCache(filepath.Join(l.dir, "further"), disk.CachePolicy{Entries: maxFurther})
 	for _, further := range l.mirrors.Further {
 		indexes, err := l.furtherIndexes(ctx, further)
 		if err != nil {

@@ -8,8 +8,7 @@ import (
 
 	"mofedeb/internal/debian/apt"
 	"mofedeb/internal/debian/mirror"
-	"mofedeb/internal/disk/cachedir"
-	"mofedeb/internal/disk/filehash"
+	"mofedeb/internal/disk"
 )
 
 // maxFurther bounds the cached lists of further sources, for each suite.
@@ -21,7 +20,7 @@ const ownOrigin = "mofedeb"
 // trust identifies the keys in use. Of one that cannot be read, apt will speak.
 func (l *loader) trust() (sums []string) {
 	for _, keyring := range append(l.mirrors.Keyrings(), l.Keyring) {
-		sum, _ := filehash.SHA256(keyring)
+		sum, _ := disk.SHA256(keyring)
 		sums = append(sums, sum)
 	}
 	return sums
@@ -31,7 +30,7 @@ func (l *loader) trust() (sums []string) {
 func (l *loader) furtherIndexes(ctx context.Context, further mirror.Further) (indexes []Index, err error) {
 	// Lists that passed under another key or text must not serve.
 	dir := filepath.Join(l.dir, "further", shortHash(fmt.Sprintln(further.Text, l.trust(), l.Architecture, l.NoContents)))
-	lock, err := cachedir.Lock(ctx, dir)
+	lock, err := disk.LockEntry(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +52,7 @@ func (l *loader) furtherIndexes(ctx context.Context, further mirror.Further) (in
 			continue
 		}
 		index := Index{Suite: target.Suite, Path: target.Path, Source: further.Name, Contents: target.Kind != "Packages", archive: target.URI, file: target.File}
-		if index.SHA256, err = filehash.SHA256(target.File); err != nil {
+		if index.SHA256, err = disk.SHA256(target.File); err != nil {
 			return nil, err
 		}
 		indexes = append(indexes, index)

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/disk/atomicfile"
+	"mofedeb/internal/disk"
 	"mofedeb/internal/testkit/testenv"
 )
 
@@ -24,7 +24,7 @@ func hostWith(t *testing.T, files map[string]string) (Mirrors, error) {
 	root := t.TempDir()
 	files["apt.conf"] = fmt.Sprintf("Dir %q;", root)
 	for name, text := range files {
-		if err := atomicfile.Write(filepath.Join(root, name), []byte(text), 0o644); err != nil {
+		if err := disk.WriteAtomic(filepath.Join(root, name), []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}

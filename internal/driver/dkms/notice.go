@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"mofedeb/internal/text/wordwrap"
+	"mofedeb/internal/plaintext"
 )
 
 // NoticeStart opens the text of Notice, in a description and on the screen.
@@ -26,7 +26,7 @@ func Notice(losses []Loss) string {
 		if loss.Replacement != "" {
 			remedy = "install " + loss.Replacement
 		}
-		item := wordwrap.Fill(fmt.Sprintf("%s (%s): %s", loss.Feature, strings.Join(loss.Modules, ", "), remedy), "   ", 77)
+		item := plaintext.Wrap(fmt.Sprintf("%s (%s): %s", loss.Feature, strings.Join(loss.Modules, ", "), remedy), "   ", 77)
 		text += "\n *" + item[len(" *"):]
 	}
 	return text

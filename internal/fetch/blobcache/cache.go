@@ -12,9 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"mofedeb/internal/disk/cachedir"
-	"mofedeb/internal/disk/filehash"
-	"mofedeb/internal/disk/filelock"
+	"mofedeb/internal/disk"
 	"mofedeb/internal/fetch/download"
 )
 
@@ -52,7 +50,7 @@ func Open(ctx context.Context, dir string, limit int64) (*Cache, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
-	inUse, err := filelock.Shared(ctx, filepath.Join(dir, "lock"))
+	inUse, err := disk.LockShared(ctx, filepath.Join(dir, "lock"))
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +69,7 @@ func (c *Cache) Fetch(ctx context.Context, url string, opts download.Options) (B
 	}
 
 	name := c.nameOf(url)
-	turn, err := filelock.Exclusive(ctx, name+".lock")
+	turn, err := disk.LockExclusive(ctx, name+".lock")
 	if err != nil {
 		return Blob{}, err
 	}
@@ -108,14 +106,14 @@ func (c *Cache) Forget(url string) {
 // Close removes the files used longest ago until the cache is within its limit, unless someone else is using it.
 func (c *Cache) Close() error {
 	c.inUse.Close()
-	alone, err := filelock.Try(c.inUse.Name())
-	if errors.Is(err, filelock.ErrBusy) {
+	alone, err := disk.TryLock(c.inUse.Name())
+	if errors.Is(err, disk.ErrBusy) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	defer alone.Close()
-	return cachedir.Trim(c.dir, cachedir.Policy{Bytes: c.limit})
+	return disk.TrimCache(c.dir, disk.CachePolicy{Bytes: c.limit})
 }
 
 func (c *Cache) nameOf(url string) string {
@@ -129,7 +127,7 @@ func (c *Cache) blob(digest string) Blob {
 
 // usable checks the blob and marks it as recently used.
 func (b Blob) usable() bool {
-	if digest, err := filehash.SHA256(b.Path); err != nil || digest != b.SHA256 {
+	if digest, err := disk.SHA256(b.Path); err != nil || digest != b.SHA256 {
 		return false
 	}
 	now := time.Now()

@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"mofedeb/internal/disk/filelock"
+	"mofedeb/internal/disk"
 )
 
 // partial is the unfinished file behind File. Its lock makes two downloads to one destination take turns.
@@ -24,7 +24,7 @@ func openPartial(ctx context.Context, dest string) (*partial, error) {
 	if err := os.MkdirAll(filepath.Dir(dest), 0o755); err != nil {
 		return nil, err
 	}
-	file, err := filelock.Exclusive(ctx, dest+".part")
+	file, err := disk.LockExclusive(ctx, dest+".part")
 	if err != nil {
 		return nil, err
 	}

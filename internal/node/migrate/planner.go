@@ -10,7 +10,7 @@ import (
 	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/debian/system"
 	"mofedeb/internal/node/vendorstack"
-	"mofedeb/internal/text/glob"
+	"mofedeb/internal/plaintext"
 )
 
 // A planner finds the state that the node should reach. It starts from what
@@ -100,7 +100,7 @@ func (p *planner) grant(ctx context.Context, request depsolve.Request) (*depsolv
 
 // wish adds a package if it fits. One that is only a dependency is left for apt to bring, and to mark as such.
 func (p *planner) wish(ctx context.Context, name, reason string, dependency bool) error {
-	if glob.Any(p.options.Exclude, name) {
+	if plaintext.MatchAny(p.options.Exclude, name) {
 		return nil
 	}
 	implied := p.state[name] != nil
@@ -144,7 +144,7 @@ func (p *planner) returnDKMS(ctx context.Context) error {
 	if !found {
 		return nil
 	}
-	if glob.Any(p.options.Exclude, dkms.Name) {
+	if plaintext.MatchAny(p.options.Exclude, dkms.Name) {
 		p.warn("dkms %s is not Debian's, and stays, since it is excluded", dkms.Version)
 		return nil
 	}

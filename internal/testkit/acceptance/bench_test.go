@@ -17,12 +17,12 @@ import (
 	"testing"
 	"time"
 
-	"mofedeb/internal/build/pipeline"
 	"mofedeb/internal/codec"
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/debindex"
-	"mofedeb/internal/disk/atomicfile"
+	"mofedeb/internal/disk"
+	"mofedeb/internal/jobs/pipeline"
 	"mofedeb/internal/testkit/debfetch"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/testenv"
@@ -92,7 +92,7 @@ func benchInput(b *testing.B, copies int) (debs, payloads string) {
 	for name, path := range originals {
 		original, err := deb.Open(path)
 		repotest.Check(b, err)
-		repotest.Check(b, atomicfile.Stream(filepath.Join(payloads, name+".xz"), 0o644, func(w io.Writer) error {
+		repotest.Check(b, disk.StreamAtomic(filepath.Join(payloads, name+".xz"), 0o644, func(w io.Writer) error {
 			_, err := io.Copy(w, original.Payload().Content)
 			return err
 		}))
@@ -103,7 +103,7 @@ func benchInput(b *testing.B, copies int) (debs, payloads string) {
 				fields.Set("Package", fmt.Sprintf("%s-copy%d", name, i))
 				fields.Set("Replaces", strings.Join(earlier, ", "))
 			}
-			repotest.Check(b, atomicfile.Stream(filepath.Join(debs, fields.Get("Package")+".deb"), 0o644, func(w io.Writer) error {
+			repotest.Check(b, disk.StreamAtomic(filepath.Join(debs, fields.Get("Package")+".deb"), 0o644, func(w io.Writer) error {
 				return deb.Assemble(w, fields, original.Members, original.Payload(), time.Unix(0, 0))
 			}))
 		}
@@ -125,7 +125,7 @@ func hugePackage(b *testing.B) string {
 	size, err := data.Seek(0, io.SeekCurrent)
 	repotest.Check(b, err)
 	fields := control.New("Package", "huge", "Version", "1", "Architecture", "all", "Description", "huge")
-	repotest.Check(b, atomicfile.Stream(filepath.Join(dir, "huge.deb"), 0o644, func(w io.Writer) error {
+	repotest.Check(b, disk.StreamAtomic(filepath.Join(dir, "huge.deb"), 0o644, func(w io.Writer) error {
 		return deb.Assemble(w, fields, nil, deb.Payload{Name: "data.tar.zst", Size: size, Content: io.NewSectionReader(data, 0, size)}, time.Unix(0, 0))
 	}))
 	return dir

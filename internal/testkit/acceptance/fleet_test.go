@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/build/pipeline"
+	"mofedeb/internal/jobs/pipeline"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/sampletest"

@@ -14,7 +14,7 @@ import (
 
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/mirror"
-	"mofedeb/internal/disk/atomicfile"
+	"mofedeb/internal/disk"
 )
 
 // Node is an imagined Debian system.
@@ -43,7 +43,7 @@ func New(ctx context.Context, dir, suite string, installed []string) (*Node, err
 		"status":               "",
 		"etc/apt/sources.list": fmt.Sprintf("deb [signed-by=%s] %s %s main\n", mirror.DebianKeyring, mirrors.Debian, suite),
 	} {
-		if err := atomicfile.Write(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
+		if err := disk.WriteAtomic(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
 			return nil, err
 		}
 	}
@@ -55,7 +55,7 @@ func New(ctx context.Context, dir, suite string, installed []string) (*Node, err
 
 // Use makes a one-line apt source the only one besides Debian.
 func (n *Node) Use(ctx context.Context, source string) error {
-	if err := atomicfile.Write(filepath.Join(n.dir, "etc/apt/sources.list.d/extra.list"), []byte(source+"\n"), 0o644); err != nil {
+	if err := disk.WriteAtomic(filepath.Join(n.dir, "etc/apt/sources.list.d/extra.list"), []byte(source+"\n"), 0o644); err != nil {
 		return err
 	}
 	_, err := n.run(ctx, "apt-get", "update", "--error-on=any")
@@ -88,7 +88,7 @@ func (n *Node) pretendInstalled(ctx context.Context, packages []string) error {
 		paragraph.Set("Status", "install ok installed")
 		status.WriteString(paragraph.String() + "\n")
 	}
-	return atomicfile.Write(n.StatusFile(), []byte(status.String()), 0o644)
+	return disk.WriteAtomic(n.StatusFile(), []byte(status.String()), 0o644)
 }
 
 // StatusFile is the node's dpkg status file.

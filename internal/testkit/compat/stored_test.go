@@ -9,10 +9,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"mofedeb/internal/build/manifest"
-	"mofedeb/internal/build/prebuilt"
-	"mofedeb/internal/build/releasesync"
-	"mofedeb/internal/build/sourcepkg"
+	"mofedeb/internal/jobs/manifest"
+	"mofedeb/internal/jobs/prebuilt"
+	"mofedeb/internal/jobs/releasesync"
+	"mofedeb/internal/jobs/sourcepkg"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/testenv"

@@ -12,7 +12,7 @@ import (
 	"mofedeb/internal/debian/apt"
 	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/debian/depsolve"
-	"mofedeb/internal/disk/filehash"
+	"mofedeb/internal/disk"
 	"mofedeb/internal/fetch/download"
 )
 
@@ -34,7 +34,7 @@ func Named(ctx context.Context, options debindex.Options, names []string) (map[s
 		path := filepath.Join(options.CacheDir, "samples", file.SHA256+".deb")
 		paths[packages[i].Name] = path
 		group.Go(func() error {
-			if sum, err := filehash.SHA256(path); err == nil && sum == file.SHA256 {
+			if sum, err := disk.SHA256(path); err == nil && sum == file.SHA256 {
 				return nil
 			}
 			_, err := download.File(ctx, file.URL, path, download.Options{SHA256: file.SHA256, Courier: apt.Courier()})

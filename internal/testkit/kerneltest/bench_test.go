@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"mofedeb/internal/build/prebuilt"
 	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/jobs/prebuilt"
 	"mofedeb/internal/progress"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/testvm"

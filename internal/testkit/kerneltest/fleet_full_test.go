@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/build/check"
-	"mofedeb/internal/build/prebuilt"
 	"mofedeb/internal/debian/control"
+	"mofedeb/internal/jobs/check"
+	"mofedeb/internal/jobs/prebuilt"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/testenv"
 	"mofedeb/internal/testkit/testroot"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/build/prebuilt"
+	"mofedeb/internal/jobs/prebuilt"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/testenv"
 	"mofedeb/internal/testkit/testroot"

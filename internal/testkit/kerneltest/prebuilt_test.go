@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/build/prebuilt"
 	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/jobs/prebuilt"
 	"mofedeb/internal/progress"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/testenv"

@@ -5,9 +5,9 @@ package kerneltest
 import (
 	"testing"
 
-	"mofedeb/internal/build/check"
-	"mofedeb/internal/build/pipeline"
-	"mofedeb/internal/build/prebuilt"
+	"mofedeb/internal/jobs/check"
+	"mofedeb/internal/jobs/pipeline"
+	"mofedeb/internal/jobs/prebuilt"
 	"mofedeb/internal/testkit/sampletest"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	"mofedeb/internal/build/pipeline"
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/vm"
+	"mofedeb/internal/jobs/pipeline"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/sampletest"
 	"mofedeb/internal/testkit/testenv"

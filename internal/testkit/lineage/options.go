@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/build/pipeline"
+	"mofedeb/internal/jobs/pipeline"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/testenv"
 	"mofedeb/resolver"

@@ -18,7 +18,7 @@ import (
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/debian/fspath"
-	"mofedeb/internal/disk/atomicfile"
+	"mofedeb/internal/disk"
 	"mofedeb/internal/testkit/debfetch"
 	"mofedeb/internal/testkit/vendortree"
 )
@@ -101,7 +101,7 @@ func writeRelease(release vendortree.Release, bundle Bundle) (Bundle, error) {
 		return Bundle{}, err
 	}
 	tree["README.sample"] = vendortree.File{Data: []byte("A sample, made by mofedeb from Debian's packages. It holds no software of NVIDIA's.\n")}
-	return bundle, atomicfile.Stream(bundle.Tarball, 0o644, tree.Under(release.Name()).WriteTarball)
+	return bundle, disk.StreamAtomic(bundle.Tarball, 0o644, tree.Under(release.Name()).WriteTarball)
 }
 
 // vendorPackage says how to make one package of the sample.
@@ -135,7 +135,7 @@ func (p vendorPackage) write(originals map[string]string, architecture, dir stri
 		return "", err
 	}
 	path := filepath.Join(dir, fields.DebName())
-	return path, atomicfile.Stream(path, 0o644, func(w io.Writer) error { return deb.Build(w, spec) })
+	return path, disk.StreamAtomic(path, 0o644, func(w io.Writer) error { return deb.Build(w, spec) })
 }
 
 // Victims lists the packages that the report of Debian bug #1074466 lost to the vendor's stack.

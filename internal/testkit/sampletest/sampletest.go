@@ -8,10 +8,8 @@ import (
 	"time"
 
 	"mofedeb/aptrepo"
-	"mofedeb/internal/build/pipeline"
-	"mofedeb/internal/disk/cachedir"
-	"mofedeb/internal/disk/filehash"
-	"mofedeb/internal/disk/filelock"
+	"mofedeb/internal/disk"
+	"mofedeb/internal/jobs/pipeline"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/sample"
 	"mofedeb/internal/testkit/testenv"
@@ -60,13 +58,13 @@ func once(t testing.TB, name string, fill func(dir string) error) string {
 	parent := filepath.Join(testenv.CacheDir(t), "sample")
 	dir := filepath.Join(parent, name+"-"+programHash(t))
 	repotest.Check(t, os.MkdirAll(parent, 0o755))
-	lock, err := filelock.Exclusive(t.Context(), dir+".lock")
+	lock, err := disk.LockExclusive(t.Context(), dir+".lock")
 	repotest.Check(t, err)
 	defer lock.Close()
 	if _, err := os.Stat(dir + ".done"); err == nil {
 		return dir
 	}
-	repotest.Check(t, cachedir.Trim(parent, cachedir.Policy{Age: 48 * time.Hour}))
+	repotest.Check(t, disk.TrimCache(parent, disk.CachePolicy{Age: 48 * time.Hour}))
 	repotest.Check(t, os.RemoveAll(dir))
 	repotest.Check(t, fill(dir))
 	repotest.Check(t, os.WriteFile(dir+".done", nil, 0o644))
@@ -75,7 +73,7 @@ func once(t testing.TB, name string, fill func(dir string) error) string {
 
 // programHash covers the day too, since Debian's packages change.
 func programHash(t testing.TB) string {
-	sum, err := filehash.SHA256("/proc/self/exe")
+	sum, err := disk.SHA256("/proc/self/exe")
 	repotest.Check(t, err)
 	return sum[:16] + time.Now().UTC().Format("-20060102")
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"mofedeb/internal/debian/chroot"
-	"mofedeb/internal/disk/filelock"
+	"mofedeb/internal/disk"
 	"mofedeb/internal/testkit/testenv"
 	"mofedeb/internal/testkit/testroot"
 )
@@ -41,7 +41,7 @@ func cached(t testing.TB, root *testroot.Root, name, script string, args ...stri
 	t.Helper()
 	dir := filepath.Join(testenv.CacheDir(t), "vm", name)
 	must(t, os.MkdirAll(filepath.Dir(dir), 0o755))
-	lock, err := filelock.Exclusive(t.Context(), dir+".lock")
+	lock, err := disk.LockExclusive(t.Context(), dir+".lock")
 	must(t, err)
 	defer lock.Close()
 	if _, err := os.Stat(dir); err == nil {

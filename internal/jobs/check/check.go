@@ -1,0 +1,165 @@
+// Package check repeats the proof of a published repository, from its files,
+// against Debian as it is today.
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"mofedeb/aptrepo"
+	"mofedeb/internal/debian/depsolve"
+	"mofedeb/internal/debian/system"
+	"mofedeb/internal/jobs/manifest"
+	"mofedeb/internal/jobs/prebuilt"
+	"mofedeb/internal/jobs/succession"
+	"mofedeb/internal/progress"
+	"mofedeb/repack"
+	"mofedeb/resolver"
+)
+
+// Options says what to prove, and against what.
+type Options struct {
+	Dir        string
+	Source     resolver.Source // an empty Architecture takes the node's, or else all that Dir has
+	Release    string          // empty takes all that are offered
+	With       []string
+	StatusFile string
+	Progress   *progress.Reporter
+}
+
+// Result is the proof of each release.
+type Result struct {
+	OK       bool      `json:"ok"`
+	Releases []Release `json:"releases"`
+}
+
+// Release is one build and its proof.
+type Release struct {
+	Build aptrepo.Build   `json:"build"`
+	Proof *resolver.Proof `json:"proof"`
+	// PinnedOnly are its packages that the newest release lacks. A node cannot install them without a pin.
+	PinnedOnly []string `json:"pinned_only,omitempty"`
+}
+
+// Run proves the releases that a repository offers for a suite.
+func Run(ctx context.Context, options Options) (*Result, error) {
+	proofOptions, err := options.readNode()
+	if err != nil {
+		return nil, err
+	}
+	repository, err := aptrepo.Open(ctx, options.Dir, aptrepo.Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer repository.Close()
+	releases, err := repository.Offers(aptrepo.Selection{Suite: options.Source.Suite, Architecture: options.Source.Architecture, Release: options.Release})
+	if err != nil {
+		return nil, err
+	}
+
+	options.Progress.Step("Verifying %s", options.Dir)
+	verification, err := aptrepo.Verify(ctx, options.Dir, aptrepo.VerifyOptions{})
+	if err != nil {
+		return nil, err
+	}
+	if len(verification.Problems) > 0 {
+		return nil, fmt.Errorf("%s is not sound, so nothing can be proved of it: %s", options.Dir, strings.Join(verification.Problems, "; "))
+	}
+
+	result := &Result{OK: true}
+	var suite *resolver.Suite
+	for _, release := range releases {
+		newest := suite == nil || suite.Name() != release.Suite || suite.Architecture() != release.Architecture
+		if newest {
+			source := options.Source
+			source.Suite, source.Architecture = release.Suite, release.Architecture
+			options.Progress.Step("Reading Debian's %s indexes", source.Suite)
+			if suite, err = resolver.Load(ctx, source); err != nil {
+				return nil, err
+			}
+		}
+		options.Progress.Step("Proving %s", release.Build)
+		packages, err := readBuild(ctx, repository, suite, release.Build, options.Progress)
+		if err != nil {
+			return nil, err
+		}
+		proof, err := suite.Prove(ctx, packages, proofOptions)
+		if err != nil {
+			return nil, err
+		}
+		if err := prebuilt.Audit(repository, suite, release.Build, newest, proof); err != nil {
+			return nil, err
+		}
+		pinnedOnly, err := succession.Audit(repository, release.Build, proof)
+		if err != nil {
+			return nil, err
+		}
+		result.OK = result.OK && len(proof.Problems) == 0
+		result.Releases = append(result.Releases, Release{release.Build, proof, pinnedOnly})
+	}
+	return result, nil
+}
+
+// readNode reads the status file, and narrows the architecture to the node's.
+func (o *Options) readNode() (resolver.ProofOptions, error) {
+	options := resolver.ProofOptions{With: o.With}
+	if o.StatusFile == "" {
+		return options, nil
+	}
+	status, err := os.ReadFile(o.StatusFile)
+	if err != nil {
+		return options, fmt.Errorf("cannot read the status file: %w", err)
+	}
+	if len(status) == 0 {
+		return options, fmt.Errorf("%s is empty; pass a copy of the node's /var/lib/dpkg/status", o.StatusFile)
+	}
+	options.Status = string(status)
+	if options.With == nil {
+		// The question is about this node, which may well exclude the default packages.
+		options.With = []string{}
+	}
+	// The proof explains a file that does not parse.
+	installed, _ := system.ParseStatus(options.Status)
+	o.Source.Architecture = cmp.Or(o.Source.Architecture, installed.Architecture())
+	return options, nil
+}
+
+func readBuild(ctx context.Context, repository *aptrepo.Repository, suite *resolver.Suite, build aptrepo.Build, report *progress.Reporter) ([]resolver.Package, error) {
+	record, err := manifest.Read(repository, build)
+	if err != nil {
+		return nil, err
+	}
+	if record.Proof == nil {
+		return nil, fmt.Errorf("the manifest of %s holds no proof to repeat; build it again", build)
+	}
+	published, err := repository.Packages(build)
+	if err != nil {
+		return nil, err
+	}
+	if published, err = prebuilt.Live(suite, published); err != nil {
+		return nil, err
+	}
+	paths := make([]string, len(published))
+	for i, p := range published {
+		paths[i] = p.Path
+	}
+	inventory, err := repack.Scan(ctx, paths, "", report.Advance)
+	if err != nil {
+		return nil, err
+	}
+	defer inventory.Close()
+	packages := inventory.Untouched()
+	for i := range packages {
+		p := &packages[i]
+		control, err := depsolve.ParseOne(p.Control)
+		if err != nil {
+			return nil, err
+		}
+		record.Proof.Redeclare(control.Name, p)
+		p.Kernel = p.Kernel || prebuilt.Makes(control.Name)
+	}
+	return packages, nil
+}

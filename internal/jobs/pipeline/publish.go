@@ -1,0 +1,119 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"mofedeb/aptrepo"
+	"mofedeb/internal/buildinfo"
+	"mofedeb/internal/jobs/manifest"
+	"mofedeb/internal/jobs/sourcebuild"
+	"mofedeb/repack"
+)
+
+func (b tried) publish(ctx context.Context) (_ *Result, err error) {
+	// Debian has changed since that build, but its packages have now passed again.
+	if b.present {
+		return b.unchanged(ctx, b.build)
+	}
+	b.Progress.Step("Publishing to %s", b.Out)
+	record := b.manifest()
+	content := aptrepo.Content{Proof: proofSentences(b.proof), Trial: b.outcome}
+	if content.Manifest, err = json.Marshal(record); err != nil {
+		return nil, err
+	}
+	for i, p := range b.plan.Packages {
+		content.Packages = append(content.Packages, publishable(p, b.packages[i]))
+	}
+	for _, tool := range b.tool {
+		content.Packages = append(content.Packages, publishable(repack.PackagePlan{Licence: manifest.OwnLicence()}, tool))
+	}
+	if content.Sources, err = b.sourcePackages(ctx, content.Packages); err != nil {
+		return nil, err
+	}
+	if err := b.repository.Add(ctx, b.build, content); err != nil {
+		return nil, err
+	}
+	return b.result(b.build, record, false)
+}
+
+// unchanged ends a build that the repository holds already.
+func (b job) unchanged(ctx context.Context, build aptrepo.Build) (*Result, error) {
+	record, err := manifest.Read(b.repository, build)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.tryPublished(ctx, build, record); err != nil {
+		return nil, err
+	}
+	if _, err := b.repository.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	return b.result(build, record, true)
+}
+
+func (b job) result(build aptrepo.Build, record manifest.Manifest, unchanged bool) (*Result, error) {
+	result := &Result{Manifest: record, Unchanged: unchanged, Instructions: b.repository.Instructions(b.release.Suite), Compiled: b.compiled}
+	offered, err := b.repository.Offering(build)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range offered {
+		result.Offered = append(result.Offered, p.Name())
+	}
+	result.Trial, err = b.repository.Trial(build)
+	return result, err
+}
+
+func (b proved) manifest() manifest.Manifest {
+	record := manifest.Manifest{
+		Format: manifest.Format, Tool: buildinfo.Version, Patchelf: b.patchelf,
+		Suite: b.build.Suite, Architecture: b.build.Architecture, Release: b.build.Version, Revision: b.build.Revision,
+		Input: manifest.Input{
+			SHA256: b.bundle.SHA256, Distribution: b.bundle.Distribution, Signed: b.bundle.Signed, Signer: b.bundle.Signer,
+			Packages: b.vendorHashes(), Excluded: b.bundle.Excluded, Sources: withoutCache(b.compiled),
+		},
+		LeftOut: b.plan.LeftOut, Gone: b.gone, Debian: b.suite.Coverage(), Proof: b.proof,
+	}
+	for i, p := range b.plan.Packages {
+		record.Packages = append(record.Packages, manifest.Describe(p, b.packages[i]))
+	}
+	return record
+}
+
+func (b input) vendorHashes() map[string]string {
+	hashes := map[string]string{}
+	for _, vendor := range b.bundle.Debs {
+		hashes[vendor.Name] = vendor.SHA256
+	}
+	return hashes
+}
+
+// withoutCache takes out what depends on this machine's cache.
+func withoutCache(compiled []sourcebuild.Result) []sourcebuild.Result {
+	record := slices.Clone(compiled)
+	for i := range record {
+		record[i].Log = ""
+		if record[i].OK() {
+			record[i].Status = sourcebuild.Built
+		}
+	}
+	return record
+}
+
+func publishable(plan repack.PackagePlan, written repack.Written) aptrepo.Package {
+	p := aptrepo.Package{
+		Path: written.Path, Control: []byte(written.Package.Control), Size: written.Size, SHA256: written.SHA256,
+		Licence: plan.Licence.Name, Redistributable: plan.Licence.Redistributable,
+	}
+	if plan.Vendor != nil {
+		p.VendorScripts = plan.Vendor.Scripts
+	}
+	for _, file := range written.Package.Files {
+		if !file.Dir {
+			p.Files = append(p.Files, file.Path)
+		}
+	}
+	return p
+}

@@ -1,0 +1,133 @@
+// Package sbom describes a published release as a CycloneDX bill of materials.
+package sbom
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	cdx "github.com/CycloneDX/cyclonedx-go"
+	"github.com/google/uuid"
+	"github.com/package-url/packageurl-go"
+
+	"mofedeb/aptrepo"
+	"mofedeb/internal/buildinfo"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/jobs/manifest"
+)
+
+// releaseRef cannot clash with the packages' references, which are their purls.
+const releaseRef = "release"
+
+// Write prints the bill of a release as JSON. The same repository gives the same bytes.
+func Write(w io.Writer, repository *aptrepo.Repository, release aptrepo.Release) error {
+	record, err := manifest.Read(repository, release.Build)
+	if err != nil {
+		return err
+	}
+	packages, err := repository.Offering(release.Build)
+	if err != nil {
+		return err
+	}
+	components, fields := make([]cdx.Component, len(packages)), make([]control.Paragraph, len(packages))
+	identity := release.String()
+	for i, p := range packages {
+		if fields[i], err = control.ParseOne(p.Control); err != nil {
+			return fmt.Errorf("%s: %w", p.Path, err)
+		}
+		components[i] = describe(p, fields[i], release.Suite)
+		components[i].Pedigree = pedigree(record, components[i].Name)
+		identity += p.SHA256
+	}
+	bom := cdx.NewBOM()
+	bom.SerialNumber = uuid.NewSHA1(uuid.NameSpaceURL, []byte(identity)).URN()
+	bom.Metadata, bom.Components, bom.Dependencies = metadata(release, record.Input), &components, dependencies(components, fields)
+	// The newest version that the common scanners all read.
+	return cdx.NewBOMEncoder(w, cdx.BOMFileFormatJSON).SetPretty(true).SetEscapeHTML(false).EncodeVersion(bom, cdx.SpecVersion1_6)
+}
+
+func metadata(release aptrepo.Release, input manifest.Input) *cdx.Metadata {
+	bundle := cdx.Component{
+		Type: cdx.ComponentTypeFile, Name: "the vendor's bundle", Version: release.Version, Hashes: sha256(input.SHA256),
+		Properties: properties("signed", strconv.FormatBool(input.Signed), "signer", input.Signer, "distribution", input.Distribution),
+	}
+	return &cdx.Metadata{
+		Timestamp: release.Published.Format(time.RFC3339),
+		Tools:     &cdx.ToolsChoice{Components: &[]cdx.Component{{Type: cdx.ComponentTypeApplication, Name: "mofedeb", Version: buildinfo.Version}}},
+		Component: &cdx.Component{
+			BOMRef: releaseRef, Type: cdx.ComponentTypePlatform, Name: "mofed", Version: release.Version + "+mofedeb" + release.Revision,
+			Description: "NVIDIA's InfiniBand stack, repacked to install beside Debian " + release.Suite,
+			Pedigree:    &cdx.Pedigree{Ancestors: &[]cdx.Component{bundle}},
+			Properties:  properties("suite", release.Suite, "architecture", release.Architecture),
+		},
+	}
+}
+
+func describe(p aptrepo.Package, fields control.Paragraph, suite string) cdx.Component {
+	name, version := fields.Get("Package"), fields.Get("Version")
+	summary, _, _ := strings.Cut(fields.Get("Description"), "\n")
+	// Not pkg:deb/debian, which scanners would look up among Debian's own packages.
+	url := purl("mofedeb", name, version, map[string]string{"arch": fields.Get("Architecture"), "distro": suite})
+	return cdx.Component{
+		BOMRef: url, PackageURL: url, Type: cdx.ComponentTypeLibrary, Name: name, Version: version, Description: summary,
+		Publisher: fields.Get("Maintainer"), Hashes: sha256(p.SHA256), Licenses: &cdx.Licenses{licence(cmp.Or(p.Licence, "unknown"))},
+		Properties: properties("redistributable", strconv.FormatBool(p.Redistributable)),
+	}
+}
+
+// pedigree names the vendor's package that one of ours was made from. It is nil for those that mofedeb generates.
+func pedigree(record manifest.Manifest, name string) *cdx.Pedigree {
+	i := slices.IndexFunc(record.Packages, func(p manifest.Package) bool { return p.Name == name && p.Vendor != nil })
+	if i < 0 {
+		return nil
+	}
+	ours := record.Packages[i]
+	return &cdx.Pedigree{Ancestors: &[]cdx.Component{{
+		Type: cdx.ComponentTypeLibrary, Name: ours.Vendor.Name, Version: ours.Vendor.Version, Hashes: sha256(record.Input.Packages[ours.Vendor.Name]),
+		PackageURL: purl("nvidia", ours.Vendor.Name, ours.Vendor.Version, map[string]string{"arch": ours.Architecture}),
+	}}}
+}
+
+// dependencies holds the relations within the release. Debian's packages are not part of it.
+func dependencies(components []cdx.Component, fields []control.Paragraph) *[]cdx.Dependency {
+	var all []string
+	var graph []cdx.Dependency
+	for i, component := range components {
+		needs := []string{}
+		names := strings.FieldsFunc(fields[i].Get("Pre-Depends")+","+fields[i].Get("Depends"), func(c rune) bool { return strings.ContainsRune(",|(: \n", c) })
+		for _, other := range components {
+			if slices.Contains(names, other.Name) {
+				needs = append(needs, other.BOMRef)
+			}
+		}
+		all, graph = append(all, component.BOMRef), append(graph, cdx.Dependency{Ref: component.BOMRef, Dependencies: &needs})
+	}
+	graph = append(graph, cdx.Dependency{Ref: releaseRef, Dependencies: &all})
+	return &graph
+}
+
+func purl(namespace, name, version string, qualifiers map[string]string) string {
+	return packageurl.NewPackageURL(packageurl.TypeDebian, namespace, name, version, packageurl.QualifiersFromMap(qualifiers), "").String()
+}
+
+func sha256(sum string) *[]cdx.Hash {
+	if sum == "" {
+		return nil
+	}
+	return &[]cdx.Hash{{Algorithm: cdx.HashAlgoSHA256, Value: sum}}
+}
+
+// properties takes names and values in turn, and leaves out the empty values.
+func properties(pairs ...string) *[]cdx.Property {
+	var list []cdx.Property
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			list = append(list, cdx.Property{Name: "mofedeb:" + pair[0], Value: pair[1]})
+		}
+	}
+	return &list
+}

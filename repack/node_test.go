@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/elftest"
 	"mofedeb/internal/testkit/testenv"
@@ -21,7 +22,7 @@ func TestDebianIsUnharmedOnANode(test *testing.T) {
 	t := newFixture(test)
 	root := testroot.New(t.T, "bookworm", "ibacm", "iptables", "libfabric1", "procps", "systemd")
 	var err error
-	t.suite, err = resolver.Load(t.Context(), resolver.Source{Suite: "bookworm", Architecture: runtime.GOARCH, CacheDir: testenv.CacheDir(t)})
+	t.suite, err = resolver.Load(t.Context(), debindex.Options{Suite: "bookworm", Architecture: runtime.GOARCH, CacheDir: testenv.CacheDir(t)})
 	t.must(err)
 
 	t.vendor("mft", plainFiles("/usr/local/bin/ls /etc/ld.so.preload /etc/systemd/system/ssh.service")...)

@@ -4,12 +4,13 @@ import (
 	"slices"
 	"testing"
 
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/testkit/testenv"
 	"mofedeb/resolver"
 )
 
 // checkRealSuite asks a real suite what every build asks of it.
-func checkRealSuite(t *testing.T, source resolver.Source, number string) *resolver.Suite {
+func checkRealSuite(t *testing.T, source debindex.Options, number string) *resolver.Suite {
 	source.CacheDir = testenv.CacheDir(t)
 	suite, err := resolver.Load(t.Context(), source)
 	if err != nil {
@@ -40,7 +41,7 @@ func checkRealSuite(t *testing.T, source resolver.Source, number string) *resolv
 }
 
 func TestRealBookworm(t *testing.T) {
-	suite := checkRealSuite(t, resolver.Source{Suite: "bookworm", Architecture: "amd64"}, "12")
+	suite := checkRealSuite(t, debindex.Options{Suite: "bookworm", Architecture: "amd64"}, "12")
 	for path, want := range map[string]string{
 		"/usr/bin/ls": "coreutils", "/bin/ibsim": "ibsim-utils", "/usr/sbin/dkms": "dkms", "/usr/bin/nvcc": "nvidia-cuda-toolkit",
 	} {

@@ -29,7 +29,7 @@ func (s *Suite) offer(debian, further []*depsolve.Package) {
 	s.universe = depsolve.NewUniverse(s.architecture, append(debian, further...))
 }
 
-// FurtherHasLibrary reports whether a source in Source.AptSources offers a library.
+// FurtherHasLibrary reports whether one of the further apt sources offers a library.
 func (s *Suite) FurtherHasLibrary(soname string) bool {
 	return len(s.further) > 0 && slices.ContainsFunc(s.libraryPackages(soname), func(name string) bool { return s.further[name] })
 }

@@ -4,13 +4,14 @@ import (
 	"strings"
 	"testing"
 
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/testkit/testenv"
 	"mofedeb/resolver"
 )
 
 func realBookworm(t *testing.T) *resolver.Suite {
 	t.Helper()
-	suite, err := resolver.Load(t.Context(), resolver.Source{Suite: "bookworm", Architecture: "amd64", CacheDir: testenv.CacheDir(t)})
+	suite, err := resolver.Load(t.Context(), debindex.Options{Suite: "bookworm", Architecture: "amd64", CacheDir: testenv.CacheDir(t)})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,20 +7,6 @@ import (
 	"mofedeb/internal/debian/depsolve"
 )
 
-// Source says which Debian suite to read, and from where.
-type Source struct {
-	Suite        string // a code name, such as bookworm
-	Architecture string // Debian's name, such as amd64
-	Mirror       string // an http, https or file URL; empty takes the host's apt sources
-	CacheDir     string // empty is mofedeb in the user's cache directory
-	Keyring      string // empty is the file of debian-archive-keyring
-	NoContents   bool   // go without Debian's file lists, and so without the file checks
-	// Notify, if set, is told of long downloads and of warnings, a line at a time.
-	Notify func(line string)
-	// AptSources are .list and .sources files that nodes have beside Debian. Their packages count as the suite's.
-	AptSources []string
-}
-
 // Coverage records what a proof was made against.
 type Coverage struct {
 	Version  string   `json:"version,omitempty"` // of Debian's point release
@@ -35,15 +21,15 @@ type Index struct {
 	Path   string `json:"path"`
 	SHA256 string `json:"sha256"`
 	Empty  bool   `json:"empty,omitempty"`
-	// Source is the name of the file in Source.AptSources; it is empty for Debian's own.
+	// Source is the name of the --apt-source file that lists it, or empty for Debian's own indexes.
 	Source string `json:"source,omitempty"`
 }
 
 // Load reads every component of a suite, with its updates and security
 // updates, and verifies them against the keyring. For an hour after a
 // download it does not use the network.
-func Load(ctx context.Context, source Source) (*Suite, error) {
-	archive, err := debindex.Load(ctx, debindex.Options(source))
+func Load(ctx context.Context, source debindex.Options) (*Suite, error) {
+	archive, err := debindex.Load(ctx, source)
 	if err != nil {
 		return nil, err
 	}
@@ -59,9 +45,9 @@ func Load(ctx context.Context, source Source) (*Suite, error) {
 	return s, nil
 }
 
-// Fingerprint returns what the loaded suite's Fingerprint would, from the Release files alone.
-func Fingerprint(ctx context.Context, source Source) (string, error) {
-	listing, err := debindex.List(ctx, debindex.Options(source))
+// Fingerprint returns the same value as Suite.Fingerprint, but reads only the Release files.
+func Fingerprint(ctx context.Context, source debindex.Options) (string, error) {
+	listing, err := debindex.List(ctx, source)
 	if err != nil {
 		return "", err
 	}

@@ -27,7 +27,7 @@ type Suite struct {
 }
 
 // NewSuite makes a suite from the text of a Packages index, and a listing from
-// absolute paths to the packages that ship them. A nil listing is like Source.NoContents.
+// absolute paths to the packages that ship them. A nil listing turns the file checks off.
 func NewSuite(name, architecture, packages string, files map[string][]string) (*Suite, error) {
 	parsed, err := depsolve.Parse(packages)
 	if err != nil {

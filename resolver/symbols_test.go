@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/debian/fspath"
 	"mofedeb/internal/elfinfo"
 	"mofedeb/internal/testkit/testenv"
@@ -18,7 +19,7 @@ import (
 // Debian's real libraries judge the bounds: each version that they define is accepted, and the next of libstdc++'s is not.
 func TestSymbolBoundsAgreeWithDebiansLibraries(t *testing.T) {
 	for _, name := range []string{"bookworm", "trixie"} {
-		suite, err := resolver.Load(t.Context(), resolver.Source{Suite: name, Architecture: runtime.GOARCH, CacheDir: testenv.CacheDir(t), NoContents: true})
+		suite, err := resolver.Load(t.Context(), debindex.Options{Suite: name, Architecture: runtime.GOARCH, CacheDir: testenv.CacheDir(t), NoContents: true})
 		if err != nil {
 			t.Fatal(err)
 		}

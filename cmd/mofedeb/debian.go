@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/progress"
-	"mofedeb/resolver"
 )
 
 // debianFlags say where Debian's indexes come from.
@@ -18,8 +18,8 @@ func debianFlags() []cli.Flag {
 }
 
 // debianSource reads debianFlags, --suite and --arch.
-func debianSource(c *cli.Context, report *progress.Reporter) resolver.Source {
-	return resolver.Source{
+func debianSource(c *cli.Context, report *progress.Reporter) debindex.Options {
+	return debindex.Options{
 		Suite: c.String("suite"), Architecture: c.String("arch"),
 		Mirror: c.String("mirror"), Keyring: c.String("debian-keyring"), NoContents: c.Bool("no-contents"), AptSources: c.StringSlice("apt-source"),
 		Notify: func(line string) { report.Note("%s", line) },

@@ -15,6 +15,7 @@ import (
 
 	"mofedeb/internal/codec"
 	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/jobs/pipeline"
 	"mofedeb/internal/testkit/bundletest"
 	"mofedeb/internal/testkit/debtest"
@@ -38,7 +39,7 @@ func newVendorDesk(t *testing.T) *vendorDesk {
 	testenv.Need(t, "patchelf")
 	d := &vendorDesk{t: t, vendor: pgptest.NewKey(t), site: bundletest.NewSite(t), repo: repotest.New(t)}
 	// Debian's indexes and the tool's own package are shared with the other tests. Downloads are not: they would hide a missing file.
-	_, err := resolver.Fingerprint(t.Context(), resolver.Source{Suite: "bookworm", Architecture: runtime.GOARCH, CacheDir: testenv.CacheDir(t)})
+	_, err := resolver.Fingerprint(t.Context(), debindex.Options{Suite: "bookworm", Architecture: runtime.GOARCH, CacheDir: testenv.CacheDir(t)})
 	repotest.Check(t, err)
 	cache := t.TempDir()
 	repotest.Check(t, os.Mkdir(cache+"/mofedeb", 0o755))

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"mofedeb/internal/debian/chroot"
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/testenv"
 	"mofedeb/internal/testkit/testroot"
@@ -60,7 +61,7 @@ func TestInstalledToolDoesItsJobAsAnOrdinaryUser(t *testing.T) {
 	debtest.Write(t, bundle, "Package: ibdump\nArchitecture: "+runtime.GOARCH, debtest.Executable("/usr/bin/ibdump", string(program)))
 
 	// The user starts with the indexes that other tests have downloaded.
-	if _, err := resolver.Load(t.Context(), resolver.Source{Suite: "bookworm", Architecture: runtime.GOARCH, CacheDir: testenv.CacheDir(t)}); err != nil {
+	if _, err := resolver.Load(t.Context(), debindex.Options{Suite: "bookworm", Architecture: runtime.GOARCH, CacheDir: testenv.CacheDir(t)}); err != nil {
 		t.Fatal(err)
 	}
 	root := testroot.New(t, "bookworm")

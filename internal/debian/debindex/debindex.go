@@ -31,14 +31,16 @@ import (
 
 // Options says which indexes are wanted, and from where. Only the first two are required.
 type Options struct {
-	Suite        string
-	Architecture string
-	Mirror       string
-	CacheDir     string
-	Keyring      string
-	NoContents   bool
-	Notify       func(line string)
-	AptSources   []string
+	Suite        string // a code name, such as bookworm
+	Architecture string // Debian's name, such as amd64
+	Mirror       string // an http, https or file URL; empty takes the host's apt sources
+	CacheDir     string // empty is mofedeb in the user's cache directory
+	Keyring      string // empty is the file of debian-archive-keyring
+	NoContents   bool   // go without Debian's file lists, and so without the file checks
+	// Notify, if set, is told of long downloads and of warnings, a line at a time.
+	Notify func(line string)
+	// AptSources are .list and .sources files that nodes have beside Debian. Their packages count as the suite's.
+	AptSources []string
 }
 
 // Listing is what the Release files of a suite say.

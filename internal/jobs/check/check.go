@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"mofedeb/aptrepo"
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/debian/system"
 	"mofedeb/internal/jobs/manifest"
@@ -23,8 +24,8 @@ import (
 // Options says what to prove, and against what.
 type Options struct {
 	Dir        string
-	Source     resolver.Source // an empty Architecture takes the node's, or else all that Dir has
-	Release    string          // empty takes all that are offered
+	Source     debindex.Options // an empty Architecture takes the node's, or else all that Dir has
+	Release    string           // empty takes all that are offered
 	With       []string
 	StatusFile string
 	Progress   *progress.Reporter

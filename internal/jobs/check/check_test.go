@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"mofedeb/aptrepo"
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/jobs/check"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/testenv"
@@ -26,7 +27,7 @@ func publish(t *testing.T, repo *repotest.Repo, version, depends, path, content 
 }
 
 func options(t *testing.T, repo *repotest.Repo) check.Options {
-	return check.Options{Dir: repo.Dir, Source: resolver.Source{Suite: "bookworm", CacheDir: testenv.CacheDir(t)}}
+	return check.Options{Dir: repo.Dir, Source: debindex.Options{Suite: "bookworm", CacheDir: testenv.CacheDir(t)}}
 }
 
 func TestEveryOfferedReleaseIsProvedFromItsFiles(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"mofedeb/internal/bundle"
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/disk"
 	"mofedeb/internal/progress"
 	"mofedeb/recipes"
@@ -20,7 +21,7 @@ import (
 // Options says what to inspect, and for which Debian.
 type Options struct {
 	Bundle     string
-	Debian     resolver.Source // without an architecture, the bundle's is taken
+	Debian     debindex.Options // without an architecture, the bundle's is taken
 	Input      bundle.Options
 	RecipeDirs []string
 	With       []string

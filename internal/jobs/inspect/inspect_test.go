@@ -7,15 +7,15 @@ import (
 	"strings"
 	"testing"
 
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/jobs/inspect"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/testenv"
-	"mofedeb/resolver"
 )
 
 func options(t *testing.T, bundle string) inspect.Options {
-	return inspect.Options{Bundle: bundle, Debian: resolver.Source{Suite: "bookworm", CacheDir: testenv.CacheDir(t)}}
+	return inspect.Options{Bundle: bundle, Debian: debindex.Options{Suite: "bookworm", CacheDir: testenv.CacheDir(t)}}
 }
 
 func TestTheReportSaysWhatBecomesOfEachPackage(t *testing.T) {

@@ -10,12 +10,12 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/bundle"
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/jobs/manifest"
 	"mofedeb/internal/jobs/sourcebuild"
 	"mofedeb/internal/jobs/trial"
 	"mofedeb/internal/progress"
 	"mofedeb/repack"
-	"mofedeb/resolver"
 )
 
 // Options describe one build.
@@ -27,7 +27,7 @@ type Options struct {
 	// Release, such as 24.10-1.1.4.0, takes the place of the version that the bundle gives.
 	Release string
 	// Debian names the suite. Without an architecture, the bundle's is taken.
-	Debian resolver.Source
+	Debian debindex.Options
 	// Input takes its suite, architecture, cache and progress from the other options.
 	Input bundle.Options
 	// Repack takes its release, revision, exclusions and time from the build.

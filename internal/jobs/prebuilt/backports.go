@@ -3,6 +3,7 @@ package prebuilt
 import (
 	"strings"
 
+	"mofedeb/internal/debian/depsolve"
 	"mofedeb/resolver"
 )
 
@@ -14,7 +15,7 @@ const backportsPrefix = "backports-"
 func isBackport(version string) bool { return strings.Contains(version, "~bpo") }
 
 // choose returns the package that a node has for a relation, with a kernel from backports or without.
-func choose(suite *resolver.Suite, relation string, backported bool) (resolver.Record, bool) {
+func choose(suite *resolver.Suite, relation string, backported bool) (depsolve.Package, bool) {
 	highest, found := suite.Candidate(relation)
 	if found && !backported && isBackport(highest.Version) {
 		if lower, found := suite.Candidate(highest.Name + " (<< " + highest.Version + ")"); found {

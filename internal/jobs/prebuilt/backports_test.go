@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/testenv"
 	"mofedeb/resolver"
@@ -21,7 +22,7 @@ func bookwormWith(t *testing.T, packages ...[3]string) *resolver.Suite {
 	dir := t.TempDir()
 	repotest.Check(t, os.WriteFile(filepath.Join(dir, "Packages"), []byte(index.String()), 0o644))
 	repotest.Check(t, os.WriteFile(filepath.Join(dir, "further.list"), []byte("deb [trusted=yes] file:"+dir+" ./\n"), 0o644))
-	suite, err := resolver.Load(t.Context(), resolver.Source{
+	suite, err := resolver.Load(t.Context(), debindex.Options{
 		Suite: "bookworm", Architecture: Architecture, CacheDir: testenv.CacheDir(t), NoContents: true, AptSources: []string{filepath.Join(dir, "further.list")},
 	})
 	repotest.Check(t, err)

@@ -39,7 +39,7 @@ func flavours(suite *resolver.Suite) (found []flavour) {
 		name := strings.TrimPrefix(metapackage, imagePrefix)
 		plain, _ := choose(suite, metapackage, false)
 		highest, _ := choose(suite, metapackage, true)
-		for _, record := range slices.Compact([]resolver.Record{plain, highest}) {
+		for _, record := range slices.Compact([]depsolve.Package{plain, highest}) {
 			f := flavour{name, kernelIn(suite, record.Depends)}
 			if isBackport(record.Version) {
 				f.name = backportsPrefix + name
@@ -71,7 +71,7 @@ func flavourOf(suite *resolver.Suite, kernel string) (flavour, bool) {
 }
 
 // headersOf finds a kernel's headers under Debian's name, or else under another maker's, such as proxmox-headers-KERNEL.
-func headersOf(suite *resolver.Suite, kernel string) (resolver.Record, bool) {
+func headersOf(suite *resolver.Suite, kernel string) (depsolve.Package, bool) {
 	if headers, found := suite.Candidate(headersPrefix + kernel); found {
 		return headers, true
 	}
@@ -79,7 +79,7 @@ func headersOf(suite *resolver.Suite, kernel string) (resolver.Record, bool) {
 	if at := slices.IndexFunc(names, func(name string) bool { return strings.HasSuffix(name, "-headers-"+kernel) }); at >= 0 {
 		return suite.Candidate(names[at])
 	}
-	return resolver.Record{}, false
+	return depsolve.Package{}, false
 }
 
 func chooseFlavours(suite *resolver.Suite, asked []string) ([]flavour, error) {

@@ -8,6 +8,7 @@ import (
 	"runtime"
 
 	"mofedeb/aptrepo"
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/disk"
 	"mofedeb/internal/driver/dkms"
 	"mofedeb/internal/progress"
@@ -23,7 +24,7 @@ type Options struct {
 	Dir        string
 	Repository aptrepo.Options
 	// Debian names the suite, the mirror, and the cache that holds roots, compiled modules and logs.
-	Debian resolver.Source
+	Debian debindex.Options
 	// CacheLimit bounds the compiled modules in the cache, in bytes.
 	CacheLimit int64
 	// Release is an upstream version or a series. Empty means the newest.

@@ -6,10 +6,10 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/bundle"
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/jobs/pipeline"
 	"mofedeb/internal/jobs/trial"
 	"mofedeb/repack"
-	"mofedeb/resolver"
 )
 
 // peek reads a release's signed index, and none of its packages.
@@ -70,8 +70,8 @@ func (s *syncer) buildOptions(job Job, digest string) pipeline.Options {
 	return options
 }
 
-func (s *syncer) debian(follow Follow, target Target) resolver.Source {
-	return resolver.Source{
+func (s *syncer) debian(follow Follow, target Target) debindex.Options {
+	return debindex.Options{
 		Suite: target.Suite, Architecture: target.Architecture, Mirror: s.Config.Mirror, CacheDir: s.CacheDir,
 		NoContents: follow.NoContents, AptSources: follow.AptSources,
 		Notify: func(line string) { s.Progress.Note("%s", line) },

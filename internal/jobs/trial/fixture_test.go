@@ -9,6 +9,7 @@ import (
 	"mofedeb/aptrepo"
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/disk"
 	"mofedeb/internal/jobs/trial"
 	"mofedeb/internal/testkit/debtest"
@@ -17,7 +18,6 @@ import (
 	"mofedeb/internal/testkit/testroot"
 	"mofedeb/recipes"
 	"mofedeb/repack"
-	"mofedeb/resolver"
 )
 
 // A release is repacked by the test, so that it can have the faults that the real repack avoids.
@@ -79,7 +79,7 @@ func script(path, text string) deb.File { return debtest.Executable(path, "#!/bi
 
 func options(t *testing.T) trial.Options {
 	testroot.StoreDir(t) // a trial needs what test roots need
-	return trial.Options{Debian: resolver.Source{CacheDir: testenv.CacheDir(t)}}
+	return trial.Options{Debian: debindex.Options{CacheDir: testenv.CacheDir(t)}}
 }
 
 func (r *release) try(options trial.Options) []aptrepo.TrialCheck {

@@ -13,12 +13,12 @@ import (
 	"mofedeb/aptrepo"
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/debian/chroot"
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/debian/mirror"
 	"mofedeb/internal/debian/vm"
 	"mofedeb/internal/disk"
 	"mofedeb/internal/progress"
 	"mofedeb/repack"
-	"mofedeb/resolver"
 )
 
 // Scope is what the user asks of a trial beyond its usual checks.
@@ -35,7 +35,7 @@ type Scope struct {
 type Options struct {
 	Scope
 	// Debian names the suite, the mirror, and the cache that holds the roots.
-	Debian resolver.Source
+	Debian debindex.Options
 	// With names the Debian packages that are installed first.
 	With     []string
 	Progress *progress.Reporter

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/testkit/bundletest"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/elftest"
@@ -43,7 +44,7 @@ func newDesk(t *testing.T, program string) *desk {
 	d.write("recipes/site.yaml", read(t, frozen+"/recipes/site.yaml"))
 
 	// Only Debian's indexes and the tool's own package are shared with other tests.
-	_, err := resolver.Fingerprint(t.Context(), resolver.Source{Suite: "bookworm", Architecture: "amd64", CacheDir: testenv.CacheDir(t)})
+	_, err := resolver.Fingerprint(t.Context(), debindex.Options{Suite: "bookworm", Architecture: "amd64", CacheDir: testenv.CacheDir(t)})
 	repotest.Check(t, err)
 	repotest.Check(t, os.MkdirAll(d.path("cache/mofedeb"), 0o755))
 	indexes, _ := filepath.Glob(testenv.CacheDir(t) + "/debian-*")

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/jobs/check"
 	"mofedeb/internal/jobs/prebuilt"
 	"mofedeb/internal/testkit/debtest"
@@ -22,7 +23,7 @@ import (
 type debianKernel struct{ release, version string }
 
 // twoKernels returns the suite's current kernel, and the one before it.
-func twoKernels(t *testing.T, source resolver.Source) (earlier, current debianKernel) {
+func twoKernels(t *testing.T, source debindex.Options) (earlier, current debianKernel) {
 	source.Architecture = "amd64"
 	suite, err := resolver.Load(t.Context(), source)
 	must(t, err)

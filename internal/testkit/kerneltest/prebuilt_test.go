@@ -12,11 +12,11 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/jobs/prebuilt"
 	"mofedeb/internal/progress"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/testenv"
-	"mofedeb/resolver"
 )
 
 func must(t testing.TB, err error) {
@@ -80,7 +80,7 @@ func publish(t testing.TB, dir, suite, kernel string) prebuilt.Options {
 	must(t, err)
 	o := prebuilt.Options{
 		Dir: t.TempDir(), Repository: aptrepo.Options{Keys: keys}, Kernel: kernel,
-		Debian: resolver.Source{Suite: suite, CacheDir: emptyCache(t), NoContents: suite != "bookworm"},
+		Debian: debindex.Options{Suite: suite, CacheDir: emptyCache(t), NoContents: suite != "bookworm"},
 	}
 	content := aptrepo.Content{Manifest: []byte(`{"format": 1, "proof": {"with": []}}`)}
 	debs, _ := filepath.Glob(dir + "/*.deb")

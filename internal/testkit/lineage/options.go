@@ -5,10 +5,10 @@ import (
 	"testing"
 
 	"mofedeb/aptrepo"
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/jobs/pipeline"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/testenv"
-	"mofedeb/resolver"
 )
 
 // Options returns those of builds into a new repository that keeps offering them all.
@@ -18,7 +18,7 @@ func Options(t testing.TB) pipeline.Options {
 	repotest.Check(t, err)
 	return pipeline.Options{
 		Out: filepath.Join(t.TempDir(), "repository"), With: []string{},
-		Debian:     resolver.Source{Suite: "bookworm", CacheDir: testenv.CacheDir(t)},
+		Debian:     debindex.Options{Suite: "bookworm", CacheDir: testenv.CacheDir(t)},
 		Repository: aptrepo.Options{Keys: keys, Keep: 10},
 	}
 }

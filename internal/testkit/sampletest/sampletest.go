@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"mofedeb/aptrepo"
+	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/disk"
 	"mofedeb/internal/jobs/pipeline"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/sample"
 	"mofedeb/internal/testkit/testenv"
-	"mofedeb/resolver"
 )
 
 // Bundle returns the sample for this machine's architecture. Do not change its files.
@@ -35,7 +35,7 @@ func Options(t testing.TB) pipeline.Options {
 	}
 	return pipeline.Options{
 		Bundle: Bundle(t).Tarball, Out: filepath.Join(t.TempDir(), "repository"),
-		Debian:     resolver.Source{Suite: sample.Suite, CacheDir: testenv.CacheDir(t)},
+		Debian:     debindex.Options{Suite: sample.Suite, CacheDir: testenv.CacheDir(t)},
 		Repository: aptrepo.Options{Keys: keys},
 	}
 }

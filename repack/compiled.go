@@ -35,12 +35,3 @@ func (p *planner) planSelections() {
 		}
 	}
 }
-
-// sourceField names a repacked package's source package. The packages that were
-// compiled from one tarball share one, whose version is the release's.
-func (p *planner) sourceField(d *draft) string {
-	if name, compiled := p.Sources[d.vendor.name]; compiled {
-		return ourName(name, p.book.For(name, p.Prefix, p.triplet)) + " (" + p.ourVersion(p.Release) + "-1)"
-	}
-	return d.name + " (" + d.sourceVersion() + ")"
-}

@@ -9,23 +9,13 @@ import (
 	"mofedeb/recipes"
 )
 
-// sourceVersion is the version of a package's source. For a repacked one the
-// whole version is the upstream part, because the .orig tarball, which holds
-// the vendor's deb, must have a new name whenever that deb is another.
-func (d *draft) sourceVersion() string {
-	if d.vendor == nil {
-		return d.version
-	}
-	return d.version + "-1"
-}
-
-// document gives a package the files that Debian's policy asks of each.
-func (p *planner) document(d *draft) error {
+// document gives a package the copyright file that Debian's policy asks for, and returns what its changelog says.
+func (p *planner) document(d *draft) *debiandoc.Package {
 	if d.frozen {
 		return nil
 	}
 	doc := debiandoc.Package{
-		Name: d.name, Version: d.sourceVersion(), Maintainer: p.Maintainer, Time: p.Time, Suite: p.suite.Name(), Licence: d.licence.Name,
+		Name: d.name, Maintainer: p.Maintainer, Time: p.Time, Suite: p.suite.Name(), Licence: d.licence.Name,
 	}
 	if d.splitFrom != nil {
 		doc.Holder = "NVIDIA Corporation and the other authors of " + d.splitFrom.name
@@ -42,11 +32,10 @@ func (p *planner) document(d *draft) error {
 			doc.Terms = "The vendor's own notice is in " + kept + "."
 		}
 	}
-	for _, file := range doc.Files() {
-		d.addFile(recipes.File{Path: file.Path, Content: string(file.Data)})
-	}
+	copyright := doc.CopyrightFile()
+	d.addFile(recipes.File{Path: copyright.Path, Content: string(copyright.Data)})
 	p.explainToLintian(d)
-	return nil
+	return &doc
 }
 
 // renameDocument renames a document of the vendor's to make room for ours, and returns its new path if there is one.

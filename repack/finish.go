@@ -16,7 +16,7 @@ import (
 
 // finish turns the drafts into the plan.
 func (p *planner) finish() (*Plan, error) {
-	plan := &Plan{Packages: []PackagePlan{}, LeftOut: []LeftOut{}}
+	plan := &Plan{LeftOut: []LeftOut{}}
 	names := map[string]*draft{}
 	for _, d := range p.drafts {
 		if d.leftOut != nil {
@@ -33,42 +33,46 @@ func (p *planner) finish() (*Plan, error) {
 		}
 		plan.Packages = append(plan.Packages, finished)
 	}
-	slices.SortFunc(plan.Packages, func(a, b PackagePlan) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(plan.Packages, func(a, b Package) int { return cmp.Compare(a.Name, b.Name) })
 	return plan, nil
 }
 
-func (p *planner) finishPackage(d *draft) (PackagePlan, error) {
+func (p *planner) finishPackage(d *draft) (Package, error) {
 	d.restoreOpt()
-	if err := p.document(d); err != nil {
-		return PackagePlan{}, err
-	}
+	changelog := p.document(d)
 	files, err := d.distinctFiles()
 	if err != nil {
-		return PackagePlan{}, err
+		return Package{}, err
 	}
-	fields := p.control(d)
-	slices.Sort(d.external)
-	plan := PackagePlan{
-		Name: d.name, Version: d.version, Architecture: d.architecture, Kind: d.kind, Licence: d.licence,
-		Control: fields.String(), Scripts: map[string]string{}, Files: files, External: slices.Compact(d.external),
-		Exceptions: d.exceptions, Compression: p.Compression, Time: p.Time,
-	}
-	for name, script := range d.scripts.Members() {
-		plan.Scripts[name] = string(script)
-	}
+	pkg := p.outline(d)
+	pkg.Files, pkg.Changelog, pkg.Scripts = files, changelog, d.scripts
+	pkg.External, pkg.Exceptions = slices.Compact(slices.Sorted(slices.Values(d.external))), d.exceptions
 	if d.vendor != nil {
-		plan.Vendor = &Vendor{d.vendor.name, d.vendor.version, d.vendor.scripts}
+		pkg.Original = d.original()
 		dropped := slices.ContainsFunc(d.changes, func(c Change) bool { return c.Kind == DroppedFile })
 		// Whoever asks for xz cannot use zstd.
 		usable := !d.vendor.zstd || p.Compression == string(codec.Zstd)
-		plan.CopyPayload = usable && !dropped && !slices.ContainsFunc(files, FilePlan.Changed)
-		d.noteFieldChanges(fields)
+		pkg.CopyPayload = usable && !dropped && changelog == nil && !slices.ContainsFunc(files, FilePlan.Changed)
+		d.noteFieldChanges(pkg.Control())
 	}
 	for _, member := range slices.Sorted(maps.Keys(d.lostMembers)) {
 		d.note(LostMember, member, "%s", d.lostMembers[member])
 	}
-	plan.Changes = d.changes
-	return plan, nil
+	pkg.Changes = d.changes
+	return pkg, nil
+}
+
+func (d *draft) original() Original {
+	original := Original{Relations: d.declared, Directories: map[string]bool{}, Links: map[string]string{}}
+	for _, file := range d.vendor.files {
+		switch file.Kind {
+		case deb.Directory:
+			original.Directories[file.Path] = true
+		case deb.Symlink:
+			original.Links[file.Path] = file.Link
+		}
+	}
+	return original
 }
 
 // files lists the vendor's files and the generated ones.
@@ -99,45 +103,50 @@ func (d *draft) distinctFiles() ([]FilePlan, error) {
 	return slices.SortedFunc(maps.Values(byPath), func(a, b FilePlan) int { return cmp.Compare(a.Path, b.Path) }), nil
 }
 
-// control lists the fields that are published. Any other field of the vendor's, such as Essential, goes.
-func (p *planner) control(d *draft) control.Paragraph {
-	var vendor control.Paragraph
-	if d.vendor != nil {
-		vendor = d.vendor.control
+func (p *planner) control(d *draft) control.Paragraph { return p.outline(d).Control() }
+
+// outline returns the package without its files and scripts.
+func (p *planner) outline(d *draft) Package {
+	pkg := Package{
+		Name: d.name, Version: firstVersion(p.Release, p.suite), Architecture: d.architecture, Kind: d.kind, Licence: d.licence,
+		Maintainer: p.Maintainer, Section: d.section(), Description: d.description, Relations: d.relations,
+		Changes: d.changes, Compression: p.Compression, Time: p.Time,
 	}
-	section := path.Base(strings.ToLower(vendor.Get("Section")))
+	if d.vendor == nil {
+		return pkg
+	}
+	pkg.Vendor, pkg.Version.Base = &Vendor{d.vendor.name, d.vendor.version, d.vendor.scripts}, d.vendor.version
+	pkg.Description = repackedDescription(d.vendor.name, d.description)
+	if homepage := d.vendor.control.Get("Homepage"); strings.HasPrefix(homepage, "http") && !strings.ContainsAny(homepage, " \n<>\"") {
+		pkg.Homepage = homepage
+	}
+	if name, compiled := p.Sources[d.vendor.name]; compiled {
+		pkg.Source = &CompiledSource{ourName(name, p.book.For(name, p.Prefix, p.triplet)), p.Release}
+	}
+	return pkg
+}
+
+func (d *draft) section() string {
 	if d.isMeta() {
-		section = "metapackages"
-	} else if !slices.Contains(strings.Fields("admin debug devel doc kernel libdevel libs net python utils"), section) {
-		section = "net"
+		return "metapackages"
 	}
-	fields := control.New("Package", d.name, "Version", d.version, "Architecture", d.architecture, "Maintainer", p.Maintainer)
-	for _, field := range relationFields() {
-		fields.Set(field, d.relations[field].String())
-	}
-	fields.Set("Section", "non-free/"+section)
-	fields.Set("Priority", "optional")
-	if homepage := vendor.Get("Homepage"); strings.HasPrefix(homepage, "http") && !strings.ContainsAny(homepage, " \n<>\"") {
-		fields.Set("Homepage", homepage)
-	}
-	description := d.description
 	if d.vendor != nil {
-		fields.Set("Source", p.sourceField(d))
-		fields.Set("Mofedeb-Vendor-Package", d.vendor.name)
-		fields.Set("Mofedeb-Vendor-Version", d.vendor.version)
-		if strings.HasPrefix(description, "\n") {
-			description = d.vendor.name + description
+		section := path.Base(strings.ToLower(d.vendor.control.Get("Section")))
+		if slices.Contains(strings.Fields("admin debug devel doc kernel libdevel libs net python utils"), section) {
+			return section
 		}
-		if strings.Contains(description, "\n") {
-			description += "\n"
-		}
-		description += "\nThis is NVIDIA's " + d.vendor.name + ",\nrepacked to install beside Debian's own packages."
 	}
-	if i := slices.IndexFunc(d.changes, func(c Change) bool { return c.Kind == Uncompilable }); i >= 0 {
-		fields.Set("Mofedeb-Uncompilable", d.changes[i].Subject)
+	return "net"
+}
+
+func repackedDescription(vendorName, description string) string {
+	if strings.HasPrefix(description, "\n") {
+		description = vendorName + description
 	}
-	fields.Set("Description", description)
-	return fields
+	if strings.Contains(description, "\n") {
+		description += "\n"
+	}
+	return description + "\nThis is NVIDIA's " + vendorName + ",\nrepacked to install beside Debian's own packages."
 }
 
 func (d *draft) noteFieldChanges(ours control.Paragraph) {

@@ -58,7 +58,7 @@ func planWith(t *testing.T, specs []deb.Spec, linux, recipe string, options repa
 	}
 	byName := map[string]repack.PackagePlan{}
 	for _, pkg := range plan.Packages {
-		byName[pkg.Name] = pkg
+		byName[pkg.Name] = pkg.Render()
 	}
 	return byName, nil
 }
@@ -101,7 +101,7 @@ func TestAHopelessDriverIsMarked(t *testing.T) {
 	} {
 		packages, err := planWith(t, standin.OFED(t, c.release), c.linux, c.recipe, repack.Options{})
 		driver := packages["mofed-kernel-dkms"]
-		marked, described := strings.Contains(fmt.Sprint(driver.Changes), string(repack.Uncompilable)), strings.Contains(driver.Control, "Mofedeb-Uncompilable: Linux 6.")
+		marked, described := strings.Contains(fmt.Sprint(driver.Changes), string(repack.Uncompilable)), strings.Contains(driver.Control.String(), "Mofedeb-Uncompilable: Linux 6.")
 		if err != nil || driver.Name == "" || marked != c.hopeless || described != c.hopeless {
 			t.Errorf("%+v: marked %v, described %v, %v", c, marked, described, err)
 		}
@@ -130,7 +130,7 @@ func TestACompiledReleaseHasMetapackagesAndSharedSources(t *testing.T) {
 	} {
 		var members []string
 		for _, member := range strings.Fields("iser-dkms kernel-dkms kernel-utils libibverbs1 libibverbs1-dbg mlnx-nvme-dkms novel ucx ucx-cuda") {
-			if strings.Contains(packages[name].Control, "mofed-"+member+" (= ") {
+			if strings.Contains(packages[name].Control.String(), "mofed-"+member+" (= ") {
 				members = append(members, member)
 			}
 		}
@@ -138,9 +138,9 @@ func TestACompiledReleaseHasMetapackagesAndSharedSources(t *testing.T) {
 			t.Errorf("%s selects %q, want %q", name, got, want)
 		}
 	}
-	testenv.Contains(t, packages["mofed-all"].Control, "Provides: mlnx-ofed-all")
+	testenv.Contains(t, packages["mofed-all"].Control.String(), "Provides: mlnx-ofed-all")
 	for name, source := range map[string]string{"mofed-kernel-dkms": "mofed-kernel", "mofed-kernel-utils": "mofed-kernel", "mofed-ucx": "mofed-ucx"} {
-		testenv.Contains(t, packages[name].Control, "Source: "+source+" (")
+		testenv.Contains(t, packages[name].Control.String(), "Source: "+source+" (")
 	}
 	if packages, _ = planWith(t, specs, "6.12.1-1", "", repack.Options{}); packages["mofed-all"].Name != "" {
 		t.Error("a binary bundle got a metapackage of ours")

@@ -140,12 +140,12 @@ type outcome struct {
 
 func (t *fixture) ours(name string) outcome {
 	t.Helper()
-	i := slices.IndexFunc(t.plan.Packages, func(p PackagePlan) bool { return p.Name == name })
+	i := slices.IndexFunc(t.plan.Packages, func(p Package) bool { return p.Name == name })
 	if i < 0 {
 		t.Fatalf("%s is not published; left out: %+v", name, t.plan.LeftOut)
 	}
 	archive, files := debtest.Load(t, t.written[i].Path)
-	return outcome{t, t.plan.Packages[i], t.written[i].Path, archive.Control, archive.Members, files}
+	return outcome{t, t.written[i].Plan, t.written[i].Path, archive.Control, archive.Members, files}
 }
 
 func (t *fixture) equal(what, got, want string) {

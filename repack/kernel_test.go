@@ -42,7 +42,7 @@ func planKernelPackages(t *testing.T, specs []deb.Spec, recipeDirs ...string) (m
 	}
 	byName := map[string]repack.PackagePlan{}
 	for _, pkg := range plan.Packages {
-		byName[pkg.Name] = pkg
+		byName[pkg.Name] = pkg.Render()
 	}
 	_, err = inventory.Write(t.Context(), plan.Packages, t.TempDir(), nil)
 	return byName, plan, err
@@ -62,11 +62,11 @@ func TestKernelPackages(t *testing.T) {
 	}
 	driver := packages["mofed-kernel-dkms"]
 	// The bundle has iSER and no NFS/RDMA, so only the one is offered.
-	testenv.Contains(t, driver.Control, "Recommends: mofed-peermem", "(ib_iser): install mofed-iser-dkms", "(rpcrdma): no replacement", "ConnectX-3")
+	testenv.Contains(t, driver.Control.String(), "Recommends: mofed-peermem", "(ib_iser): install mofed-iser-dkms", "(rpcrdma): no replacement", "ConnectX-3")
 	testenv.Contains(t, driver.Scripts["triggers"], "update-initramfs")
-	testenv.Contains(t, packages["mofed-iser-dkms"].Control, "mofed-kernel-dkms (= "+driver.Version+")")
-	testenv.Contains(t, packages["mofed-peermem"].Control, "Depends: mofed-kernel-dkms | mofed-kernel-modules")
-	testenv.Contains(t, packages["mofed-novel-dkms"].Control, "Depends: dkms")
+	testenv.Contains(t, packages["mofed-iser-dkms"].Control.String(), "mofed-kernel-dkms (= "+driver.Version+")")
+	testenv.Contains(t, packages["mofed-peermem"].Control.String(), "Depends: mofed-kernel-dkms | mofed-kernel-modules")
+	testenv.Contains(t, packages["mofed-novel-dkms"].Control.String(), "Depends: dkms")
 	testenv.Contains(t, packages["mofed-novel-dkms"].Scripts["postinst"], "build_for_all_kernels mofed-novel-dkms novel 2\n")
 	testenv.Contains(t, packages["mofed-srp-modules"].Scripts["postinst"], "depmod -a 6.1.0-9-amd64")
 	testenv.Contains(t, packages["mofed-kernel-modules"].Scripts["preinst"], "guard_gpu_driver mofed-kernel-modules")
@@ -77,7 +77,7 @@ func TestKernelPackages(t *testing.T) {
 	}
 	testenv.Contains(t, leftOut, "broken-dkms: not a shell script", "odd-modules: it has modules for a kernel that cannot exist")
 	for _, pkg := range plan.Packages {
-		for name, script := range pkg.Scripts {
+		for name, script := range pkg.Render().Scripts {
 			if deb.IsScript(name) {
 				testenv.Shellcheck(t, script)
 			}

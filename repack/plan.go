@@ -3,6 +3,7 @@ package repack
 import (
 	"time"
 
+	"mofedeb/internal/debian/control"
 	"mofedeb/recipes"
 )
 
@@ -32,8 +33,8 @@ const DefaultPrefix = "/opt/mofed"
 
 // Plan says what becomes of every package of an inventory. It is a plain value.
 type Plan struct {
-	Packages []PackagePlan `json:"packages"`
-	LeftOut  []LeftOut     `json:"left_out"`
+	Packages []Package
+	LeftOut  []LeftOut
 }
 
 // LeftOut is a vendor package that is not published.
@@ -46,7 +47,8 @@ type LeftOut struct {
 	Intended bool `json:"intended"`
 }
 
-// PackagePlan is all that is needed to write one package, besides the vendor's payload.
+// PackagePlan is a rendered Package: all that is needed to write it, besides the vendor's payload.
+// Manifests and source packages store it.
 type PackagePlan struct {
 	Name         string          `json:"name"`
 	Version      string          `json:"version"`
@@ -55,7 +57,7 @@ type PackagePlan struct {
 	Vendor       *Vendor         `json:"vendor,omitempty"` // nil for a generated package
 	Licence      recipes.Licence `json:"licence"`
 	// Control lacks only Installed-Size.
-	Control string `json:"control"`
+	Control control.Paragraph `json:"control"`
 	// Scripts holds our maintainer scripts and triggers, by name.
 	Scripts map[string]string `json:"scripts,omitempty"`
 	Files   []FilePlan        `json:"files,omitempty"`

@@ -15,7 +15,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"mofedeb/internal/codec"
-	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/deb"
 	"mofedeb/recipes"
 	"mofedeb/resolver"
@@ -26,12 +25,18 @@ type Written struct {
 	Path   string
 	Size   int64
 	SHA256 string
+	Plan   PackagePlan
 	// Package describes what was really written, for the proof.
 	Package resolver.Package
 }
 
-// Write makes the planned packages in dir, and returns them in the same order.
-func (inv *Inventory) Write(ctx context.Context, plans []PackagePlan, dir string, progress Progress) ([]Written, error) {
+// Write renders the planned packages, makes them in dir, and returns them in the same order.
+func (inv *Inventory) Write(ctx context.Context, packages []Package, dir string, progress Progress) ([]Written, error) {
+	return inv.WriteRendered(ctx, mapped(packages, Package.Render), dir, progress)
+}
+
+// WriteRendered is Write for plans that an earlier build stored.
+func (inv *Inventory) WriteRendered(ctx context.Context, plans []PackagePlan, dir string, progress Progress) ([]Written, error) {
 	vendors := make([]*vendorPackage, len(plans))
 	for i, plan := range plans {
 		vendors[i] = &vendorPackage{}
@@ -55,8 +60,8 @@ func (inv *Inventory) Write(ctx context.Context, plans []PackagePlan, dir string
 }
 
 func (inv *Inventory) writePackage(ctx context.Context, plan PackagePlan, vendor *vendorPackage, dir string) (Written, error) {
-	fields, err := control.ParseOne([]byte(plan.Control))
-	if err = cmp.Or(err, fields.CheckIdentity()); err != nil {
+	fields := plan.Control
+	if err := fields.CheckIdentity(); err != nil {
 		return Written{}, err
 	}
 	scratch, err := os.MkdirTemp(inv.dir, "package-")
@@ -96,7 +101,7 @@ func (inv *Inventory) writePackage(ctx context.Context, plan PackagePlan, vendor
 		members[name] = []byte(script)
 	}
 	files.ledger.Complete(&fields, members)
-	written := Written{Path: filepath.Join(dir, fields.DebName()), Package: resolver.Package{
+	written := Written{Path: filepath.Join(dir, fields.DebName()), Plan: plan, Package: resolver.Package{
 		Control: fields.String(), Files: files.described, External: plan.External, Exceptions: plan.Exceptions,
 		Kernel: plan.Kind == recipes.Kernel, UserSpace: isUserSpace(plan.Kind),
 	}}

@@ -31,13 +31,20 @@ type Package struct {
 }
 
 // Files returns both, in /usr/share/doc/<Name>.
-func (p Package) Files() []deb.File {
-	dir := "/usr/share/doc/" + p.Name + "/"
-	changelog := "changelog.Debian.gz"
+func (p Package) Files() []deb.File { return []deb.File{p.ChangelogFile(), p.CopyrightFile()} }
+
+// ChangelogFile returns the compressed changelog, whose name depends on the version.
+func (p Package) ChangelogFile() deb.File {
+	name := "changelog.Debian.gz"
 	if IsNative(p.Version) {
-		changelog = "changelog.gz"
+		name = "changelog.gz"
 	}
-	return []deb.File{{Path: dir + changelog, Data: Compress(p.Changelog())}, {Path: dir + "copyright", Data: p.Copyright()}}
+	return deb.File{Path: "/usr/share/doc/" + p.Name + "/" + name, Data: Compress(p.Changelog())}
+}
+
+// CopyrightFile returns the copyright file.
+func (p Package) CopyrightFile() deb.File {
+	return deb.File{Path: "/usr/share/doc/" + p.Name + "/copyright", Data: p.Copyright()}
 }
 
 // IsNative is true of a version that has no Debian revision.

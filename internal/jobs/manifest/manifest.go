@@ -67,7 +67,8 @@ type Gone struct {
 }
 
 // Describe makes the record of a written package.
-func Describe(plan repack.PackagePlan, written repack.Written) Package {
+func Describe(written repack.Written) Package {
+	plan := written.Plan
 	plan.Files = slices.DeleteFunc(slices.Clone(plan.Files), func(file repack.FilePlan) bool { return !file.Changed() })
 	p := Package{PackagePlan: plan, SHA256: written.SHA256, Size: written.Size}
 	parents := map[string]bool{"/": true}

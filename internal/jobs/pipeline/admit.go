@@ -2,8 +2,12 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"os"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -15,23 +19,66 @@ import (
 // forArchive is true of the layout that Debian's own archive can take.
 func (b Options) forArchive() bool { return fspath.Within(path.Clean(b.Repack.Prefix), "/usr/lib") }
 
-// withoutRejects plans and writes again without the packages that Debian's archive would reject,
-// until there is none. It has to be a loop: leaving one out changes the others.
-func (b written) withoutRejects(ctx context.Context) (written, error) {
-	passed := map[string]bool{} // by SHA-256
-	for {
-		rejected, err := b.rejected(ctx, passed)
-		if err != nil || len(rejected) == 0 {
-			return b, err
-		}
-		again, err := b.scanned.plan(ctx, merged(b.refused, rejected))
-		if err != nil {
-			return b, err
-		}
-		if b, err = again.write(ctx); err != nil {
-			return b, err
+// A screening says which packages Debian's archive would take. It is empty for any other layout.
+type screening struct {
+	refused  map[string]string // the reason, by vendor name
+	accepted map[string]repack.Package
+}
+
+// screen writes a draft of each package and asks lintian about it, so that the plan can leave out the rejects.
+func (b scanned) screen(ctx context.Context) (screening, error) {
+	if !b.forArchive() {
+		return screening{}, nil
+	}
+	draft, err := b.plan(ctx, nil)
+	if err != nil {
+		return screening{}, err
+	}
+	s := screening{refused: misplaced(draft), accepted: map[string]repack.Package{}}
+	candidates := slices.DeleteFunc(draft.Packages, func(p repack.Package) bool {
+		return !p.Licence.Redistributable || p.Vendor != nil && s.refused[p.Vendor.Name] != ""
+	})
+	dir, err := os.MkdirTemp(b.workDir, "screen-")
+	if err != nil {
+		return s, err
+	}
+	defer os.RemoveAll(dir)
+	debs, err := b.inventory.Write(ctx, candidates, dir, nil)
+	if err != nil {
+		return s, err
+	}
+	reasons, err := b.rejected(ctx, debs)
+	for _, p := range candidates {
+		if reasons[p.Name] == "" {
+			s.accepted[p.Name] = p
+		} else if p.Vendor != nil {
+			s.refused[p.Vendor.Name] = reasons[p.Name]
 		}
 	}
+	return s, err
+}
+
+// passed names the packages of a plan that lintian has accepted as they are.
+func (s screening) passed(plan *repack.Plan) map[string]bool {
+	names := map[string]bool{}
+	for _, p := range plan.Packages {
+		names[p.Name] = reflect.DeepEqual(p, s.accepted[p.Name])
+	}
+	return names
+}
+
+// admit asks lintian about the packages that changed because others were left out, and fails on a reject.
+func (b written) admit(ctx context.Context, passed map[string]bool) error {
+	if !b.forArchive() {
+		return nil
+	}
+	reasons, err := b.rejected(ctx, slices.DeleteFunc(slices.Clone(b.packages), func(w repack.Written) bool {
+		return passed[w.Plan.Name] || !w.Plan.Licence.Redistributable
+	}))
+	for _, name := range slices.Sorted(maps.Keys(reasons)) {
+		err = errors.Join(err, fmt.Errorf("cannot publish %s: %s; `lintian-explain-tags` says more", name, reasons[name]))
+	}
+	return err
 }
 
 // restricted gives the reason for each vendor package that RedistributableOnly leaves out.
@@ -55,11 +102,11 @@ func (b Options) warnOfArchive() {
 }
 
 // misplaced finds the packages whose files have to stay where the archive takes none.
-func (b Options) misplaced(plan *repack.Plan) map[string]string {
+func misplaced(plan *repack.Plan) map[string]string {
 	reasons := map[string]string{}
 	for _, p := range plan.Packages {
 		for _, dir := range []string{"/opt", "/usr/local", "/usr/mpi"} {
-			if b.forArchive() && p.Vendor != nil && slices.ContainsFunc(p.Files, func(f repack.FilePlan) bool { return fspath.Within(f.Path, dir) }) {
+			if p.Vendor != nil && slices.ContainsFunc(p.Files, func(f repack.FilePlan) bool { return fspath.Within(f.Path, dir) }) {
 				reasons[p.Vendor.Name] = "its files have to stay in " + dir + ", which Debian's archive does not allow"
 			}
 		}
@@ -67,34 +114,26 @@ func (b Options) misplaced(plan *repack.Plan) map[string]string {
 	return reasons
 }
 
-// rejected asks lintian about the redistributable packages that have not passed before.
-func (b written) rejected(ctx context.Context, passed map[string]bool) (map[string]string, error) {
-	if !b.forArchive() || !hasLintian() {
+// rejected returns, by our name, why Debian's archive would reject some of the debs.
+func (b job) rejected(ctx context.Context, debs []repack.Written) (map[string]string, error) {
+	if len(debs) == 0 || !hasLintian() {
 		return nil, nil
 	}
-	var debs []string
-	for i, p := range b.plan.Packages {
-		if p.Licence.Redistributable && !passed[b.packages[i].SHA256] {
-			debs = append(debs, b.packages[i].Path)
-		}
-	}
 	b.Progress.Step("Checking %d packages with lintian", len(debs))
-	rejects, err := lintianRejects(ctx, debs)
-	if err != nil {
-		return nil, err
+	var paths []string
+	for _, w := range debs {
+		paths = append(paths, w.Path)
 	}
+	rejects, err := lintianRejects(ctx, paths)
 	reasons := map[string]string{}
-	for i, p := range b.plan.Packages {
-		// Of zstd the user has been warned.
-		tags := slices.DeleteFunc(rejects[p.Name], func(tag string) bool { return tag == "malformed-deb-archive" && p.Compression == string(codec.Zstd) })
-		switch reason := "Debian's archive would reject it (lintian: " + strings.Join(tags, ", ") + ")"; {
-		case len(tags) == 0:
-			passed[b.packages[i].SHA256] = true
-		case p.Vendor == nil:
-			return nil, fmt.Errorf("cannot publish %s: %s; `lintian-explain-tags %s` says more", p.Name, reason, tags[0])
-		default:
-			reasons[p.Vendor.Name] = reason
+	for _, w := range debs {
+		// The user has been warned of zstd.
+		tags := slices.DeleteFunc(rejects[w.Plan.Name], func(tag string) bool {
+			return tag == "malformed-deb-archive" && w.Plan.Compression == string(codec.Zstd)
+		})
+		if len(tags) > 0 {
+			reasons[w.Plan.Name] = "Debian's archive would reject it (lintian: " + strings.Join(tags, ", ") + ")"
 		}
 	}
-	return reasons, nil
+	return reasons, err
 }

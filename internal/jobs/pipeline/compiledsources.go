@@ -39,7 +39,7 @@ func (b planned) compiledSource(result sourcebuild.Result, packages []sourcepkg.
 	c := sourcepkg.Compiled{Tarball: result.Path, Top: result.Top, Packages: packages}
 	for _, relation := range result.BuildDepends {
 		name := relation[:strings.IndexAny(relation+" ", " (|[<:")]
-		i := slices.IndexFunc(b.plan.Packages, func(p repack.PackagePlan) bool { return p.Vendor != nil && p.Vendor.Name == name })
+		i := slices.IndexFunc(b.plan.Packages, func(p repack.Package) bool { return p.Vendor != nil && p.Vendor.Name == name })
 		if i < 0 || b.sourceNames()[name] == "" {
 			c.BuildDepends = append(c.BuildDepends, relation)
 			continue

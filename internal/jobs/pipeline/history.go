@@ -18,14 +18,14 @@ func (b job) revise(fingerprint string) (build aptrepo.Build, present bool, err 
 	return succession.NextBuild(b.repository, build)
 }
 
-// fit gives a plan its place among the published builds. The fingerprint is taken before
+// succeed gives a plan its place among the published builds. The fingerprint is taken before
 // that, so that a release is not published again only because others have joined it.
-func (b scanned) fit(plan *repack.Plan, refused map[string]string) (planned, error) {
+func (b scanned) succeed(plan *repack.Plan) (planned, error) {
 	build, present, err := b.revise(digest(b.identity(), plan.Packages))
 	if err != nil {
 		return planned{}, err
 	}
-	fitted, err := succession.Fit(plan, b.inventory, b.suite, b.repository, build)
+	fitted, err := succession.Fit(plan, b.suite, b.repository, build)
 	if err != nil {
 		return planned{}, err
 	}
@@ -35,7 +35,7 @@ func (b scanned) fit(plan *repack.Plan, refused map[string]string) (planned, err
 		}
 		err = b.judgeRemovals(fitted.Gone)
 	}
-	return planned{scanned: b, plan: fitted.Plan, gone: fitted.Gone, refused: refused, build: build, present: present}, err
+	return planned{scanned: b, plan: fitted.Plan, gone: fitted.Gone, build: build, present: present}, err
 }
 
 // judgeRemovals refuses, under Strict, a build whose upgrade would take packages off the nodes.

@@ -1,4 +1,4 @@
-// Package pipeline joins the stages of a build: read the bundle, scan, plan, write, prove, try, publish.
+// Package pipeline joins the stages of a build: bundle, scan, plan, succession, write, prove, trial, publish.
 package pipeline
 
 import (
@@ -87,7 +87,16 @@ func Build(ctx context.Context, options Options) (_ *Result, err error) {
 	if err != nil {
 		return nil, err
 	}
-	planned, err := scanned.plan(ctx, nil)
+	scanned.Progress.Step("Planning for Debian %s (%s)", job.release.Suite, job.release.Architecture)
+	screening, err := scanned.screen(ctx)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := scanned.plan(ctx, screening.refused)
+	if err != nil {
+		return nil, err
+	}
+	planned, err := scanned.succeed(plan)
 	if err != nil {
 		return nil, err
 	}
@@ -95,15 +104,14 @@ func Build(ctx context.Context, options Options) (_ *Result, err error) {
 	if err != nil {
 		return nil, err
 	}
-	admitted, err := written.withoutRejects(ctx)
-	if err != nil {
+	if err := written.admit(ctx, screening.passed(plan)); err != nil {
 		return nil, err
 	}
 	// Freeing the spool takes a core for a while, and nothing reads it any more.
 	var freeing sync.WaitGroup
 	freeing.Go(func() { scanned.inventory.Close() })
 	defer freeing.Wait()
-	proved, err := admitted.prove(ctx)
+	proved, err := written.prove(ctx)
 	if err != nil {
 		return nil, err
 	}

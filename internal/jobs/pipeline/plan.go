@@ -28,7 +28,6 @@ type planned struct {
 	scanned
 	plan    *repack.Plan
 	gone    []manifest.Gone
-	refused map[string]string // why Debian's archive would not take these vendor packages
 	build   aptrepo.Build
 	present bool // the repository holds the result of this very plan
 }
@@ -84,20 +83,13 @@ func merged(all ...map[string]string) map[string]string {
 	return union
 }
 
-// plan decides what becomes of each package but the refused, and fits that to the repository's history.
-func (b scanned) plan(ctx context.Context, refused map[string]string) (planned, error) {
-	b.Progress.Step("Planning for Debian %s (%s)", b.release.Suite, b.release.Architecture)
+// plan decides what becomes of each package. Refused holds the reasons to leave some out.
+func (b scanned) plan(ctx context.Context, refused map[string]string) (*repack.Plan, error) {
 	plan, err := repack.NewPlan(ctx, b.inventory, b.book, b.suite, b.repackOptions(refused))
 	if err != nil {
-		return planned{}, err
+		return nil, err
 	}
-	if err := b.judge(plan); err != nil {
-		return planned{}, err
-	}
-	if misplaced := b.misplaced(plan); len(misplaced) > 0 {
-		return b.plan(ctx, merged(refused, misplaced))
-	}
-	return b.fit(plan, refused)
+	return plan, b.judge(plan)
 }
 
 func (b planned) write(ctx context.Context) (written, error) {

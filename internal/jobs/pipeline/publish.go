@@ -23,11 +23,8 @@ func (b tried) publish(ctx context.Context) (_ *Result, err error) {
 	if content.Manifest, err = json.Marshal(record); err != nil {
 		return nil, err
 	}
-	for i, p := range b.plan.Packages {
-		content.Packages = append(content.Packages, publishable(p, b.packages[i]))
-	}
-	for _, tool := range b.tool {
-		content.Packages = append(content.Packages, publishable(repack.PackagePlan{Licence: manifest.OwnLicence()}, tool))
+	for _, w := range slices.Concat(b.packages, b.tool) {
+		content.Packages = append(content.Packages, publishable(w))
 	}
 	if content.Sources, err = b.sourcePackages(ctx, content.Packages); err != nil {
 		return nil, err
@@ -76,8 +73,8 @@ func (b proved) manifest() manifest.Manifest {
 		},
 		LeftOut: b.plan.LeftOut, Gone: b.gone, Debian: b.suite.Coverage(), Proof: b.proof,
 	}
-	for i, p := range b.plan.Packages {
-		record.Packages = append(record.Packages, manifest.Describe(p, b.packages[i]))
+	for _, w := range b.packages {
+		record.Packages = append(record.Packages, manifest.Describe(w))
 	}
 	return record
 }
@@ -102,7 +99,8 @@ func withoutCache(compiled []sourcebuild.Result) []sourcebuild.Result {
 	return record
 }
 
-func publishable(plan repack.PackagePlan, written repack.Written) aptrepo.Package {
+func publishable(written repack.Written) aptrepo.Package {
+	plan := written.Plan
 	p := aptrepo.Package{
 		Path: written.Path, Control: []byte(written.Package.Control), Size: written.Size, SHA256: written.SHA256,
 		Licence: plan.Licence.Name, Redistributable: plan.Licence.Redistributable,

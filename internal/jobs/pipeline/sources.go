@@ -17,13 +17,12 @@ import (
 	"mofedeb/aptrepo"
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/bundle/upstream"
-	"mofedeb/internal/debian/control"
 	"mofedeb/internal/jobs/sourcepkg"
 	"mofedeb/repack"
 )
 
 // sourcePackages writes one for each package to publish, and for the keyring, if they were asked for.
-func (b planned) sourcePackages(ctx context.Context, packages []aptrepo.Package) ([]aptrepo.Source, error) {
+func (b written) sourcePackages(ctx context.Context, packages []aptrepo.Package) ([]aptrepo.Source, error) {
 	if !b.Sources {
 		return nil, nil
 	}
@@ -77,17 +76,16 @@ func (b planned) writeSource(dir string, inputs []sourcepkg.Input) (sourcepkg.Ou
 	return sourcepkg.Write(dir, inputs[0])
 }
 
-func (b planned) sourceInput(p aptrepo.Package) (sourcepkg.Input, error) {
-	input := sourcepkg.Input{Deb: p.Path, Licence: p.Licence, Suite: b.build.Suite}
-	fields, err := control.ParseOne(p.Control)
-	i := slices.IndexFunc(b.plan.Packages, func(planned repack.PackagePlan) bool { return planned.Name == fields.Get("Package") })
-	if err != nil || i < 0 {
-		return input, err
+func (b written) sourceInput(p aptrepo.Package) (input sourcepkg.Input, err error) {
+	input = sourcepkg.Input{Deb: p.Path, Licence: p.Licence, Suite: b.build.Suite}
+	i := slices.IndexFunc(b.packages, func(w repack.Written) bool { return w.Path == p.Path })
+	if i < 0 {
+		return input, nil
 	}
 	input.Watch = watchFor(b.build.Version)
-	if vendor := b.plan.Packages[i].Vendor; vendor != nil {
+	if vendor := b.packages[i].Plan.Vendor; vendor != nil {
 		input.VendorDeb = b.bundle.Debs[slices.IndexFunc(b.bundle.Debs, func(d bundle.Deb) bool { return d.Name == vendor.Name })].Path
-		input.Plan, err = json.Marshal(b.plan.Packages[i])
+		input.Plan, err = json.Marshal(b.packages[i].Plan)
 	}
 	return input, err
 }
@@ -127,7 +125,7 @@ func Rebuild(ctx context.Context, dir, outDir string) (sourcepkg.Rebuilt, error)
 		if err != nil {
 			return err
 		}
-		written, err := inventory.Write(ctx, []repack.PackagePlan{plan}, workDir, nil)
+		written, err := inventory.WriteRendered(ctx, []repack.PackagePlan{plan}, workDir, nil)
 		if err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"mofedeb/internal/jobs/manifest"
 	"mofedeb/internal/jobs/toolpkg"
 	"mofedeb/internal/progress"
 	"mofedeb/repack"
@@ -58,7 +59,7 @@ func (b job) packageTool() ([]repack.Written, error) {
 		return nil, err
 	}
 	written := repack.Written{Path: filepath.Join(b.workDir, pkg.FileName()), Size: int64(len(data)), SHA256: fmt.Sprintf("%x", sha256.Sum256(data))}
-	written.Package = describeTool(pkg)
+	written.Package, written.Plan.Licence = describeTool(pkg), manifest.OwnLicence()
 	return []repack.Written{written}, os.WriteFile(written.Path, data, 0o644)
 }
 

@@ -22,9 +22,9 @@ func (b proved) try(ctx context.Context) (tried, error) {
 	if b.Trial == nil || b.present {
 		return tried{proved: b}, nil
 	}
-	release := trial.Release{Build: b.build, Plans: b.plan.Packages}
-	for i, p := range b.plan.Packages {
-		release.Packages = append(release.Packages, publishable(p, b.packages[i]))
+	release := trial.Release{Build: b.build}
+	for _, w := range b.packages {
+		release.Plans, release.Packages = append(release.Plans, w.Plan), append(release.Packages, publishable(w))
 	}
 	outcome, err := b.runTrial(ctx, release, b.proof.With)
 	if err != nil {

@@ -63,6 +63,10 @@ func changes() []change {
 			packages{"giver": {text("/usr/share/tables/t", "old"), text("/etc/tables/t.conf", "same"), text("/etc/tables/gone.conf", "")}, "taker": nil},
 			packages{"giver": nil, "taker": {text("/usr/share/tables/t", "new"), text("/etc/tables/t.conf", "same")}},
 			"grep old /opt/mofed/share/tables/t; grep same /etc/mofed/tables/t.conf", "grep new /opt/mofed/share/tables/t; grep same /etc/mofed/tables/t.conf"},
+		{"conffiles have names that mean something to sed and the shell",
+			packages{"odd": {text("/etc/odd/it's.conf", "old"), text("/etc/odd/[a]* $b.conf", "old"), text("/etc/odd/edit'ed.conf", "old")}},
+			packages{"odd": nil},
+			`test -e "/etc/odd/it's.conf"`, `test -z "$(ls -A /etc/odd | grep -v 'ed.conf.dpkg-bak$')"`},
 		{"a directory becomes a link",
 			packages{"shapes": {text("/usr/share/shapes/current/a", "old")}},
 			packages{"shapes": {link("/usr/share/shapes/current", "2"), text("/usr/share/shapes/2/a", "new")}},
@@ -122,8 +126,9 @@ func TestANodeFollowsEachKindOfChangeBothWays(t *testing.T) {
 				// This is the manual's command. It removes nothing, so it is the one that holds packages back.
 				node.Move(mofed)
 				node.Run("echo edited >>/etc/mofed/tables/t.conf")
+				node.Run(`echo edited >>"/etc/odd/edit'ed.conf"`)
 				node.Run("rm /etc/apt/preferences.d/mofedeb; apt-get -y --with-new-pkgs upgrade </dev/null; grep edited /etc/mofed/tables/t.conf")
-				node.Run("test ! -e /etc/mofed/tables/gone.conf")
+				node.Run(`test ! -e /etc/mofed/tables/gone.conf; grep edited "/etc/odd/edit'ed.conf.dpkg-bak"`)
 				for _, c := range changes() {
 					node.Run(c.onNewer)
 				}

@@ -3,6 +3,7 @@ package succession
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -18,10 +19,12 @@ import (
 const (
 	docDir = "/usr/share/doc"
 	// In this section, apt hands a package's mark of manual installation on to its dependencies.
-	transitionalSection = "non-free/oldlibs"
+	transitionalSection = "oldlibs"
 )
 
-func (p *predecessor) isTransitional() bool { return p.fields.Get("Section") == transitionalSection }
+func (p *predecessor) isTransitional() bool {
+	return path.Base(p.record.Control.Get("Section")) == transitionalSection
+}
 
 // addTransitional gives each package of an older build that others have absorbed an empty successor. Without
 // one, apt would have to remove it, and holds back its heir instead. It returns what the previous build had and this lacks.
@@ -30,7 +33,7 @@ func (f *fitter) addTransitional(leftOut []repack.LeftOut) (gone []manifest.Gone
 	for _, n := range f.history {
 		for _, old := range n.packages {
 			// What the bundle still has was not absorbed, and its rivals may conflict with its name.
-			inBundle := slices.ContainsFunc(leftOut, func(out repack.LeftOut) bool { return out.Vendor == vendorName(old.record.PackagePlan) })
+			inBundle := slices.ContainsFunc(leftOut, func(out repack.LeftOut) bool { return out.Vendor == old.vendorName() })
 			if n.side < 0 && old.record.Name != "" && f.packages[old.name] == nil && !inBundle {
 				if heirs[old.name] = f.heirsOf(old); heirs[old.name] != nil {
 					f.add(f.transitional(old, heirs[old.name]))
@@ -45,7 +48,7 @@ func (f *fitter) addTransitional(leftOut []repack.LeftOut) (gone []manifest.Gone
 	for _, old := range f.history[previous].packages {
 		if old.record.Name != "" && !old.isTransitional() && (f.packages[old.name] == nil || heirs[old.name] != nil) {
 			gone = append(gone, manifest.Gone{
-				Package: old.name, Vendor: vendorName(old.record.PackagePlan), LastIn: f.history[previous].Version, Heirs: heirs[old.name].String(),
+				Package: old.name, Vendor: old.vendorName(), LastIn: f.history[previous].Version, Heirs: heirs[old.name].String(),
 			})
 		}
 	}
@@ -55,7 +58,7 @@ func (f *fitter) addTransitional(leftOut []repack.LeftOut) (gone []manifest.Gone
 // heirsOf returns the packages that take the place of an old one: by the vendor's word, or by having all of its files.
 func (f *fitter) heirsOf(old *predecessor) control.Relations {
 	if old.isTransitional() {
-		heirs := relations(old.fields, "Depends")
+		heirs := old.relations.Clone()["Depends"]
 		for i := range heirs {
 			if heirs[i] = slices.DeleteFunc(heirs[i], func(r control.Relation) bool { return f.packages[r.Name] == nil }); len(heirs[i]) == 0 {
 				return nil
@@ -63,7 +66,7 @@ func (f *fitter) heirsOf(old *predecessor) control.Relations {
 		}
 		return heirs
 	}
-	declared := slices.DeleteFunc(f.sorted(), func(p *successor) bool { return !absorbs(p.vendor, old.record.Vendor) })
+	declared := slices.DeleteFunc(f.sorted(), func(p *successor) bool { return !absorbs(p.Original.Relations, old.record.Vendor) })
 	if len(declared) > 0 {
 		return control.Relations{anyOf(declared)}
 	}
@@ -90,10 +93,10 @@ func isAboutPackage(path, name string) bool {
 	return fspath.Within(path, docDir+"/"+name) || path == "/usr/share/lintian/overrides/"+name || strings.HasSuffix(path, "-"+name+".preset")
 }
 
-// absorbs reports whether a control file says that its package takes the place of the vendor's other one.
-func absorbs(fields control.Paragraph, other *repack.Vendor) bool {
+// absorbs reports whether a package's relations say that it takes the place of another of the vendor's.
+func absorbs(relations repack.Relations, other *repack.Vendor) bool {
 	names := func(field string) bool {
-		return slices.ContainsFunc(relations(fields, field), func(choices control.Alternatives) bool {
+		return slices.ContainsFunc(relations[field], func(choices control.Alternatives) bool {
 			return choices[0].Name == other.Name && (field == "Provides" || choices[0].Allows(other.Version))
 		})
 	}
@@ -109,20 +112,18 @@ func anyOf(packages []*successor) (choices control.Alternatives) {
 
 // transitional keeps the vendor's last version, so that the package is free to come back.
 // It takes any version of its heirs, so that it holds nothing back.
-func (f *fitter) transitional(old *predecessor, heirs control.Relations) *successor {
+func (f *fitter) transitional(old *predecessor, heirs control.Relations) repack.Package {
 	heir := f.packages[heirs[0][0].Name]
-	p := &successor{PackagePlan: repack.PackagePlan{
-		Name: old.name, Version: ourSuffix.ReplaceAllString(old.version, "") + ourSuffix.FindString(heir.Version), Architecture: "all",
-		Kind: recipes.Meta, Licence: manifest.OwnLicence(), Compression: heir.Compression, Time: heir.Time,
-	}}
-	p.fields = control.New("Package", p.Name, "Version", p.Version, "Architecture", p.Architecture, "Maintainer", heir.fields.Get("Maintainer"),
-		"Depends", heirs.String(), "Section", transitionalSection, "Priority", "optional",
-		"Description", fmt.Sprintf("transitional package for %s\nAnother package has taken the place of this one, which is empty.\nIt can be removed.", heir.Name))
-	documents := debiandoc.Package{Name: p.Name, Version: p.Version, Maintainer: p.fields.Get("Maintainer"), Time: p.Time, Suite: f.build.Suite, Licence: p.Licence.Name}
-	for _, file := range documents.Files() {
-		p.Files = append(p.Files, repack.FilePlan{Path: file.Path, Content: file.Data})
+	p := repack.Package{
+		Name: old.name, Version: heir.Version, Architecture: "all", Kind: recipes.Meta, Licence: manifest.OwnLicence(),
+		Maintainer: heir.Maintainer, Section: transitionalSection, Relations: repack.Relations{"Depends": heirs},
+		Description: fmt.Sprintf("transitional package for %s\nAnother package has taken the place of this one, which is empty.\nIt can be removed.", heir.Name),
+		Compression: heir.Compression, Time: heir.Time,
 	}
-	p.tree = plannedTree(p.Files, nil)
+	p.Version.Base = baseOf(old.version)
+	p.Changelog = &debiandoc.Package{Name: p.Name, Maintainer: p.Maintainer, Time: p.Time, Suite: f.build.Suite, Licence: p.Licence.Name}
+	copyright := p.Changelog.CopyrightFile()
+	p.Files = []repack.FilePlan{{Path: copyright.Path, Content: copyright.Data}}
 	return p
 }
 
@@ -131,16 +132,15 @@ func (f *fitter) transitional(old *predecessor, heirs control.Relations) *succes
 func (f *fitter) yieldToAbsorbers() {
 	for _, n := range f.history {
 		for _, p := range f.packages {
-			if n.side <= 0 || n.versions[p.Name] != "" || !slices.ContainsFunc(n.packages, func(heir *predecessor) bool { return absorbs(heir.fields, p.Vendor) }) {
+			if n.side <= 0 || n.versions[p.Name] != "" || !slices.ContainsFunc(n.packages, func(heir *predecessor) bool { return absorbs(heir.relations, p.Vendor) }) {
 				continue
 			}
 			isOwnName := func(choices control.Alternatives) bool { return choices[0].Name == p.Vendor.Name }
-			p.fields.Set("Provides", slices.DeleteFunc(relations(p.fields, "Provides"), isOwnName).String())
-			conflicts := relations(p.fields, "Conflicts")
+			p.Relations["Provides"] = slices.DeleteFunc(p.Relations["Provides"], isOwnName)
+			conflicts := p.Relations["Conflicts"]
 			if i := slices.IndexFunc(conflicts, isOwnName); i >= 0 {
 				conflicts[i][0].Operator, conflicts[i][0].Version = ">=", "0~" // every real package, and no bare Provides
 			}
-			p.fields.Set("Conflicts", conflicts.String())
 		}
 	}
 }

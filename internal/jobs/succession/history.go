@@ -7,6 +7,7 @@ import (
 	"mofedeb/aptrepo"
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/jobs/manifest"
+	"mofedeb/repack"
 )
 
 // history holds the builds for one architecture, by suite and then newest first. Those that were
@@ -27,10 +28,17 @@ type neighbour struct {
 type predecessor struct {
 	name, version string
 	// record is empty for a package that was not planned, such as prebuilt modules.
-	record manifest.Package
-	fields control.Paragraph
-	files  []string // all but directories; nil once it is pruned
-	deb    string   // empty once it is pruned
+	record    manifest.Package
+	relations repack.Relations
+	files     []string // all but directories; nil once it is pruned
+	deb       string   // empty once it is pruned
+}
+
+func (p *predecessor) vendorName() string {
+	if p.record.Vendor == nil {
+		return ""
+	}
+	return p.record.Vendor.Name
 }
 
 func readHistory(repository *aptrepo.Repository, build aptrepo.Build) (history, error) {
@@ -97,7 +105,7 @@ func (n neighbour) readPackages(repository *aptrepo.Repository) (map[string]*pre
 	for _, planned := range record.Packages {
 		if p := packages[planned.Name]; p != nil {
 			p.record = planned
-			p.fields, _ = control.ParseOne([]byte(planned.Control))
+			p.relations, _ = repack.ReadRelations(planned.Control) // they were parsed before they were published
 		}
 	}
 	if n.State == aptrepo.Pruned {

@@ -23,7 +23,7 @@ func (f *fitter) handOverPaths() error {
 			}
 		}
 	}
-	steps.writeScripts()
+	steps.addScripts()
 	return nil
 }
 
@@ -102,9 +102,9 @@ func (s steps) retireConffile(p *successor, old *predecessor, path string) {
 	if !was.Conffile {
 		return
 	}
-	retired := step{kind: removeConffile, path: path}
+	retired := step{kind: retireConffile, path: path}
 	if i := slices.IndexFunc(p.Files, func(file repack.FilePlan) bool { return file.Conffile && file.From == cmp.Or(was.From, path) }); i >= 0 {
-		retired.kind, retired.other = moveConffile, p.Files[i].Path
+		retired.other = p.Files[i].Path
 	}
 	s.add(p, retired, old)
 }

@@ -23,8 +23,7 @@ type stepKind int
 
 // Conffiles come first: they may be all that keeps a directory from becoming a link.
 const (
-	removeConffile stepKind = iota
-	moveConffile
+	retireConffile stepKind = iota // to the other path, if there is one
 	becomeLink
 	leaveLink
 	returnToLink
@@ -41,27 +40,23 @@ func (s steps) add(p *successor, one step, old *predecessor) {
 	s[p][one] = append(s[p][one], old)
 }
 
-func (s steps) writeScripts() {
+// addScripts puts each package's steps before the scripts that the planner gave it.
+func (s steps) addScripts() {
 	for p, own := range s {
+		var scripts maintscript.Set
 		for _, one := range slices.SortedFunc(maps.Keys(own), func(a, b step) int {
 			return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.path, b.path), cmp.Compare(a.other, b.other))
 		}) {
-			p.scripts.Add(one.scripts(own[one]))
+			scripts.Add(one.scripts(own[one]))
 		}
+		scripts.Add(p.Scripts)
+		p.Scripts = scripts
 	}
 }
 
+// scripts fills in the step's snippets. They do not call dpkg-maintscript-helper, which puts a
+// path into a sed program unquoted, knows no downgrade, and fails on a directory that packages share.
 func (s step) scripts(others []*predecessor) maintscript.Set {
-	path, other := maintscript.Quote(s.path), maintscript.Quote(s.other)
-	if s.kind == removeConffile || s.kind == moveConffile {
-		action := "rm_conffile " + path
-		if s.kind == moveConffile {
-			action = "mv_conffile " + path + " " + other
-		}
-		call := []string{"dpkg-maintscript-helper " + action + ` -- "$@"`}
-		return maintscript.Set{Preinst: call, Postinst: call, Postrm: call}
-	}
-	// dpkg-maintscript-helper's own switches know no downgrade, and fail on a directory that packages share.
 	var upgrades, packages []string
 	for _, old := range others {
 		upgrades = append(upgrades, maintscript.Quote("upgrade "+old.version))
@@ -70,9 +65,9 @@ func (s step) scripts(others []*predecessor) maintscript.Set {
 	once := func(words []string, between string) string {
 		return strings.Join(slices.Compact(slices.Sorted(slices.Values(words))), between)
 	}
-	fill := strings.NewReplacer("@PATH@", path, "@TARGET@", other, "@UPGRADES@", once(upgrades, " | "),
+	fill := strings.NewReplacer("@PATH@", maintscript.Quote(s.path), "@TARGET@", maintscript.Quote(s.other), "@UPGRADES@", once(upgrades, " | "),
 		"@INSTALLED@", `dpkg-query -W | tr '\t' = | grep -qxF -e `+once(packages, " -e "))
-	name := map[stepKind]string{becomeLink: "become-link", leaveLink: "leave-link", returnToLink: "return-to-link", makeLink: "make-link"}[s.kind]
+	name := map[stepKind]string{retireConffile: "retire-conffile", becomeLink: "become-link", leaveLink: "leave-link", returnToLink: "return-to-link", makeLink: "make-link"}[s.kind]
 	snippet := func(script string) []string {
 		text, err := shell.ReadFile("sh/" + name + "." + script)
 		if err != nil {

@@ -9,7 +9,6 @@ import (
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/fspath"
 	"mofedeb/repack"
-	"mofedeb/resolver"
 )
 
 // A tree holds a package's paths and the directories that lead to them. They are
@@ -31,14 +30,10 @@ func (t tree) add(e entry) {
 	}
 }
 
-func plannedTree(files []repack.FilePlan, vendor []resolver.File) tree {
-	sources := map[string]resolver.File{}
-	for _, file := range vendor {
-		sources[file.Path] = file
-	}
+func plannedTree(p repack.Package) tree {
 	t := tree{}
-	for _, file := range files {
-		t.add(entry{file.Path, sources[file.From].Dir, cmp.Or(file.Link, sources[file.From].Link)})
+	for _, file := range p.AllFiles() {
+		t.add(entry{file.Path, p.Original.Directories[file.From], cmp.Or(file.Link, p.Original.Links[file.From])})
 	}
 	return t
 }

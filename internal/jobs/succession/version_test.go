@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"mofedeb/internal/debian/control"
+	"mofedeb/repack"
 )
 
 func TestVersionsAreOrderedLikeTheirReleases(t *testing.T) {
@@ -23,7 +24,7 @@ func TestVersionsAreOrderedLikeTheirReleases(t *testing.T) {
 				}
 			}
 			vendor := vendors[random.IntN(len(vendors))]
-			version := orderedVersion(vendor+"+mofedeb1~deb12", fmt.Sprint(release+1), h.bounds("p"))
+			version := orderedVersion(repack.Version{Base: vendor, Suite: "deb12"}, fmt.Sprint(release+1), h.bounds("p")).String()
 			if err := control.CheckVersion(version); err != nil {
 				t.Fatalf("seed %d: %v", seed, err)
 			}
@@ -41,7 +42,7 @@ func TestVersionsAreOrderedLikeTheirReleases(t *testing.T) {
 
 func TestAVersionDoesNotGrowWithEachBuild(t *testing.T) {
 	const base = "3.10+really3.10.0+really3.1.1"
-	if got := orderedVersion("3.1-1+mofedeb1~deb12", "4", []bound{{version: base + "+mofedeb3~deb12", side: -1}}); got != base+"+mofedeb4~deb12" {
+	if got := orderedVersion(repack.Version{Base: "3.1-1", Suite: "deb12"}, "4", []bound{{version: base + "+mofedeb3~deb12", side: -1}}).String(); got != base+"+mofedeb4~deb12" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -12,23 +12,32 @@ import (
 	"mofedeb/internal/debian/debiandoc"
 	"mofedeb/internal/debian/maintscript"
 	"mofedeb/recipes"
+	"mofedeb/resolver"
 )
 
 //go:embed files
 var environmentFiles embed.FS
 
-// planEnvironment generates mofed-env. All of user space depends on exactly one
-// version of it, so that even unrelated packages of two releases cannot mix.
-func (p *planner) planEnvironment() *draft {
-	env := p.generate("mofed-env", recipes.User, fmt.Sprintf(`opt in to NVIDIA's InfiniBand programs
+// environment generates mofed-env, with which a user opts in to the vendor's programs (rule 8).
+type environment struct {
+	drafts *draftSet
+	suite  *resolver.Suite
+	prefix string
+	moves  *layout
+}
+
+// declare adds mofed-env, still empty. Every user-space package depends on its exact
+// version, so that even unrelated packages of two releases cannot be installed together.
+func (e environment) declare() *draft {
+	env := e.drafts.generate("mofed-env", recipes.User, fmt.Sprintf(`opt in to NVIDIA's InfiniBand programs
 Nothing under %[1]s is on a search path unless you ask for it. Run
 "mofed-run COMMAND", read %[1]s/env.sh, or load the environment module
 "mofed", for the vendor's commands, manuals, modules and pkg-config files.
 %[1]s/env-libs.sh and the module "mofed-libs" also make other programs
 run on the vendor's libraries.
 
-This package also lifts the limit on locked memory, as RDMA needs.`, p.Prefix))
-	for _, d := range p.kept() {
+This package also lifts the limit on locked memory, as RDMA needs.`, e.prefix))
+	for _, d := range e.drafts.kept() {
 		if d.kind == recipes.User && d.vendor != nil {
 			d.wantName("Depends", env.name)
 		}
@@ -36,28 +45,28 @@ This package also lifts the limit on locked memory, as RDMA needs.`, p.Prefix))
 	return env
 }
 
-// fillEnvironment gives mofed-env its files, which name only packages that are published.
-func (p *planner) fillEnvironment(env *draft) {
-	drafts := slices.DeleteFunc(p.kept(), func(d *draft) bool { return d.vendor == nil })
-	paths := p.searchPaths(drafts)
+// fill gives mofed-env its files, which name only packages that are published.
+func (e environment) fill(env *draft) {
+	drafts := slices.DeleteFunc(e.drafts.kept(), func(d *draft) bool { return d.vendor == nil })
+	paths := e.searchPaths(drafts)
 	for _, choice := range []struct {
 		suffix, help string
 		paths        []searchPath
 	}{
 		{"", "Puts NVIDIA's InfiniBand commands and modules first. Other programs keep Debian's libraries.", paths},
-		{"-libs", "Puts NVIDIA's InfiniBand commands and libraries first, for NCCL and all other programs.", append(slices.Clone(paths), p.libraryPath(drafts))},
+		{"-libs", "Puts NVIDIA's InfiniBand commands and libraries first, for NCCL and all other programs.", append(slices.Clone(paths), e.libraryPath(drafts))},
 	} {
 		module := "/usr/share/modules/modulefiles/mofed" + choice.suffix
-		env.addFile(recipes.File{Path: p.Prefix + "/env" + choice.suffix + ".sh", Content: shellEnvironment(choice.help, choice.paths)})
+		env.addFile(recipes.File{Path: e.prefix + "/env" + choice.suffix + ".sh", Content: shellEnvironment(choice.help, choice.paths)})
 		env.addFile(recipes.File{Path: module, Content: moduleFile(choice.help, choice.paths)})
 		// Lmod's other directory lies behind a link that its package owns.
 		env.addFile(recipes.File{Path: "/etc/lmod/modules/" + path.Base(module), Link: module})
 	}
 
-	fill := strings.NewReplacer("@PREFIX@", p.Prefix, "@COMMANDS@", p.commandTable(paths[0]))
+	placeholders := strings.NewReplacer("@PREFIX@", e.prefix, "@COMMANDS@", e.commandTable(paths[0]))
 	text := func(name string) string {
 		data, _ := environmentFiles.ReadFile("files/" + name) // it is embedded
-		return fill.Replace(string(data))
+		return placeholders.Replace(string(data))
 	}
 	for _, file := range []recipes.File{
 		{Path: "/usr/bin/mofed-run", Content: text("mofed-run.sh"), Executable: true},
@@ -70,15 +79,14 @@ func (p *planner) fillEnvironment(env *draft) {
 	} {
 		env.addFile(file)
 	}
-	p.confineFiles(env)
 }
 
 // commandTable lists, for mofed-run, each command with its file and its package. Of two with one name, the preferred comes first.
-func (p *planner) commandTable(search searchPath) string {
+func (e environment) commandTable(search searchPath) string {
 	type command struct{ file, pkg string }
 	var commands []command
-	dirs := slices.Concat(search.first, search.last, dirsOf(p.kept(), isTool))
-	for _, d := range p.kept() {
+	dirs := slices.Concat(search.first, search.last, dirsOf(e.drafts.kept(), isTool))
+	for _, d := range e.drafts.kept() {
 		directories := map[string]bool{}
 		for _, file := range d.placed {
 			directories[file.plan.Path] = file.Kind == deb.Directory

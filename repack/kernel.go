@@ -2,7 +2,6 @@ package repack
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -12,7 +11,14 @@ import (
 	"mofedeb/internal/driver/dkms"
 	"mofedeb/internal/driver/peermem"
 	"mofedeb/recipes"
+	"mofedeb/resolver"
 )
+
+// kernelDriver plans the packages of the kernel driver: DKMS sources, compiled modules and mofed-peermem.
+type kernelDriver struct {
+	drafts *draftSet
+	suite  *resolver.Suite
+}
 
 // dkmsTree is a DKMS source tree in a package.
 type dkmsTree struct {
@@ -20,17 +26,17 @@ type dkmsTree struct {
 	conf   *placedFile
 }
 
-// planKernel adds what the packages of the kernel driver need.
-func (p *planner) planKernel() error {
+// plan adds the scripts, files and dependencies that the driver's packages need.
+func (k kernelDriver) plan() error {
 	trees := map[*draft][]dkmsTree{}
-	for _, d := range p.kept() {
+	for _, d := range k.drafts.kept() {
 		trees[d] = d.dkmsTrees()
 	}
 	var drivers []string
-	for _, d := range p.kept() {
-		notice := p.displacementNotice(d)
+	for _, d := range k.drafts.kept() {
+		notice := k.displacementNotice(d)
 		if len(trees[d]) > 0 {
-			if err := p.planDKMS(d, trees, notice); err != nil {
+			if err := k.planDKMS(d, trees, notice); err != nil {
 				return fmt.Errorf("%s: %w", d.vendor.name, err)
 			}
 		}
@@ -45,10 +51,10 @@ func (p *planner) planKernel() error {
 	if len(drivers) == 0 {
 		return nil
 	}
-	return p.planPeermem(appendNew(drivers, dkms.Prebuilt))
+	return k.planPeermem(appendNew(drivers, dkms.Prebuilt))
 }
 
-// dkmsTrees leaves the package out if DKMS could not build it.
+// dkmsTrees returns the package's DKMS source trees. It leaves the package out if a dkms.conf is unusable.
 func (d *draft) dkmsTrees() (trees []dkmsTree) {
 	for _, file := range d.placed {
 		if !dkms.IsConf(file.plan.Path) {
@@ -68,31 +74,32 @@ func (d *draft) displaced() []recipes.Displaced {
 	return recipe.Displaces
 }
 
-// displacementNotice is empty except for the driver itself. It names only replacements that the bundle has.
-func (p *planner) displacementNotice(d *draft) string {
+// displacementNotice says which in-tree modules the core driver displaces, and which packages of the bundle replace them.
+// It returns "" for any other package.
+func (k kernelDriver) displacementNotice(d *draft) string {
 	if len(d.displaced()) == 0 {
 		return ""
 	}
 	return dkms.Notice(mapped(d.displaced(), func(displaced recipes.Displaced) dkms.Loss {
 		loss := dkms.Loss{Feature: displaced.Feature, Modules: displaced.Modules}
-		if found := p.inBundle(displaced.Replacement); len(found) > 0 && found[0].leftOut == nil {
+		if found := k.drafts.named(displaced.Replacement); len(found) > 0 && found[0].leftOut == nil {
 			loss.Replacement = found[0].name
 		}
-		if compiled := p.twin(displaced.Replacement, "-dkms", "-modules"); compiled != nil && len(d.compiledFor()) > 0 {
+		if compiled := k.drafts.twin(displaced.Replacement, "-dkms", "-modules"); compiled != nil && len(d.compiledFor()) > 0 {
 			loss.Replacement = compiled.name
 		}
 		return loss
 	}))
 }
 
-func (p *planner) planDKMS(d *draft, trees map[*draft][]dkmsTree, notice string) (err error) {
+func (k kernelDriver) planDKMS(d *draft, trees map[*draft][]dkmsTree, notice string) (err error) {
 	pkg := dkms.Package{
 		Name: d.name, Core: notice != "", Notice: notice,
 		Modules: mapped(trees[d], func(tree dkmsTree) dkms.Module { return tree.module }),
 	}
 	d.wantName("Depends", "dkms")
 	for _, needed := range slices.Concat(d.declared["Depends"]...) {
-		for _, driver := range p.inBundle(needed.Name) {
+		for _, driver := range k.drafts.named(needed.Name) {
 			if driver != d && len(driver.displaced()) > 0 && len(trees[driver]) > 0 {
 				pkg.After = trees[driver][0].module.Name
 				// Modules load only on the very driver that they were built against, so both upgrade together.
@@ -101,16 +108,16 @@ func (p *planner) planDKMS(d *draft, trees map[*draft][]dkmsTree, notice string)
 		}
 	}
 	d.scripts.Add(pkg.Scripts())
-	p.noteKernelLimit(d)
+	k.noteKernelLimit(d)
 	if d.frozen {
-		_, err := d.sourceFixes(nil) // to refuse those that are required
+		_, err := d.sourceFixes(nil) // fails if a recipe requires a fix
 		return err
 	}
 	if pkg.Fixes, err = d.sourceFixes(pkg.Modules); err != nil {
 		return err
 	}
 	for _, tree := range trees[d] {
-		// A link has no text to add to; its target is another file's business.
+		// If dkms.conf is a link, there is no text to append to.
 		if tree.conf.content.Kind == deb.Regular {
 			tree.conf.plan.Content = append(tree.conf.plan.Content, pkg.ConfSuffix(tree.module)...)
 		}
@@ -119,7 +126,7 @@ func (p *planner) planDKMS(d *draft, trees map[*draft][]dkmsTree, notice string)
 	return nil
 }
 
-// planCompiledModules serves the bundles that were rebuilt for one kernel. It reports whether there are such modules.
+// planCompiledModules adds the scripts for modules that the vendor compiled for one kernel. It reports whether there are any.
 func (d *draft) planCompiledModules(notice string) bool {
 	kernels := d.compiledFor()
 	for _, kernel := range kernels {
@@ -149,7 +156,7 @@ func (d *draft) editByRecipe() {
 					file.plan.Content = append(file.plan.Content, "\n"+addition.Content...)
 				}
 			}
-			// The scan keeps no line of a source tree, so a patch there names a whole one.
+			// The scan keeps no lines of source files, so a patch under /usr/src must give a whole line.
 			for _, patch := range recipe.Patch {
 				if fspath.Within(file.folded, "/usr/src") && recipes.MatchesFile(file.folded, patch.File) {
 					file.plan.Edits = append(file.plan.Edits, Edit{patch.From, patch.To, !patch.Optional})
@@ -159,41 +166,11 @@ func (d *draft) editByRecipe() {
 	}
 }
 
-// enable has a unit of the package run from the next boot on, until the administrator disables it.
-func (d *draft) enable(unit string) {
-	if !slices.Contains(d.units(), unit) {
-		return
-	}
-	for i, file := range d.added {
-		if path.Ext(file.Path) == ".preset" {
-			d.added[i].Content = []byte(strings.Replace(string(file.Content), "disable "+unit+"\n", "enable "+unit+"\n", 1))
-		}
-	}
-	d.scripts.Postinst = append(d.scripts.Postinst, fmt.Sprintf(`
-if [ "$1" = configure ]; then
-	if deb-systemd-helper --quiet was-enabled %[1]s; then
-		deb-systemd-helper enable %[1]s >/dev/null || true
-	else
-		deb-systemd-helper update-state %[1]s >/dev/null || true
-	fi
-fi`, unit))
-	d.scripts.Postrm = slices.Insert(d.scripts.Postrm, 0, fmt.Sprintf(`
-if [ "$1" = purge ] && [ -x /usr/bin/deb-systemd-helper ]; then
-	deb-systemd-helper purge %s >/dev/null || true
-fi`, unit))
-}
-
-func (p *planner) planPeermem(drivers []string) error {
-	d := p.generate(peermem.Name, recipes.Kernel, peermem.Summary+"\n"+peermem.Details)
+func (k kernelDriver) planPeermem(drivers []string) error {
+	d := k.drafts.generate(peermem.Name, recipes.Kernel, peermem.Summary+"\n"+peermem.Details)
 	d.addGenerated(peermem.Files())
-	p.planUnits(d)
+	d.planUnits()
 	d.enable(peermem.Unit)
 	d.scripts.Add(peermem.Scripts())
 	return d.want("Depends", peermem.Depends(strings.Join(drivers, " | ")))
-}
-
-func (d *draft) addGenerated(files []deb.File) {
-	for _, file := range files {
-		d.addFile(recipes.File{Path: file.Path, Content: string(file.Data), Executable: file.Mode&0o100 != 0})
-	}
 }

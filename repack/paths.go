@@ -8,6 +8,7 @@ import (
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/fspath"
 	"mofedeb/recipes"
+	"mofedeb/resolver"
 )
 
 const (
@@ -16,17 +17,25 @@ const (
 	configDir = "/etc/mofed"
 )
 
-// placeFiles decides where each of the vendor's files goes.
-func (p *planner) placeFiles() {
-	p.layout = newLayout()
+// placer decides where each of the vendor's files goes (rule 3).
+type placer struct {
+	drafts  *draftSet
+	suite   *resolver.Suite
+	dirs    prefixDirs
+	allowed closedList
+}
+
+// placeFiles gives every file its new path, and returns the record of what moved.
+func (p placer) placeFiles() *layout {
+	moves := newLayout(p.suite, p.dirs)
 	links := p.vendorLinks()
-	for _, d := range p.kept() {
+	for _, d := range p.drafts.kept() {
 		parents := map[string]bool{}
 		for _, file := range d.vendor.files {
 			parents[path.Dir(file.Path)] = true
 		}
 		for _, file := range d.vendor.files {
-			if file.Kind != deb.Directory && p.mustBeDirectory(file.folded) {
+			if file.Kind != deb.Directory && p.dirs.mustBeDirectory(file.folded) {
 				d.withhold(file.Path, "where a directory must be")
 				continue
 			}
@@ -48,36 +57,27 @@ func (p *planner) placeFiles() {
 			placed.plan.Path, from, to = p.destination(d, file.folded)
 			placed.plan.Conffile = file.content.Kind == deb.Regular && fspath.Within(placed.plan.Path, "/etc")
 			d.placed = append(d.placed, placed)
-			p.layout.record(placed, from, to)
+			moves.record(placed, from, to)
 			if link.owner != nil {
-				p.keepLinkedPath(placed, link)
+				moves.keepLinkedPath(placed, link)
 			} else if p.losesEffect(placed) {
 				d.note(ConfinedFile, file.Path, "moved to %s", placed.plan.Path)
 			}
 		}
 	}
+	return moves
 }
 
-// losesEffect reports whether a file had to leave a place where the system, and not only the vendor's programs, may have read it.
-func (p *planner) losesEffect(file *placedFile) bool {
-	shared, _ := p.sharedDirOf(file.folded)
-	hidden := fspath.Within(file.plan.Path, p.Prefix) || fspath.Within(file.plan.Path, configDir)
+// losesEffect reports whether a file moved out of a directory that the system itself may read, such as /etc/cron.d.
+func (p placer) losesEffect(file *placedFile) bool {
+	shared, _ := p.dirs.sharedDirOf(file.folded)
+	hidden := fspath.Within(file.plan.Path, p.dirs.prefix) || fspath.Within(file.plan.Path, configDir)
 	return hidden && file.plan.Path != file.folded && !file.owner.recipes.Places(file.plan.Path) && (shared == "" || isHook(file.folded))
 }
 
-// mustBeDirectory names the directories that every package writes below, before and after the move.
-func (p *planner) mustBeDirectory(name string) bool {
-	if rest, found := strings.CutPrefix(name, p.Prefix+"/"); found {
-		name = "/usr/" + rest
-	}
-	shared, _ := p.sharedDirOf(name)
-	return name == shared || systemDirOf(name+"/file") == name ||
-		slices.ContainsFunc([]string{p.Prefix, configDir, docDir}, func(dir string) bool { return fspath.Within(dir, name) })
-}
-
-func (p *planner) existsOnEveryNode(name string) bool {
-	shared, _ := p.sharedDirOf(name)
-	return p.mustBeDirectory(name) || path.Dir(name) == "/" || (shared == "" && p.suite.IsDirectory(name))
+func (p placer) existsOnEveryNode(name string) bool {
+	shared, _ := p.dirs.sharedDirOf(name)
+	return p.dirs.mustBeDirectory(name) || path.Dir(name) == "/" || (shared == "" && p.suite.IsDirectory(name))
 }
 
 func dropReason(d *draft, file *vendorFile) string {
@@ -102,7 +102,7 @@ func dropReason(d *draft, file *vendorFile) string {
 
 // destination returns a file's new path. If that is part of a tree that moves
 // as a whole, it also returns the tree's old and new name.
-func (p *planner) destination(d *draft, name string) (newName, from, to string) {
+func (p placer) destination(d *draft, name string) (newName, from, to string) {
 	moved := func(from, to string) (string, string, string) { return to + name[len(from):], from, to }
 	for _, recipe := range slices.Backward(d.recipes) {
 		for _, move := range recipe.Move {
@@ -110,11 +110,11 @@ func (p *planner) destination(d *draft, name string) (newName, from, to string) 
 				return moved(move.From, move.To)
 			}
 		}
-		if recipes.MatchesFile(name, recipe.Keep...) && !p.debianShips(d, name) && p.mayWrite(d, name) {
+		if recipes.MatchesFile(name, recipe.Keep...) && !p.debianShips(d, name) && p.allowed.mayWrite(d, name) {
 			return name, "", ""
 		}
 	}
-	shared, private := p.sharedDirOf(name)
+	shared, private := p.dirs.sharedDirOf(name)
 	switch top, system := childOf(name, shared), p.systemDestination(d, name); {
 	case fspath.Within(name, docDir):
 		if own := path.Join(docDir, d.vendor.name); fspath.Within(name, own) {
@@ -125,61 +125,37 @@ func (p *planner) destination(d *draft, name string) (newName, from, to string) 
 		return p.debugDestination(d, name), "", ""
 	case system != "":
 		return system, "", ""
-	case fspath.Within(name, p.Prefix) || fspath.Within(name, configDir):
+	case fspath.Within(name, p.dirs.prefix) || fspath.Within(name, configDir):
 	case shared != "" && isHook(name):
 		return private + name[len(shared):], "", "" // the directory itself stays the system's
 	case shared != "":
 		return moved(top, private+top[len(shared):])
 	case fspath.Within(name, "/etc"):
 		// Any directory of Debian's may be one whose files take effect, such as cron.d.
-		if p.debianShips(d, name) || p.suite.IsDirectory(childOf(name, "/etc")) || !p.mayWrite(d, name) {
+		if p.debianShips(d, name) || p.suite.IsDirectory(childOf(name, "/etc")) || !p.allowed.mayWrite(d, name) {
 			return configDir + name[len("/etc"):], "", ""
 		}
-	case !p.mayWrite(d, name):
-		return p.Prefix + name, "", ""
+	case !p.allowed.mayWrite(d, name):
+		return p.dirs.prefix + name, "", ""
 	}
 	return name, "", ""
 }
 
-// childOf returns the entry of dir that name is, or lies in.
-func childOf(name, dir string) string {
-	first, _, _ := strings.Cut(strings.TrimPrefix(name, dir+"/"), "/")
-	return dir + "/" + first
-}
-
 // debianShips reports whether Debian ships a path. Without Debian's file lists it
 // assumes so wherever Debian has a package of the vendor's name.
-func (p *planner) debianShips(d *draft, name string) bool {
-	return len(p.suite.Owners(name)) > 0 || (p.noContents && p.suite.Has(d.vendor.name))
-}
-
-// sharedDirOf returns which of Debian's shared directories holds name, and what stands for it under the prefix.
-func (p *planner) sharedDirOf(name string) (shared, private string) {
-	for _, root := range []string{"/usr/local", "/usr"} {
-		if !fspath.Within(name, root) {
-			continue
-		}
-		for _, pair := range [][2]string{
-			{"/lib/" + p.triplet, "/lib"}, {"/lib", "/lib"}, {"/lib64", "/lib"}, {"/libexec", "/libexec"}, {"/bin", "/bin"}, {"/sbin", "/sbin"},
-			{"/include/" + p.triplet, "/include"}, {"/include", "/include"}, {"/share", "/share"}, {"/man", "/share/man"},
-		} {
-			if fspath.Within(name[len(root):], pair[0]) {
-				return root + pair[0], p.Prefix + pair[1]
-			}
-		}
-	}
-	return "", ""
+func (p placer) debianShips(d *draft, name string) bool {
+	return len(p.suite.Owners(name)) > 0 || (!p.suite.Coverage().Contents && p.suite.Has(d.vendor.name))
 }
 
 // debugDestination keeps detached symbols where a debugger looks: under the
 // build ID, or under the path of the file that they belong to.
-func (p *planner) debugDestination(d *draft, name string) string {
+func (p placer) debugDestination(d *draft, name string) string {
 	if subject := fspath.Fold(name[len(debugDir):]); subject != "" && !strings.HasPrefix(subject, "/.") && !fspath.Within(subject, debugDir) {
 		moved, _, _ := p.destination(d, subject)
 		name = debugDir + moved
 	}
-	if len(p.suite.Owners(name)) > 0 || (p.noContents && fspath.Within(name, debugDir+"/.dwz")) {
-		return p.Prefix + "/lib/debug" + name[len(debugDir):]
+	if len(p.suite.Owners(name)) > 0 || (!p.suite.Coverage().Contents && fspath.Within(name, debugDir+"/.dwz")) {
+		return p.dirs.prefix + "/lib/debug" + name[len(debugDir):]
 	}
 	return name
 }

@@ -54,7 +54,6 @@ func FuzzPythonStart(f *testing.F) {
 }
 
 func TestAScriptsOwnPathKeepsTheVendorsCommands(t *testing.T) {
-	p := &planner{Options: Options{Prefix: "/p"}}
 	for line, want := range map[string]string{
 		"PATH=/bin:/sbin":                    "PATH=/p/bin:/p/sbin:/bin:/sbin",
 		`export PATH="/opt/x/sbin:/usr/bin"`: `export PATH="/opt/x/sbin:/p/bin:/p/sbin:/usr/bin"`,
@@ -65,7 +64,7 @@ func TestAScriptsOwnPathKeepsTheVendorsCommands(t *testing.T) {
 		"IBPATH=/usr/sbin":                   "IBPATH=/usr/sbin",
 		"PATH=/usr/bin/tool":                 "PATH=/usr/bin/tool",
 	} {
-		if got := p.withCommandPath(line); got != want {
+		if got := withCommandPath(line, "/p/bin:/p/sbin"); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

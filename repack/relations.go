@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/deb"
 	"mofedeb/recipes"
 	"mofedeb/resolver"
 )
@@ -14,18 +15,29 @@ func relationFields() []string {
 	return []string{"Pre-Depends", "Depends", "Recommends", "Suggests", "Conflicts", "Breaks", "Replaces", "Provides"}
 }
 
-// resolveRelations rewrites the relations, and leaves out what cannot be installed, until nothing more goes.
-func (p *planner) resolveRelations(ctx context.Context) error {
+// relationRewriter turns the vendor's relation fields into ours (rule 2),
+// and leaves out the packages that cannot be installed (rule 7).
+type relationRewriter struct {
+	drafts *draftSet
+	suite  *resolver.Suite
+	// excluded names the vendor's packages that were taken out before the scan.
+	excluded   []string
+	recipesFor func(vendorName string) recipes.Set
+}
+
+// resolve rewrites the relations and leaves out uninstallable packages, until all that remain can be installed.
+// fields returns a draft's control file, for the solver.
+func (r relationRewriter) resolve(ctx context.Context, fields func(*draft) control.Paragraph) error {
 	for {
-		kept := p.kept()
+		kept := r.drafts.kept()
 		for _, d := range kept {
-			p.rewriteRelations(d)
+			r.rewrite(d)
 		}
-		if len(p.kept()) < len(kept) {
+		if len(r.drafts.kept()) < len(kept) {
 			continue
 		}
-		reasons, err := p.suite.Uninstallable(ctx, mapped(kept, func(d *draft) resolver.Package {
-			return resolver.Package{Control: p.control(d).String()}
+		reasons, err := r.suite.Uninstallable(ctx, mapped(kept, func(d *draft) resolver.Package {
+			return resolver.Package{Control: fields(d).String()}
 		}))
 		if err != nil {
 			return err
@@ -44,12 +56,12 @@ func (p *planner) resolveRelations(ctx context.Context) error {
 	}
 }
 
-func (p *planner) rewriteRelations(d *draft) {
+func (r relationRewriter) rewrite(d *draft) {
 	d.relations, d.lostMembers = map[string]control.Relations{}, map[string]string{}
 	for _, field := range []string{"Pre-Depends", "Depends", "Recommends", "Suggests"} {
 		for i, choices := range slices.Concat(d.declared[field], d.wanted[field]) {
 			if i >= len(d.declared[field]) || !d.recipes.DropsDependency(choices[0].Name) {
-				p.addDependency(d, p.fieldFor(field, choices), choices)
+				r.addDependency(d, r.fieldFor(field, choices), choices)
 			}
 		}
 		for _, choices := range d.debianLibraries[field] {
@@ -61,50 +73,36 @@ func (p *planner) rewriteRelations(d *draft) {
 	}
 	for _, field := range []string{"Conflicts", "Breaks", "Replaces"} {
 		for _, choices := range d.declared[field] {
-			p.addOpposition(d, field, choices[0])
+			r.addOpposition(d, field, choices[0])
 		}
 		d.relations[field] = append(d.relations[field], d.wanted[field]...)
 	}
 	d.relations["Provides"] = slices.Clone(d.wanted["Provides"])
 	if d.vendor != nil {
-		p.replaceVendorPackage(d)
+		r.replaceVendorPackage(d)
 	}
 }
 
-// fieldFor makes a Depends of a Pre-Depends inside the bundle. Only the vendor's preinst,
-// which is not carried over, had a use for it, and a Depends that we add could close a cycle.
-func (p *planner) fieldFor(field string, choices control.Alternatives) string {
+// fieldFor turns a Pre-Depends on a package of the bundle into a Depends. Only the vendor's preinst needed it,
+// and we do not ship that. With a Depends that we add, a Pre-Depends could form a cycle.
+func (r relationRewriter) fieldFor(field string, choices control.Alternatives) string {
 	ours := func(target *draft) bool { return target.debianSubstitute == "" }
-	if field == "Pre-Depends" && slices.ContainsFunc(choices, func(r control.Relation) bool { return slices.ContainsFunc(p.inBundle(r.Name), ours) }) {
+	if field == "Pre-Depends" && slices.ContainsFunc(choices, func(choice control.Relation) bool { return slices.ContainsFunc(r.drafts.named(choice.Name), ours) }) {
 		return "Depends"
 	}
 	return field
 }
 
-// inBundle returns the packages that a name means: the vendor's, ours, or one that the vendor's provide.
-func (p *planner) inBundle(name string) []*draft {
-	if found := p.byVendorName[name]; len(found) > 0 {
-		if found[0].vendor.name == name {
-			return found[:1]
-		}
-		return found
-	}
-	if i := slices.IndexFunc(p.drafts, func(d *draft) bool { return d.name == name }); i >= 0 {
-		return p.drafts[i : i+1]
-	}
-	return nil
-}
-
-func (p *planner) addDependency(d *draft, field string, choices control.Alternatives) {
+func (r relationRewriter) addDependency(d *draft, field string, choices control.Alternatives) {
 	var rewritten control.Alternatives
 	var missing string
 	intended := true
-	// The vendor's installer ignores bounds, so one that nothing meets is not held against the package.
-	canBeMet := slices.ContainsFunc(choices, p.canBeMet)
+	// The vendor's installer ignores version constraints, so we ignore one that no package meets.
+	canBeMet := slices.ContainsFunc(choices, r.canBeMet)
 	for _, choice := range choices {
-		targets := p.inBundle(choice.Name)
-		if len(targets) == 0 && slices.Contains(p.Excluded, choice.Name) {
-			if isUserSpace(d.kind) && declaredKind(p.book.For(choice.Name, p.Prefix, p.triplet)) == recipes.Kernel {
+		targets := r.drafts.named(choice.Name)
+		if len(targets) == 0 && slices.Contains(r.excluded, choice.Name) {
+			if isUserSpace(d.kind) && declaredKind(r.recipesFor(choice.Name)) == recipes.Kernel {
 				return
 			}
 			missing = choice.Name + ", which was excluded"
@@ -120,7 +118,7 @@ func (p *planner) addDependency(d *draft, field string, choices control.Alternat
 			case target.debianSubstitute != "":
 				rewritten = append(rewritten, control.Relation{Name: target.debianSubstitute})
 			case canBeMet && !target.meets(choice):
-			case isUserSpace(d.kind) && field != "Suggests" && p.bringsKernel(target, nil):
+			case isUserSpace(d.kind) && field != "Suggests" && r.bringsKernel(target, nil):
 				return
 			case target.leftOut != nil && d.isMeta() && target.fallback() != "":
 				rewritten = append(rewritten, control.Relation{Name: target.fallback()})
@@ -132,9 +130,9 @@ func (p *planner) addDependency(d *draft, field string, choices control.Alternat
 		}
 	}
 	required := field == "Depends" || field == "Pre-Depends"
-	fromDebian := !slices.ContainsFunc(rewritten, func(r control.Relation) bool { return len(p.inBundle(r.Name)) > 0 })
-	if required && d.isMeta() && len(rewritten) > 0 && fromDebian && !p.suite.Satisfies(rewritten.String()) {
-		rewritten, missing = nil, fmt.Sprintf("%s, which neither the bundle nor Debian %s has", choices, p.suite.Name())
+	fromDebian := !slices.ContainsFunc(rewritten, func(choice control.Relation) bool { return len(r.drafts.named(choice.Name)) > 0 })
+	if required && d.isMeta() && len(rewritten) > 0 && fromDebian && !r.suite.Satisfies(rewritten.String()) {
+		rewritten, missing = nil, fmt.Sprintf("%s, which neither the bundle nor Debian %s has", choices, r.suite.Name())
 	}
 	switch {
 	case len(rewritten) > 0:
@@ -152,82 +150,44 @@ func (d *draft) fallback() string {
 	return recipe.Fallback
 }
 
-// relationTo is exact, so that releases never mix under one prefix. Only the kernel driver
-// keeps the vendor's looser bounds: a node may have to stay on an older one.
-func relationTo(from, to *draft, original control.Relation, field string) control.Relation {
-	switch {
-	case field == "Recommends" || field == "Suggests":
-		return control.Relation{Name: to.name}
-	case from.kind != recipes.Kernel || original.Operator == "=":
-		return control.Relation{Name: to.name, Operator: "=", Version: to.version}
-	case to.meets(original):
-		return to.translate(original)
-	}
-	return control.Relation{Name: to.name}
-}
-
 // bringsKernel reports whether a package is part of the kernel driver, or a metapackage that selects one.
-func (p *planner) bringsKernel(d *draft, visited []*draft) bool {
+func (r relationRewriter) bringsKernel(d *draft, visited []*draft) bool {
 	if d.kind != recipes.Meta || slices.Contains(visited, d) {
 		return d.kind == recipes.Kernel
 	}
 	for _, choice := range slices.Concat(slices.Concat(d.declared["Pre-Depends"], d.declared["Depends"], d.declared["Recommends"])...) {
-		if slices.ContainsFunc(p.inBundle(choice.Name), func(member *draft) bool { return p.bringsKernel(member, append(visited, d)) }) {
+		if slices.ContainsFunc(r.drafts.named(choice.Name), func(member *draft) bool { return r.bringsKernel(member, append(visited, d)) }) {
 			return true
 		}
 	}
 	return false
 }
 
-// addRelation adds to a field, keeping only the strongest of several bounds on one package.
-func (d *draft) addRelation(field string, choices control.Alternatives) {
-	for i, earlier := range d.relations[field] {
-		if slices.Equal(earlier, choices) {
-			return
-		}
-		if len(earlier) > 1 || len(choices) > 1 || earlier[0].Name != choices[0].Name {
-			continue
-		}
-		switch old, added := earlier[0], choices[0]; {
-		case added.Operator == "" || (added.Operator == ">=" && old.Operator == ">=" && added.Allows(old.Version)):
-			return
-		case old.Operator == "" || (added.Operator == ">=" && old.Operator == ">="):
-			d.relations[field][i] = choices
-			return
-		}
-	}
-	sameName := func(other control.Alternatives) bool { return other[0].Name == choices[0].Name }
-	if (field == "Suggests" || field == "Recommends") && slices.ContainsFunc(d.relations["Depends"], sameName) {
-		return
-	}
-	d.relations[field] = append(d.relations[field], choices)
-}
-
-// addOpposition carries over a Conflicts, Breaks or Replaces, unless it touches Debian.
-func (p *planner) addOpposition(d *draft, field string, relation control.Relation) {
-	targets := p.byVendorName[relation.Name]
+// addOpposition carries over a Conflicts, Breaks or Replaces, unless it names a package of Debian's.
+func (r relationRewriter) addOpposition(d *draft, field string, relation control.Relation) {
+	targets := r.drafts.byVendorName[relation.Name]
 	if len(targets) == 0 {
-		targets = p.inBundle(relation.Name)
+		targets = r.drafts.named(relation.Name)
 	}
 	for _, target := range targets {
 		// A virtual name means the packages that provide it, unless it is Debian's.
-		meant := target.isNamed(relation.Name) || target.meets(relation) && !p.suite.Has(relation.Name)
+		meant := target.isNamed(relation.Name) || target.meets(relation) && !r.suite.Has(relation.Name)
 		if meant && target != d && target.debianSubstitute == "" {
 			d.relations[field] = append(d.relations[field], control.Alternatives{target.translate(relation)})
 		}
 	}
-	if len(targets) == 0 && !p.suite.Has(relation.Name) {
+	if len(targets) == 0 && !r.suite.Has(relation.Name) {
 		d.relations[field] = append(d.relations[field], control.Alternatives{relation})
 	}
 }
 
-// replaceVendorPackage makes our package take the place of the vendor's, where that name is not Debian's.
-func (p *planner) replaceVendorPackage(d *draft) {
+// replaceVendorPackage makes our package conflict with and replace the vendor's, unless Debian has a package of that name.
+func (r relationRewriter) replaceVendorPackage(d *draft) {
 	free := func(name string) bool {
-		return !p.suite.Has(name) && len(p.suite.Opponents(name, d.vendor.version)) == 0
+		return !r.suite.Has(name) && len(r.suite.Opponents(name, d.vendor.version)) == 0
 	}
 	name := d.vendor.name
-	if p.suite.Has(name) {
+	if r.suite.Has(name) {
 		return
 	}
 	d.addRelation("Conflicts", control.Alternatives{{Name: name}})
@@ -240,4 +200,16 @@ func (p *planner) replaceVendorPackage(d *draft) {
 			d.addRelation("Provides", provided)
 		}
 	}
+}
+
+// staysInPlace reports whether the package's files are still found at the vendor's paths. Documentation and system files do not count.
+func (d *draft) staysInPlace() bool {
+	linked := map[string]bool{}
+	for _, file := range d.added {
+		linked[file.Path] = true
+	}
+	return d.frozen || !slices.ContainsFunc(d.placed, func(file *placedFile) bool {
+		return file.plan.Path != file.folded && file.Kind != deb.Directory && !linked[file.folded] &&
+			systemDirOf(file.folded) == "" && !recipes.MatchesFile(file.folded, docDir, "/usr/share/man")
+	})
 }

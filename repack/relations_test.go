@@ -50,7 +50,7 @@ func TestWhatCannotBeInstalledGoesWithItsDependants(test *testing.T) {
 }
 
 func TestVersionsKeepTheVendorsOrder(t *testing.T) {
-	p := &planner{suite: miniatureDebian(t), Options: Options{Revision: "1"}}
-	testenv.Run(t, "dpkg", "--compare-versions", p.ourVersion("24.10-1.1.4.0"), "lt", p.ourVersion("24.10-1.1.4.0.105"))
-	testenv.Run(t, "dpkg", "--compare-versions", "24.10-1.1.4.0", "lt", p.ourVersion("24.10-1.1.4.0"))
+	names := namer{suite: miniatureDebian(t), revision: "1"}
+	testenv.Run(t, "dpkg", "--compare-versions", names.ourVersion("24.10-1.1.4.0"), "lt", names.ourVersion("24.10-1.1.4.0.105"))
+	testenv.Run(t, "dpkg", "--compare-versions", "24.10-1.1.4.0", "lt", names.ourVersion("24.10-1.1.4.0"))
 }

@@ -8,14 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/fspath"
 	"mofedeb/internal/debian/maintscript"
 	"mofedeb/recipes"
+	"mofedeb/resolver"
 )
 
-// planScripts accounts for the vendor's maintainer scripts, none of which is carried over, and generates ours.
-func (p *planner) planScripts(d *draft) {
+// planScripts generates a package's maintainer scripts (rule 5). The vendor's are never shipped; it records what covers each of them.
+func planScripts(d *draft, suite *resolver.Suite, allowed closedList) {
 	review, reviewed := d.recipes.Last(func(r recipes.Recipe) bool { return r.ScriptsReviewed })
 	for _, name := range slices.Sorted(maps.Keys(d.vendor.scripts)) {
 		switch steps, standard := d.vendor.standard[name]; {
@@ -36,12 +36,12 @@ if [ "$1" = configure ] && ! getent group %[1]s >/dev/null; then
 fi`, maintscript.Quote(group)))
 		}
 	}
-	if slices.ContainsFunc(d.placed, p.isPublicLibrary) {
+	if slices.ContainsFunc(d.placed, func(file *placedFile) bool { return isPublicLibrary(file, suite.Architecture()) }) {
 		d.scripts.Triggers = append(d.scripts.Triggers, "activate-noawait ldconfig")
 	}
-	p.planSystemSetup(d)
+	planSystemSetup(d, suite, allowed)
 	d.cleanBytecode()
-	p.planUnits(d)
+	d.planUnits()
 }
 
 // restoreOpt undoes dpkg's removal of an empty /opt, which every Debian system has but no package owns.
@@ -51,56 +51,23 @@ func (d *draft) restoreOpt() {
 	}
 }
 
-func (p *planner) isPublicLibrary(file *placedFile) bool {
-	return file.elf != nil && file.elf.Soname != "" && slices.Contains(fspath.LoaderDirs(p.suite.Architecture()), fspath.Fold(path.Dir(file.plan.Path)))
+func isPublicLibrary(file *placedFile, architecture string) bool {
+	return file.elf != nil && file.elf.Soname != "" && slices.Contains(fspath.LoaderDirs(architecture), fspath.Fold(path.Dir(file.plan.Path)))
 }
 
-// units lists the package's systemd units, less those whose names a script could misread.
-func (d *draft) units() (names []string) {
-	for _, file := range d.files() {
-		name := path.Base(file.Path)
-		plain := isPlainPath(name) && name[0] != '-'
-		if fspath.Fold(path.Dir(file.Path)) == unitDir && plain && unitName.FindString(strings.Replace(name, "@", "", 1)) != "" {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
-}
-
-// planUnits tells systemd of a package's units. None is enabled or started.
-func (p *planner) planUnits(d *draft) {
-	units := d.units()
-	if len(units) == 0 {
+// cleanBytecode removes what Python compiles beside a package's modules, which dpkg would leave behind with their directories.
+func (d *draft) cleanBytecode() {
+	if !slices.ContainsFunc(d.placed, func(file *placedFile) bool {
+		return strings.HasSuffix(file.plan.Path, ".py") && !isUnusedAtRunTime(file.folded)
+	}) {
 		return
 	}
-	// Without a preset, systemd enables every unit on the first boot of an image.
-	if !d.frozen {
-		preset := "disable " + strings.Join(units, "\ndisable ") + "\n"
-		d.addFile(recipes.File{Path: "/usr/lib/systemd/system-preset/80-" + d.name + ".preset", Content: preset})
-	}
-	const reload = `
-if [ -z "${DPKG_ROOT:-}" ] && [ -d /run/systemd/system ]; then
-	systemctl --system daemon-reload || true
-fi`
-	patterns := mapped(units, func(unit string) string { return maintscript.Quote(strings.Replace(unit, "@", "@*", 1)) })
-	d.scripts.Add(maintscript.Set{Postinst: []string{reload}, Postrm: []string{`
-if [ "$1" = purge ] && [ -d "${DPKG_ROOT:-}/etc/systemd/system" ]; then
-	find "${DPKG_ROOT:-}/etc/systemd/system" -xtype l \( -name ` + strings.Join(patterns, " -o -name ") + ` \) -delete
-fi`, reload}})
-	// Stopping a unit of the kernel driver would unload it.
-	if d.kind != recipes.Kernel {
-		d.scripts.Prerm = append(d.scripts.Prerm, `
-if [ "$1" = remove ] && [ -z "${DPKG_ROOT:-}" ] && [ -d /run/systemd/system ]; then
-	systemctl --system stop `+strings.Join(patterns, " ")+` || true
-fi`)
-	}
-}
-
-// text returns a file of which the scan kept every line.
-func (f *placedFile) text() []byte {
-	if f.content.Kind != deb.Regular {
-		return nil
-	}
-	return []byte(strings.Join(f.content.lines, "\n"))
+	d.scripts.Prerm = append(d.scripts.Prerm, `
+dpkg-query --listfiles "$DPKG_MAINTSCRIPT_PACKAGE" | sed -n 's,^\(/.*\)\.py$,\1,p' | while IFS= read -r module; do
+	cache="${DPKG_ROOT:-}${module%/*}/__pycache__"
+	if [ -d "$cache" ]; then
+		rm -f "$cache/${module##*/}".*.pyc
+		rmdir --ignore-fail-on-non-empty "$cache"
+	fi
+done`)
 }

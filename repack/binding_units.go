@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mofedeb/recipes"
+	"mofedeb/resolver"
 )
 
 var (
@@ -22,8 +23,15 @@ var (
 	hardRequirement = regexp.MustCompile(`^\s*(Requires|Requisite|BindsTo)\s*=(.*[^\\\s])\s*$`)
 )
 
-// followUnits makes a file's lines call the units that got another name by that name.
-func (p *planner) followUnits(file *placedFile, lines []string) {
+// unitEditor edits the names of systemd units in scripts and in other units.
+type unitEditor struct {
+	drafts  *draftSet
+	suite   *resolver.Suite
+	renamed map[string]string // new names by old
+}
+
+// edit makes a file's lines use the new names of renamed units, and loosens a unit's requirements.
+func (u unitEditor) edit(file *placedFile, lines []string) {
 	passed := map[string]bool{} // the variables that hold names of services
 	for _, line := range lines {
 		for _, command := range unitCommand.FindAllString(line, -1) {
@@ -33,11 +41,11 @@ func (p *planner) followUnits(file *placedFile, lines []string) {
 		}
 	}
 	for i, line := range lines {
-		// Some units wait in the vendor's own tree for the administrator to link them.
+		// The vendor ships some units outside systemd's directories, for the administrator to link.
 		if isUnit(file.folded) || path.Ext(file.folded) == ".service" {
-			line = p.loosen(file.owner, line)
+			line = u.loosen(file.owner, line)
 		}
-		line = unitCommand.ReplaceAllStringFunc(p.renameUnits(line), p.renameServices)
+		line = unitCommand.ReplaceAllStringFunc(u.renameUnits(line), u.renameServices)
 		if len(passed) > 0 {
 			line = variableValues.ReplaceAllStringFunc(line, func(match string) string {
 				at := variableValues.FindStringSubmatchIndex(match)
@@ -45,7 +53,7 @@ func (p *planner) followUnits(file *placedFile, lines []string) {
 				if !passed[match[start:end]] {
 					return match
 				}
-				return match[:end] + p.renameServices(match[end:])
+				return match[:end] + u.renameServices(match[end:])
 			})
 		}
 		lines[i] = line
@@ -53,36 +61,36 @@ func (p *planner) followUnits(file *placedFile, lines []string) {
 }
 
 // renameUnits renames the units that are named in full, instances of templates included.
-func (p *planner) renameUnits(line string) string {
+func (u unitEditor) renameUnits(line string) string {
 	return unitName.ReplaceAllStringFunc(line, func(match string) string {
 		parts := unitName.FindStringSubmatch(match)
 		template := parts[2][:min(1, len(parts[2]))]
-		if renamed, found := p.layout.units[parts[1]+template+parts[3]]; found {
+		if renamed, found := u.renamed[parts[1]+template+parts[3]]; found {
 			return strings.TrimSuffix(renamed, template+parts[3]) + parts[2] + parts[3]
 		}
 		return match
 	})
 }
 
-// renameServices takes each word for the name of a service that lacks its suffix.
-func (p *planner) renameServices(words string) string {
+// renameServices renames the services that are named without ".service".
+func (u unitEditor) renameServices(words string) string {
 	return bareWord.ReplaceAllStringFunc(words, func(word string) string {
-		if renamed, found := p.layout.units[word+".service"]; found {
+		if renamed, found := u.renamed[word+".service"]; found {
 			return strings.TrimSuffix(renamed, ".service")
 		}
 		return word
 	})
 }
 
-// loosen lets a unit start without a service that its package does not bring along, such as the kernel driver's.
-// Where that service is installed, it is still started too, and stopping it still stops the unit.
-func (p *planner) loosen(d *draft, line string) string {
+// loosen turns Requires= into Wants= and PartOf= for a service that may not be installed, such as the kernel driver's.
+// If that service is installed, it still starts with the unit, and stopping it still stops the unit.
+func (u unitEditor) loosen(d *draft, line string) string {
 	setting := hardRequirement.FindStringSubmatch(line)
 	if setting == nil {
 		return line
 	}
 	required := strings.Fields(setting[2])
-	sure := slices.DeleteFunc(slices.Clone(required), func(unit string) bool { return p.mayLackUnit(d, unit) })
+	sure := slices.DeleteFunc(slices.Clone(required), func(unit string) bool { return u.mayLackUnit(d, unit) })
 	if len(sure) == len(required) {
 		return line
 	}
@@ -94,16 +102,16 @@ func (p *planner) loosen(d *draft, line string) string {
 	return loosened
 }
 
-// mayLackUnit reports whether a service is the kernel driver's while d is not, or is nobody's.
-func (p *planner) mayLackUnit(d *draft, unit string) bool {
+// mayLackUnit reports whether a node with d may lack a service: only the kernel driver ships it, or no package does.
+func (u unitEditor) mayLackUnit(d *draft, unit string) bool {
 	if path.Ext(unit) != ".service" {
 		return false
 	}
 	unit = instanceName.ReplaceAllString(unit, "@$1")
-	for _, other := range p.kept() {
+	for _, other := range u.drafts.kept() {
 		if slices.ContainsFunc(other.vendor.files, func(file *vendorFile) bool { return isUnit(file.folded) && path.Base(file.folded) == unit }) {
 			return other.kind == recipes.Kernel && d.kind != recipes.Kernel
 		}
 	}
-	return len(p.suite.Owners(unitDir+"/"+unit)) == 0
+	return len(u.suite.Owners(unitDir+"/"+unit)) == 0
 }

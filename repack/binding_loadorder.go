@@ -20,20 +20,20 @@ func (f *placedFile) isOptional() bool {
 }
 
 // loadVendorsFirst keeps a process on the vendor's libraries when it also loads one of Debian's, such as
-// libfabric, that would bring Debian's copies: the first copy of a SONAME serves the whole process.
-// The loader works breadth first, so the file gets a NEEDED entry of its own for each that is at stake.
-func (p *planner) loadVendorsFirst(file *placedFile) {
+// libfabric, that would bring Debian's copies. The first copy of a SONAME serves the whole process, and the
+// loader works breadth first, so the file gets its own NEEDED entry for each such library of the vendor's.
+func (b libraryBinder) loadVendorsFirst(file *placedFile) {
 	linked, debians := file.reach(false)
 	opened, _ := file.reach(true)
 	optional := file.isOptional() || slices.ContainsFunc(linked, func(library boundLibrary) bool { return library.file.isOptional() })
 	for _, library := range slices.Concat(linked, opened) {
 		elf := file.content.elf
 		if library.soname == elf.Soname || slices.Contains(elf.Needed, library.soname) || slices.Contains(file.plan.AddNeeded, library.soname) ||
-			!slices.ContainsFunc(debians, func(soname string) bool { return p.suite.MayLoad(soname, library.soname) }) {
+			!slices.ContainsFunc(debians, func(soname string) bool { return b.suite.MayLoad(soname, library.soname) }) {
 			continue
 		}
 		if len(file.plan.RunPath) == 0 {
-			file.plan.RunPath = p.inheritedRunPath(file)
+			file.plan.RunPath = b.inheritedRunPath(file)
 		}
 		file.plan.RunPath = appendNew(file.plan.RunPath, library.dir)
 		file.plan.AddNeeded = append(file.plan.AddNeeded, library.soname)
@@ -43,7 +43,7 @@ func (p *planner) loadVendorsFirst(file *placedFile) {
 	}
 }
 
-// reach returns the libraries that load with a file. With plugins, each library may also open all others of its package.
+// reach returns the libraries that load with a file. If plugins is set, it assumes that each library opens all others of its package.
 func (f *placedFile) reach(plugins bool) (bundled []boundLibrary, debians []string) {
 	seen, opened := map[*placedFile]bool{}, map[*draft]bool{}
 	for queue := []*placedFile{f}; len(queue) > 0; queue = queue[1:] {

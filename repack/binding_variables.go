@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"mofedeb/internal/debian/fspath"
 )
 
 var (
@@ -22,19 +20,19 @@ type directoryVariable struct {
 	root  *variableRoot
 }
 
-// variableRoot is the assignment that spells the directory out.
+// variableRoot is the assignment that gives the directory literally.
 type variableRoot struct {
 	line, at  int // where the value stands
 	old, new  string
 	constant  bool // neither the environment nor another line sets it
-	ours      bool // a path made from it leads to a file that moved, and would with the new value
-	otherwise bool // another one would not
+	ours      bool // some path that is built from it needs the new value
+	otherwise bool // some path that is built from it would be wrong with the new value
 }
 
-// followVariables rewrites the paths that a script puts together from prefix=/usr and its kind. The variable
-// takes the new directory if all of them agree. Otherwise each one that moved is spelled out.
-func (p *planner) followVariables(lines []string) {
-	variables := p.directoryVariables(lines)
+// followVariables rewrites the paths that a script builds from a variable, as in prefix=/usr and $prefix/bin/tool.
+// If the new directory suits every such path, the variable gets it. Otherwise each path that moved is written in full.
+func followVariables(lines []string, moves *layout) {
+	variables := directoryVariables(lines, moves.dirs)
 	if len(variables) == 0 {
 		return
 	}
@@ -43,8 +41,8 @@ func (p *planner) followVariables(lines []string) {
 			lines[i] = variableUse.ReplaceAllStringFunc(line, func(use string) string {
 				parts := variableUse.FindStringSubmatch(use)
 				variable, known := variables[parts[1]+parts[2]]
-				if name := variable.value + parts[4]; known && isCode(line) && edit(variable, name, p.relocated(name)) {
-					return p.relocated(name) + parts[3]
+				if name := variable.value + parts[4]; known && isCode(line) && edit(variable, name, moves.relocated(name)) {
+					return moves.relocated(name) + parts[3]
 				}
 				return use
 			})
@@ -54,7 +52,7 @@ func (p *planner) followVariables(lines []string) {
 		root := variable.root
 		if follows := root.new + name[len(root.old):]; moved != name && moved == follows {
 			root.ours = true
-		} else if p.relocatedDir(name) != follows {
+		} else if moves.relocatedDir(name) != follows {
 			root.otherwise = true
 		}
 		return false
@@ -70,7 +68,7 @@ func (p *planner) followVariables(lines []string) {
 	}
 }
 
-func (p *planner) directoryVariables(lines []string) map[string]directoryVariable {
+func directoryVariables(lines []string, dirs prefixDirs) map[string]directoryVariable {
 	variables, assigned := map[string]directoryVariable{}, map[string]int{}
 	for i, line := range lines {
 		setting := assignment.FindStringSubmatchIndex(line)
@@ -87,7 +85,7 @@ func (p *planner) directoryVariables(lines []string) map[string]directoryVariabl
 		if from, derived := variables[source]; derived {
 			variables[name] = directoryVariable{from.value + rest, from.root}
 			from.root.constant = from.root.constant && !isDefault
-		} else if moved := p.relocatedPrefix(rest); source == "" && moved != "" {
+		} else if moved := dirs.relocatedPrefix(rest); source == "" && moved != "" {
 			variables[name] = directoryVariable{rest, &variableRoot{line: i, at: setting[4] + strings.Index(text, rest), old: rest, new: moved, constant: !isDefault}}
 		}
 	}
@@ -97,23 +95,12 @@ func (p *planner) directoryVariables(lines []string) map[string]directoryVariabl
 	return variables
 }
 
-// relocatedPrefix returns what stands for /usr or for one of Debian's shared directories, and "" for any other path.
-func (p *planner) relocatedPrefix(dir string) string {
-	if dir == "/usr" || dir == "/usr/local" {
-		return p.Prefix
-	}
-	if shared, private := p.sharedDirOf(fspath.Fold(dir)); shared == fspath.Fold(dir) {
-		return private
-	}
-	return ""
-}
-
 // assembledName matches a name that follows a variable, or the last word of a shared directory, in a path or a call that joins one.
 var assembledName = regexp.MustCompile(`(?:\$\w+|[})]|\b(?:share|lib|lib64|libexec|[\w]+-linux-gnu\w*))["']?(?:/| ?[/,+.] ?["']/?)([\w.+@-]+)`)
 
 // assembledTrees returns the directories that moved as a whole, and that the lines
 // name in a path whose start is known only when they run.
-func (p *planner) assembledTrees(file *placedFile, lines []string) (trees []string) {
+func assembledTrees(file *placedFile, lines []string, moves *layout) (trees []string) {
 	names := map[string]bool{}
 	for _, line := range lines {
 		if !isCode(line) {
@@ -128,8 +115,8 @@ func (p *planner) assembledTrees(file *placedFile, lines []string) (trees []stri
 	if len(names) > 0 {
 		names[path.Base(file.folded)] = true // as in share/${0##*/}
 	}
-	for tree := range p.layout.trees {
-		if names[path.Base(tree)] && p.layout.directories[tree] && !isUnusedAtRunTime(tree) {
+	for tree := range moves.trees {
+		if names[path.Base(tree)] && moves.directories[tree] && !isUnusedAtRunTime(tree) {
 			trees = append(trees, tree)
 		}
 	}

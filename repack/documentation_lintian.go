@@ -27,7 +27,7 @@ func named(patterns ...string) func(*placedFile) bool {
 
 func isELF(file *placedFile) bool { return file.content.elf != nil }
 
-// inheritedFaults are those of the vendor's files that a repack cannot or should not mend.
+// inheritedFaults lists what lintian finds in the vendor's files, and a repack cannot or should not fix.
 func inheritedFaults() []override {
 	return []override{
 		{"unstripped-binary-or-object embedded-library", "The binaries are as the vendor linked them; stripping after patchelf can break them.", isELF},
@@ -87,7 +87,7 @@ func (p *planner) explainToLintian(d *draft) {
 	}) {
 		add("custom-library-search-path", "The vendor's libraries have Debian's SONAMEs, so they lie outside the loader's path.")
 	}
-	// Debian's archive is to judge the vendor's faults for itself.
+	// A prefix under /usr/lib is for packages meant for Debian's archive, whose reviewers should see the vendor's faults.
 	if !fspath.Within(p.Prefix, "/usr/lib") {
 		for _, fault := range inheritedFaults() {
 			if slices.ContainsFunc(d.placed, fault.applies) {

@@ -10,8 +10,8 @@ import (
 	"mofedeb/internal/debian/fspath"
 )
 
-// dpkg follows a link that stands where a package has a directory, so what one
-// package ships below another's link lands wherever that leads. Ours never do that.
+// If one package ships /a as a symbolic link and another ships /a/b, dpkg writes b
+// wherever the link leads. Our packages never ship a file below another's link.
 
 // maxLinks is the kernel's limit of symbolic links in one path.
 const maxLinks = 40
@@ -22,11 +22,11 @@ type vendorLink struct {
 	owner *draft
 }
 
-func (p *planner) vendorLinks() map[string]vendorLink {
+func (p placer) vendorLinks() map[string]vendorLink {
 	links := map[string]vendorLink{}
-	for _, d := range p.kept() {
+	for _, d := range p.drafts.kept() {
 		for _, file := range d.vendor.files {
-			if file.Kind == deb.Symlink && !p.mustBeDirectory(file.folded) && fspath.LinkTarget(file.Path, file.Link) != file.folded {
+			if file.Kind == deb.Symlink && !p.dirs.mustBeDirectory(file.folded) && fspath.LinkTarget(file.Path, file.Link) != file.folded {
 				links[file.folded] = vendorLink{file, d}
 			}
 		}
@@ -34,7 +34,7 @@ func (p *planner) vendorLinks() map[string]vendorLink {
 	return links
 }
 
-// followLinks returns a file under the path at which the vendor's would really land, and the first link on the way.
+// followLinks returns the file under the path at which dpkg would write it, and the first link that it followed.
 func followLinks(d *draft, file *vendorFile, links map[string]vendorLink) (_ *vendorFile, first vendorLink) {
 	name := file.folded
 	for range maxLinks {
@@ -61,17 +61,17 @@ func followLinks(d *draft, file *vendorFile, links map[string]vendorLink) (_ *ve
 	return &landed, first
 }
 
-// keepLinkedPath makes a file that was shipped below a link still be found through it.
-func (p *planner) keepLinkedPath(file *placedFile, link vendorLink) {
+// keepLinkedPath keeps a file that the vendor shipped below a link reachable through that link.
+func (l *layout) keepLinkedPath(file *placedFile, link vendorLink) {
 	if link.owner != file.owner {
 		file.owner.wantName("Depends", link.owner.vendor.name)
 	}
 	old := fspath.Fold(file.Path)
 	if dir, found := strings.CutSuffix(file.plan.Path, old[len(link.folded):]); found && file.plan.Path != file.folded {
-		p.layout.linkTargets[link.folded] = dir
+		l.linkTargets[link.folded] = dir
 	}
 	if file.Kind != deb.Directory {
-		p.layout.files[old] = file.plan.Path
+		l.files[old] = file.plan.Path
 	}
 	file.owner.note(ConfinedFile, file.Path, "moved to %s, since %s makes %s a link", path.Dir(file.plan.Path), link.owner.vendor.name, link.Path)
 }
@@ -89,17 +89,18 @@ func (d *draft) addsLink(name string) bool {
 	return !d.recipes.Places(name) && slices.ContainsFunc(d.added, func(file FilePlan) bool { return file.Path == name && file.Link != "" })
 }
 
-// refuseWritingThroughLinks settles what followLinks could not: frozen files, and links that our own moves and additions put in the way.
-func (p *planner) refuseWritingThroughLinks() {
+// refuseWritingThroughLinks handles the files that still lie below another package's link: frozen ones, and those below
+// a link that we moved or added. It drops a link that only keeps an old path working, and otherwise leaves the package out.
+func refuseWritingThroughLinks(drafts *draftSet) {
 	linkers := map[string][]*draft{}
-	for _, d := range p.kept() {
+	for _, d := range drafts.kept() {
 		for _, file := range d.described() {
 			if file.Link != "" {
 				linkers[file.Path] = append(linkers[file.Path], d)
 			}
 		}
 	}
-	for _, d := range p.kept() {
+	for _, d := range drafts.kept() {
 		for _, file := range d.described() {
 			dir := file.Path
 			if !file.Dir {

@@ -10,8 +10,8 @@ import (
 	"mofedeb/recipes"
 )
 
-// sourceFixes gives each fix of the package's recipes to the source trees that have its files.
-// Whether the target needs it is known only when they are compiled.
+// sourceFixes assigns each fix in the package's recipes to the source trees that have the files it changes.
+// Whether a kernel needs the fix is decided later, when DKMS compiles the tree.
 func (d *draft) sourceFixes(modules []dkms.Module) (map[dkms.Module][]dkms.Fix, error) {
 	files := map[string]bool{}
 	for _, file := range d.placed {
@@ -52,15 +52,15 @@ func fitFix(wanted recipes.Fix, has func(file string) bool) (fix dkms.Fix, err e
 	return fix, err
 }
 
-// noteKernelLimit says so if the package cannot compile on the suite's kernel.
-// It is still published, for nodes that run an older one.
-func (p *planner) noteKernelLimit(d *draft) {
+// noteKernelLimit records that the package cannot compile on the suite's kernel, if a recipe says so.
+// The package is still published, for nodes that run an older kernel.
+func (k kernelDriver) noteKernelLimit(d *draft) {
 	recipe, _ := d.recipes.Last(func(r recipes.Recipe) bool { return r.KernelLimits != nil })
 	for _, limit := range recipe.KernelLimits {
-		tooNew := p.suite.Satisfies("linux-headers-" + p.suite.Architecture() + " (>= " + limit.LinuxFrom + ")")
+		tooNew := k.suite.Satisfies("linux-headers-" + k.suite.Architecture() + " (>= " + limit.LinuxFrom + ")")
 		if tooNew && control.CompareVersions(control.WithoutEpoch(d.vendor.version), limit.Before) < 0 {
 			d.note(Uncompilable, "Linux "+limit.LinuxFrom, "it does not compile on Linux %s or later, which %s has; that needs version %s or later",
-				limit.LinuxFrom, p.suite.Name(), limit.Before)
+				limit.LinuxFrom, k.suite.Name(), limit.Before)
 			d.description += "\n\nThis version does not compile on Linux " + limit.LinuxFrom + " or later."
 			return
 		}

@@ -9,29 +9,30 @@ import (
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/fspath"
 	"mofedeb/recipes"
+	"mofedeb/resolver"
 )
 
-// splitScripts gives a package of its own to each script of the kernel driver's that works on
-// Debian's driver too. Its old package and every metapackage depend on the new one.
-func (p *planner) splitScripts() {
-	for _, d := range p.kept() {
+// splitScripts moves each script that a recipe names, because it also works on Debian's kernel driver,
+// into a package of its own. The script's old package depends on the new one.
+func splitScripts(drafts *draftSet, suite *resolver.Suite) {
+	for _, d := range drafts.kept() {
 		for _, recipe := range d.recipes {
 			for _, split := range recipe.Split {
 				at := slices.IndexFunc(d.placed, func(file *placedFile) bool {
 					return recipes.MatchesFile(file.folded, split.File) && file.interpreter() != ""
 				})
 				if at >= 0 && !d.frozen {
-					p.split(d, at, split)
+					splitScript(drafts, suite, d, at, split)
 				}
 			}
 		}
 	}
 }
 
-func (p *planner) split(from *draft, at int, split recipes.Split) {
+func splitScript(drafts *draftSet, suite *resolver.Suite, from *draft, at int, split recipes.Split) {
 	script := from.placed[at]
 	name := path.Base(script.folded)
-	d := p.generate("mofed-"+packageNameOf(name), recipes.User, fmt.Sprintf(
+	d := drafts.generate("mofed-"+packageNameOf(name), recipes.User, fmt.Sprintf(
 		"NVIDIA's %s, for any kernel driver\nThis script is part of NVIDIA's %s.\nIt works on Debian's kernel driver too.", name, from.vendor.name))
 	d.licence, d.splitFrom = from.licence, from.vendor
 	d.addFile(recipes.File{Path: script.plan.Path, Content: editedText(script.content.lines, script.plan), Executable: true})
@@ -46,15 +47,15 @@ func (p *planner) split(from *draft, at int, split recipes.Split) {
 	})
 
 	for _, needed := range split.Depends {
-		if p.suite.Has(needed) {
+		if suite.Has(needed) {
 			d.wantName("Depends", needed)
 		}
 	}
-	// The vendor's package has the same file, and so do those that mofedeb 0.1 made of it.
+	// The vendor's package has the same file, and so does a version of ours that was built without this split.
 	earlier := control.Alternatives{{Name: from.name, Operator: "<<", Version: from.version}}
 	d.wanted["Breaks"], d.wanted["Replaces"] = control.Relations{earlier}, control.Relations{earlier}
 	switch {
-	case p.suite.Has(from.vendor.name):
+	case suite.Has(from.vendor.name):
 	case from.staysInPlace(): // It provides the vendor's name, so a conflict would shut it out too.
 		d.wantName("Replaces", from.vendor.name)
 	default:
@@ -63,10 +64,11 @@ func (p *planner) split(from *draft, at int, split recipes.Split) {
 	from.wantName("Depends", d.name)
 }
 
-// selectSplitScripts comes after resolveRelations, so that it keeps no metapackage alive that has lost its members.
-func (p *planner) selectSplitScripts() {
-	for _, d := range p.kept() {
-		for _, meta := range p.kept() {
+// selectSplitScripts makes every metapackage depend on the split scripts. It runs after the relations
+// are resolved, so that a metapackage that has lost all other members is still left out.
+func selectSplitScripts(kept []*draft) {
+	for _, d := range kept {
+		for _, meta := range kept {
 			if d.splitFrom != nil && meta.isMeta() {
 				meta.addRelation("Depends", control.Alternatives{{Name: d.name, Operator: "=", Version: d.version}})
 			}

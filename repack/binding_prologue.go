@@ -13,13 +13,13 @@ import (
 // systemPath is what a script searches when it is started with no PATH.
 const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-// A prologue gives a script what the default search paths gave it in its old place: the vendor's
-// commands and modules. It is written in the script's language, since a "#!" line cannot
-// add to a variable that may be unset, and does nothing for "python3 SCRIPT" or "perl -T".
+// A prologue is code at the start of a script that puts the vendor's commands and modules on its search paths.
+// It is written in the script's language, because a "#!" line cannot add to a variable that may be unset,
+// and has no effect on "python3 SCRIPT" or "perl -T".
 type prologue struct {
 	commands string // the start of PATH
 	modules  moduleDirs
-	// A script that looks beside itself must not see the link at its old path as its name.
+	// A script that finds files relative to its own path must see path as its name, even when it is run as one of oldNames.
 	oldNames []string
 	path     string
 }
@@ -30,10 +30,10 @@ var (
 	alsoPython = regexp.MustCompile(`^(''|""|["'](exec|true|:)["'])`)
 )
 
-// prologueOf returns nothing for a file that is no executable script in a known language.
-func (p *planner) prologueOf(file *placedFile, modules moduleDirs) Insertion {
+// prologueOf returns the prologue of an executable shell, Perl or Python script, and nothing for any other file.
+func prologueOf(file *placedFile, commands string, modules moduleDirs) Insertion {
 	lines := file.content.lines
-	start := prologue{commands: p.commandPath(), modules: modules, path: file.plan.Path}
+	start := prologue{commands: commands, modules: modules, path: file.plan.Path}
 	if isCommand(file.folded) && file.plan.Path != file.folded && isPlainPath(file.folded+file.plan.Path) && slices.ContainsFunc(lines, looksBesideItself.MatchString) {
 		start.oldNames = []string{file.folded, strings.TrimPrefix(file.folded, "/usr")}
 	}
@@ -41,7 +41,7 @@ func (p *planner) prologueOf(file *placedFile, modules moduleDirs) Insertion {
 	switch name := strings.TrimRight(file.interpreter(), "0123456789."); {
 	case at < 0:
 	case slices.Contains([]string{"sh", "bash", "dash", "ksh"}, name):
-		// No line is added: a script that is Tcl as well has a comment that ends with this one.
+		// Add no new line: in a script that is also Tcl, the comment above continues over exactly this line.
 		if !alsoPython.MatchString(lines[at]) {
 			return Insertion{at + 1, start.shell()}
 		}
@@ -54,8 +54,6 @@ func (p *planner) prologueOf(file *placedFile, modules moduleDirs) Insertion {
 	}
 	return Insertion{}
 }
-
-func (p *planner) commandPath() string { return p.Prefix + "/bin:" + p.Prefix + "/sbin" }
 
 func isCode(line string) bool {
 	line = strings.TrimSpace(line)
@@ -90,7 +88,7 @@ func (s prologue) perl() string {
 	return "BEGIN { " + code + " }"
 }
 
-// python suits Python 2 as well, and leaves no name behind.
+// python returns code that also runs on Python 2, and leaves no variable defined.
 func (s prologue) python() string {
 	code := []string{"import os as _os, sys as _sys", fmt.Sprintf(`_os.environ["PATH"] = "%s:" + (_os.environ.get("PATH") or %q)`, s.commands, systemPath)}
 	for variable, dirs := range s.modules.variables() {
@@ -127,15 +125,10 @@ func pythonStart(lines []string) int {
 var pathSetting = regexp.MustCompile(`(\bPATH["']?[}\]]?\s*=\s*["']?(?:/[\w./+-]+:)*?)((?:/usr)?/s?bin\b[^/])`)
 
 // withCommandPath keeps the vendor's commands in a PATH that a script sets for itself.
-func (p *planner) withCommandPath(line string) string {
+func withCommandPath(line, commands string) string {
 	at := pathSetting.FindStringSubmatchIndex(line + "\n")
 	if at == nil {
 		return line
 	}
-	return line[:at[3]] + p.commandPath() + ":" + line[at[3]:]
-}
-
-// isPlainPath reports whether a path means itself in a script or a search path.
-func isPlainPath(name string) bool {
-	return !strings.ContainsFunc(name, func(r rune) bool { return !isPathCharacter(r) })
+	return line[:at[3]] + commands + ":" + line[at[3]:]
 }

@@ -17,46 +17,46 @@ type searchPath struct {
 	first, last []string
 }
 
-// searchPaths returns what makes a shell find the packages' commands, manuals, pkg-config files and modules.
-func (p *planner) searchPaths(drafts []*draft) []searchPath {
+// searchPaths returns the variables by which a shell finds the packages' commands, manuals, pkg-config files and modules.
+func (e environment) searchPaths(drafts []*draft) []searchPath {
 	inPrefix := func(endings ...string) []string {
-		return mapped(endings, func(ending string) string { return path.Join(p.Prefix, ending) })
+		return mapped(endings, func(ending string) string { return path.Join(e.prefix, ending) })
 	}
 	modules := modulesOf(drafts)
 	paths := []searchPath{
 		{variable: "PATH", first: slices.Concat(inPrefix("bin", "sbin"), mpiDirs(drafts, "bin", "sbin"))},
 		{variable: "MANPATH", first: slices.Concat(inPrefix("share/man"), mpiDirs(drafts, "share/man"))},
-		{variable: "PKG_CONFIG_PATH", first: slices.Concat(inPrefix("lib/pkgconfig", "share/pkgconfig"), dirsOf(drafts, p.isPrivatePkgConfig))},
+		{variable: "PKG_CONFIG_PATH", first: slices.Concat(inPrefix("lib/pkgconfig", "share/pkgconfig"), dirsOf(drafts, e.isPrivatePkgConfig))},
 		{variable: "PYTHONPATH", first: modules.python},
 		{variable: "PERL5LIB", first: modules.perl},
 	}
-	// Other trees of the vendor's hold commands such as ip, which must stay Debian's.
+	// The vendor's other directories go last, and only for commands that Debian lacks: they also hold ones such as ip.
 	paths[0].last = dirsOf(drafts, func(file *placedFile) bool {
 		return isTool(file) && !slices.ContainsFunc([]string{"/usr/bin/", "/usr/sbin/"}, func(dir string) bool {
-			return len(p.suite.Owners(dir+path.Base(file.plan.Path))) > 0
+			return len(e.suite.Owners(dir+path.Base(file.plan.Path))) > 0
 		})
 	})
 	for i, search := range paths {
-		paths[i] = search.with(p.profileDirs(drafts, search.variable))
+		paths[i] = search.with(e.profileDirs(drafts, search.variable))
 	}
 	return paths
 }
 
-// libraryPath returns what makes other programs load the packages' libraries.
-func (p *planner) libraryPath(drafts []*draft) searchPath {
-	search := searchPath{variable: "LD_LIBRARY_PATH", first: []string{p.Prefix + "/lib"}}
+// libraryPath returns the LD_LIBRARY_PATH that makes other programs load the packages' libraries.
+func (e environment) libraryPath(drafts []*draft) searchPath {
+	search := searchPath{variable: "LD_LIBRARY_PATH", first: []string{e.prefix + "/lib"}}
 	for _, d := range drafts {
-		search.first = append(search.first, p.configuredLibraryDirs(d)...)
+		search.first = append(search.first, configuredLibraryDirs(d, e.moves)...)
 	}
 	// SHARP's deb has no ld.so.conf.d file, but a library with a pkg-config file is meant for other programs.
-	offered := dirsOf(drafts, p.isPrivatePkgConfig)
+	offered := dirsOf(drafts, e.isPrivatePkgConfig)
 	search.first = append(search.first, dirsOf(drafts, func(file *placedFile) bool {
 		return isELF(file) && !fspath.Within(file.plan.Path, "/usr/mpi") && slices.Contains(offered, path.Dir(file.plan.Path)+"/pkgconfig")
 	})...)
-	return search.with(p.profileDirs(drafts, search.variable))
+	return search.with(e.profileDirs(drafts, search.variable))
 }
 
-// with adds to the end, and names each directory once.
+// with appends directories, and removes those that repeat or would need quoting.
 func (s searchPath) with(last []string) searchPath {
 	seen := map[string]bool{}
 	unwanted := func(dir string) bool {
@@ -93,9 +93,9 @@ func mpiDirs(drafts []*draft, endings ...string) (dirs []string) {
 	return dirs
 }
 
-func (p *planner) isPrivatePkgConfig(file *placedFile) bool {
+func (e environment) isPrivatePkgConfig(file *placedFile) bool {
 	name := file.plan.Path
-	return path.Ext(name) == ".pc" && path.Base(path.Dir(name)) == "pkgconfig" && recipes.MatchesFile(name, "/opt", "/usr/mpi", p.Prefix)
+	return path.Ext(name) == ".pc" && path.Base(path.Dir(name)) == "pkgconfig" && recipes.MatchesFile(name, "/opt", "/usr/mpi", e.prefix)
 }
 
 // isTool reports whether a file is a command in a tree that the vendor keeps below /opt.
@@ -106,7 +106,7 @@ func isTool(file *placedFile) bool {
 var optPath = regexp.MustCompile(`/opt/[\w./+@-]*\w`)
 
 // profileDirs reads what the packages' profile.d files, which are not shipped, add to a variable.
-func (p *planner) profileDirs(drafts []*draft, variable string) (dirs []string) {
+func (e environment) profileDirs(drafts []*draft, variable string) (dirs []string) {
 	setting := regexp.MustCompile(`\b` + variable + `=(\S+)`)
 	for _, d := range drafts {
 		for _, file := range d.vendor.files {
@@ -115,7 +115,7 @@ func (p *planner) profileDirs(drafts []*draft, variable string) (dirs []string) 
 			}
 			for _, line := range file.content.lines {
 				if isCode(line) {
-					dirs = append(dirs, mapped(optPath.FindAllString(setting.FindString(line), -1), p.relocated)...)
+					dirs = append(dirs, mapped(optPath.FindAllString(setting.FindString(line), -1), e.moves.relocated)...)
 				}
 			}
 		}

@@ -5,18 +5,21 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"mofedeb/internal/debian/control"
+	"mofedeb/resolver"
 )
 
-// moduleDirs holds the new directories of the modules that Python and Perl found by themselves.
+// moduleDirs holds the new directories of the modules that were on Python's and Perl's default search paths.
 type moduleDirs struct{ python, perl []string }
 
 var moduleDir = regexp.MustCompile(`^/usr/(?:local/)?(?:share/perl5|lib/[^/]+/perl5/[^/]+|(?:share|lib/[^/]+)/perl/5[^/]*|lib/(python)3[^/]*/(?:dist|site)-packages)/`)
 
 // withDependencies returns a package and those of the bundle that it needs, directly or not.
-func (p *planner) withDependencies(d *draft) []*draft {
+func (s *draftSet) withDependencies(d *draft) []*draft {
 	needed := []*draft{d}
 	for i := 0; i < len(needed); i++ {
-		for _, other := range p.kept() {
+		for _, other := range s.kept() {
 			if !slices.Contains(needed, other) && needed[i].dependsOn(other) {
 				needed = append(needed, other)
 			}
@@ -56,19 +59,15 @@ func (m moduleDirs) variables() iter.Seq2[string, string] {
 	}
 }
 
-// cleanBytecode removes what Python compiles beside a package's modules, which dpkg would leave behind with their directories.
-func (d *draft) cleanBytecode() {
-	if !slices.ContainsFunc(d.placed, func(file *placedFile) bool {
-		return strings.HasSuffix(file.plan.Path, ".py") && !isUnusedAtRunTime(file.folded)
-	}) {
-		return
+func (d *draft) dependsOn(other *draft) bool {
+	return slices.ContainsFunc(slices.Concat(d.declared["Depends"], d.wanted["Depends"]), func(choices control.Alternatives) bool {
+		return choices[0].Name == other.vendor.name
+	})
+}
+
+// wantInterpreters adds python3 to the Depends of a package with Python scripts. The vendor often omits it.
+func wantInterpreters(d *draft, suite *resolver.Suite) {
+	if suite.Has("python3") && slices.ContainsFunc(d.placed, func(file *placedFile) bool { return file.interpreter() == "python3" }) {
+		d.wantName("Depends", "python3")
 	}
-	d.scripts.Prerm = append(d.scripts.Prerm, `
-dpkg-query --listfiles "$DPKG_MAINTSCRIPT_PACKAGE" | sed -n 's,^\(/.*\)\.py$,\1,p' | while IFS= read -r module; do
-	cache="${DPKG_ROOT:-}${module%/*}/__pycache__"
-	if [ -d "$cache" ]; then
-		rm -f "$cache/${module##*/}".*.pyc
-		rmdir --ignore-fail-on-non-empty "$cache"
-	fi
-done`)
 }

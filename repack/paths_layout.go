@@ -4,16 +4,19 @@ import (
 	"cmp"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/fspath"
 	"mofedeb/recipes"
+	"mofedeb/resolver"
 )
 
-// layout answers where a vendor's path has gone, across all packages of the bundle.
+// layout records where each of the vendor's paths has moved, across all packages of the bundle.
 type layout struct {
+	suite *resolver.Suite
+	dirs  prefixDirs
+
 	files map[string]string // new paths by old
 	trees map[string]string // directories and files that moved as a whole
 	// directories holds the old paths of those that have a moved file below them.
@@ -25,13 +28,16 @@ type layout struct {
 	linkTargets map[string]string
 }
 
-func newLayout() layout {
-	return layout{map[string]string{}, map[string]string{}, map[string]bool{}, map[string]string{}, map[string][]string{}, map[string]string{}}
+func newLayout(suite *resolver.Suite, dirs prefixDirs) *layout {
+	return &layout{
+		suite: suite, dirs: dirs, files: map[string]string{}, trees: map[string]string{}, directories: map[string]bool{},
+		units: map[string]string{}, linkedAt: map[string][]string{}, linkTargets: map[string]string{},
+	}
 }
 
-func (l layout) link(old, place string) { l.linkedAt[old] = appendNew(l.linkedAt[old], place) }
+func (l *layout) link(old, place string) { l.linkedAt[old] = appendNew(l.linkedAt[old], place) }
 
-func (l layout) record(file *placedFile, treeFrom, treeTo string) {
+func (l *layout) record(file *placedFile, treeFrom, treeTo string) {
 	if file.Kind != deb.Directory {
 		l.files[file.folded] = file.plan.Path
 	}
@@ -47,23 +53,23 @@ func (l layout) record(file *placedFile, treeFrom, treeTo string) {
 }
 
 // locate returns the part of name that moved, and its new path. They are equal if nothing moved.
-func (p *planner) locate(name string) (from, to string) {
-	if moved, found := p.layout.files[name]; found {
+func (l *layout) locate(name string) (from, to string) {
+	if moved, found := l.files[name]; found {
 		return name, moved
 	}
 	// An unknown name below a moved directory is a plug-in or data file, unless it is Debian's.
-	if len(p.suite.Owners(name)) > 0 && !p.layout.directories[name] {
+	if len(l.suite.Owners(name)) > 0 && !l.directories[name] {
 		return name, name
 	}
 	for dir := name; dir != "/" && dir != "."; dir = path.Dir(dir) {
-		if !p.layout.directories[dir] {
+		if !l.directories[dir] {
 			continue
 		}
-		if isSearchedByManyPrograms(dir) || (dir != name && dir != path.Dir(name) && p.suite.IsDirectory(dir)) {
+		if isSearchedByManyPrograms(dir) || (dir != name && dir != path.Dir(name) && l.suite.IsDirectory(dir)) {
 			break
 		}
 		for top := dir; top != "/"; top = path.Dir(top) {
-			if moved, found := p.layout.trees[top]; found {
+			if moved, found := l.trees[top]; found {
 				return dir, moved + dir[len(top):]
 			}
 		}
@@ -79,20 +85,20 @@ func isSearchedByManyPrograms(dir string) bool {
 }
 
 // relocated returns the new path of name, or name as it was written.
-func (p *planner) relocated(name string) string {
+func (l *layout) relocated(name string) string {
 	folded := fspath.Fold(name)
-	if from, to := p.locate(folded); from != to {
+	if from, to := l.locate(folded); from != to {
 		return to + folded[len(from):]
 	}
 	return name
 }
 
 // relink points a symbolic link at its target's new place.
-func (p *planner) relink(file *placedFile) {
+func (l *layout) relink(file *placedFile) {
 	target := fspath.LinkTarget(file.Path, file.Link)
-	moved := cmp.Or(p.layout.linkTargets[file.folded], p.relocated(target))
-	if _, ours := p.layout.files[target]; !ours && p.layout.linkTargets[file.folded] == "" && !strings.Contains(file.Link, "/") {
-		return // its target is a sibling that this bundle lacks; it must not become Debian's
+	moved := cmp.Or(l.linkTargets[file.folded], l.relocated(target))
+	if _, ours := l.files[target]; !ours && l.linkTargets[file.folded] == "" && !strings.Contains(file.Link, "/") {
+		return // the bundle lacks the target, and the link must not lead to Debian's file of that name
 	}
 	if text := linkText(file.plan.Path, moved); text != file.Link && (file.plan.Path != file.Path || moved != target) {
 		file.plan.Link = text
@@ -111,18 +117,18 @@ func linkText(name, target string) string {
 
 // keepOldPaths adds links for commands that Debian does not have, and for the
 // files that programs find through a path that could not be rewritten.
-func (p *planner) keepOldPaths() {
-	for _, d := range p.kept() {
+func (l *layout) keepOldPaths(drafts []*draft) {
+	for _, d := range drafts {
 		for _, file := range d.placed {
 			if file.Kind == deb.Directory || d.frozen || file.plan.Path == file.folded {
 				continue
 			}
 			var links []string
-			if isCommand(file.folded) && p.commandIsFree(path.Base(file.folded)) {
+			if isCommand(file.folded) && !l.suite.MayHaveCommand(path.Base(file.folded)) {
 				links = append(links, file.folded)
 			}
 			for old := file.folded; old != "/"; old = path.Dir(old) {
-				for _, place := range p.layout.linkedAt[old] {
+				for _, place := range l.linkedAt[old] {
 					links = appendNew(links, place+file.folded[len(old):])
 				}
 			}
@@ -133,24 +139,10 @@ func (p *planner) keepOldPaths() {
 	}
 }
 
-func isCommand(name string) bool {
-	dir := path.Dir(name)
-	return dir == "/usr/bin" || dir == "/usr/sbin"
-}
-
-// commandIsFree reports whether no command of Debian's has this name, anywhere on PATH.
-func (p *planner) commandIsFree(name string) bool {
-	return !p.suite.MayHaveCommand(name)
-}
-
-// staysInPlace reports whether every file of use is still found at the vendor's path.
-func (d *draft) staysInPlace() bool {
-	linked := map[string]bool{}
-	for _, file := range d.added {
-		linked[file.Path] = true
+// relocatedDir is like relocated, but also maps a shared directory such as /usr/lib. It is for search paths.
+func (l *layout) relocatedDir(dir string) string {
+	if shared, private := l.dirs.sharedDirOf(fspath.Fold(dir)); shared == fspath.Fold(dir) {
+		return private
 	}
-	return d.frozen || !slices.ContainsFunc(d.placed, func(file *placedFile) bool {
-		return file.plan.Path != file.folded && file.Kind != deb.Directory && !linked[file.folded] &&
-			systemDirOf(file.folded) == "" && !recipes.MatchesFile(file.folded, docDir, "/usr/share/man")
-	})
+	return l.relocated(dir)
 }

@@ -9,10 +9,31 @@ import (
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/fspath"
 	"mofedeb/recipes"
+	"mofedeb/resolver"
 )
 
-// rewriteContents makes links, scripts, build metadata and compiled-in paths follow the files that moved.
-func (p *planner) rewriteContents(d *draft) error {
+// contentRewriter makes links, scripts, build metadata and compiled-in paths follow the files that moved (rule 4).
+type contentRewriter struct {
+	drafts  *draftSet
+	suite   *resolver.Suite
+	dirs    prefixDirs
+	allowed closedList
+	// moves also collects the links that must stay at old paths.
+	moves     *layout
+	libraries libraryIndex
+	release   string
+}
+
+func (c contentRewriter) rewriteAll() error {
+	for _, d := range c.drafts.kept() {
+		if err := c.rewrite(d); err != nil {
+			return fmt.Errorf("%s: %w", d.vendor.name, err)
+		}
+	}
+	return nil
+}
+
+func (c contentRewriter) rewrite(d *draft) error {
 	if d.frozen {
 		return nil
 	}
@@ -24,10 +45,10 @@ func (p *planner) rewriteContents(d *draft) error {
 		}
 	}
 	used := map[recipes.Patch]bool{}
-	modules := modulesOf(p.withDependencies(d))
+	modules := modulesOf(c.drafts.withDependencies(d))
 	for _, file := range d.placed {
 		if file.Kind == deb.Symlink {
-			p.relink(file)
+			c.moves.relink(file)
 		}
 		if file.content.Kind != deb.Regular {
 			continue
@@ -38,9 +59,9 @@ func (p *planner) rewriteContents(d *draft) error {
 		}
 		var err error
 		if file.content.elf != nil {
-			err = p.editConstants(file, own)
+			err = c.editConstants(file, own)
 		} else if !fspath.Within(file.folded, "/usr/src") {
-			err = p.editLines(file, own, modules)
+			err = c.editLines(file, own, modules)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.Path, err)
@@ -54,17 +75,7 @@ func (p *planner) rewriteContents(d *draft) error {
 	return nil
 }
 
-// addFile adds a generated file, in place of any of the vendor's at that path.
-func (d *draft) addFile(file recipes.File) {
-	added := FilePlan{Path: file.Path, Link: file.Link, Content: []byte(file.Content), Conffile: file.Link == "" && fspath.Within(file.Path, "/etc")}
-	if file.Executable {
-		added.Mode = 0o755
-	}
-	d.placed = slices.DeleteFunc(d.placed, func(placed *placedFile) bool { return placed.plan.Path == file.Path })
-	d.added = append(slices.DeleteFunc(d.added, func(earlier FilePlan) bool { return earlier.Path == file.Path }), added)
-}
-
-func (p *planner) editConstants(file *placedFile, patches []recipes.Patch) error {
+func (c contentRewriter) editConstants(file *placedFile, patches []recipes.Patch) error {
 	for _, patch := range patches {
 		replacement, fits := padded(patch.From, patch.To)
 		if !fits && !patch.Optional {
@@ -76,31 +87,31 @@ func (p *planner) editConstants(file *placedFile, patches []recipes.Patch) error
 	}
 	for _, name := range file.content.compiledPaths {
 		folded := fspath.Fold(name)
-		from, to := p.locate(folded)
+		from, to := c.moves.locate(folded)
 		covered := slices.ContainsFunc(file.plan.Edits, func(edit Edit) bool { return fspath.Within(name, edit.Old) })
 		if from != to && !covered && !file.owner.ignoresPath(folded) && !isUnusedAtRunTime(folded) {
-			p.redirect(file, from[len(folded)-len(name):], to)
+			c.redirect(file, from[len(folded)-len(name):], to)
 		}
 	}
 	return nil
 }
 
-// redirect leads a program from a compiled-in path to the files' new place: by
-// links at the old one where Debian has nothing there, and else by a patch.
-func (p *planner) redirect(file *placedFile, from, to string) {
+// redirect keeps a compiled-in path working. It asks for links at the old path
+// if Debian has nothing there, and otherwise patches the path.
+func (c contentRewriter) redirect(file *placedFile, from, to string) {
 	old := fspath.Fold(from)
-	if p.mayLinkAt(file.owner, old) {
-		p.layout.link(old, old)
+	if c.mayLinkAt(file.owner, old) {
+		c.moves.link(old, old)
 		return
 	}
 	replacement, fits := padded(from, to)
 	if rest, shared := strings.CutPrefix(from, "/usr/share/"); shared && !fits {
-		// Both of these are as short as /usr/share, and links lead on from there.
+		// Patch in an alias that is no longer than /usr/share, and put links there.
 		alias := configDir + "/" + rest
-		if len(p.Prefix) <= len(configDir) {
-			alias = p.Prefix + "/" + rest
+		if len(c.dirs.prefix) <= len(configDir) {
+			alias = c.dirs.prefix + "/" + rest
 		}
-		p.layout.link(old, alias)
+		c.moves.link(old, alias)
 		replacement, fits = padded(from, alias)
 	}
 	if fits {
@@ -111,13 +122,13 @@ func (p *planner) redirect(file *placedFile, from, to string) {
 }
 
 // mayLinkAt reports whether a file or directory that moved may keep links at its old path.
-func (p *planner) mayLinkAt(d *draft, old string) bool {
-	free := !p.noContents && len(p.suite.Owners(old)) == 0 && !p.suite.IsDirectory(old) && systemDirOf(old) == ""
+func (c contentRewriter) mayLinkAt(d *draft, old string) bool {
+	free := c.suite.Coverage().Contents && len(c.suite.Owners(old)) == 0 && !c.suite.IsDirectory(old) && systemDirOf(old) == ""
 	if isCommand(old) {
-		free = p.commandIsFree(path.Base(old))
+		free = !c.suite.MayHaveCommand(path.Base(old))
 	}
 	// A link among Debian's libraries would put the vendor's in the loader's path.
-	return free && p.mayWrite(d, old) && (p.layout.directories[old] || !slices.Contains(fspath.LoaderDirs(p.suite.Architecture()), path.Dir(old)))
+	return free && c.allowed.mayWrite(d, old) && (c.moves.directories[old] || !slices.Contains(fspath.LoaderDirs(c.suite.Architecture()), path.Dir(old)))
 }
 
 func (d *draft) ignoresPath(name string) bool {

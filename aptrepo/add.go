@@ -86,7 +86,7 @@ func (r *Repository) Extend(ctx context.Context, build Build, packages []Package
 	return nil
 }
 
-// warnOfReach says why nodes may not get the build that was just added.
+// warnOfReach warns if nodes may not be offered the build that was just added, and says why.
 func (r *Repository) warnOfReach(build Build) {
 	var previous *Release
 	found := false

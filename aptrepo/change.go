@@ -88,7 +88,7 @@ func (c *change) sign(ctx context.Context) error {
 	return err
 }
 
-// checkNodesCanFollow catches a known key that signs with a subkey which the published keyring lacks.
+// checkNodesCanFollow fails if a known key signs with a subkey that the published keyring lacks, since nodes could not verify it.
 func (r *Repository) checkNodesCanFollow(next *repostore.Catalog) error {
 	if r.catalog.Signed == nil || r.options.ReplaceKeys || r.keysUnchanged() {
 		return nil

@@ -9,7 +9,7 @@ import (
 	"mofedeb/aptrepo/internal/repostore"
 )
 
-// longestWait is how far ahead of the clock a date may be for a change to wait until it has come.
+// longestWait is the longest that a change waits for the clock to reach the date it has to use.
 const longestWait = 5 * time.Second
 
 // checkTime refuses a date that would lock nodes out: apt accepts no Release from the future.
@@ -21,8 +21,8 @@ func checkTime(date time.Time) error {
 	return nil
 }
 
-// date dates next after the current state, since apt ignores a Release that is older than the one it has.
-// No node has taken one from the future, so after such a one it goes back to the clock.
+// date gives next a later date than the current state, since apt ignores a Release that is older than the one it has. If the
+// current state is dated in the future, nodes have refused it, so the clock's time is used instead.
 func (r *Repository) date(ctx context.Context, next *repostore.Catalog) error {
 	date := r.options.Time
 	if date.IsZero() {

@@ -110,7 +110,7 @@ func (c *change) indexes(dist distribution) ([]index, error) {
 			index{component + "/binary-" + architecture + "/Packages", packagesIndex(packages)},
 			index{component + "/Contents-" + architecture, contentsIndex(owners)})
 	}
-	// Even an empty one: a node with a deb-src line would warn of its absence.
+	// Write the index even if it is empty: apt on a node with a deb-src line would warn that it is missing.
 	var sourcesIndex []byte
 	for _, key := range slices.Sorted(maps.Keys(sources)) {
 		sourcesIndex = append(sourcesIndex, sources[key]...)

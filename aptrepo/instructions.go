@@ -57,7 +57,7 @@ func instructions(base, distribution string, keyring []byte) string {
 	for line := range slices.Chunk(keyring, 57) { // 76 characters, as base64 writes them
 		encoded.WriteString(base64.StdEncoding.EncodeToString(line) + "\n")
 	}
-	// apt verifies as a user of its own, who must be able to read the keyring.
+	// apt verifies signatures as the user _apt, who must be able to read the keyring.
 	return fmt.Sprintf("sudo sh -c 'umask 022; base64 -d >/%s' <<'EOF'\n%sEOF\n", keyringPath, &encoded) +
 		fmt.Sprintf("sudo tee /etc/apt/sources.list.d/%s >/dev/null <<'EOF'\n%sEOF\n", repostore.SourcesName, sourcesStanza(base, distribution)) +
 		fmt.Sprintf("sudo apt update && sudo apt install %s\n", keyringPackageName)

@@ -29,7 +29,7 @@ func (r *Repository) KeyringPackage() (Package, error) {
 	if err := r.checkWritable(); err != nil {
 		return Package{}, err
 	}
-	// Once published it is kept, since another version of this program might pack it differently.
+	// Reuse the published package, since another version of mofedeb might pack it into different bytes.
 	if r.keysUnchanged() {
 		return r.exported(r.catalog.Keyring.Package, keyringFiles()), nil
 	}

@@ -16,9 +16,8 @@ import (
 
 const expiryNotice = 60 * 24 * time.Hour
 
-// KeyOptions say where the signing keys are. All that they name sign together.
-// If they name none, the default key is used, and made if need be:
-// $XDG_CONFIG_HOME/mofedeb/signing-key.asc.
+// KeyOptions say where the signing keys are. Every key that they name signs. If they name none, the default
+// key is used, and created if missing: $XDG_CONFIG_HOME/mofedeb/signing-key.asc.
 type KeyOptions struct {
 	// Files hold OpenPGP secret keys, armored or binary.
 	Files []string
@@ -78,8 +77,8 @@ func LoadKeys(ctx context.Context, options KeyOptions) (*Keys, error) {
 	return k, nil
 }
 
-// Trusted returns what the options name, for the Trusted of a pull or a verification. It unlocks nothing and
-// makes no key: if they name none and there is no default key either, the list is empty.
+// Trusted returns the named keys, for the Trusted option of a pull or a verification. It neither unlocks nor
+// creates a key, so the list is empty if none is named and there is no default key.
 func (o KeyOptions) Trusted(ctx context.Context) (keys [][]byte, err error) {
 	if o.namesNone() {
 		file, err := defaultKeyFile()
@@ -177,7 +176,7 @@ func (k *Keys) checkOutside(dir string) error {
 		return errors.New("no signing keys; get them from LoadKeys")
 	}
 	for _, file := range k.files {
-		// Web servers follow links, so neither the name nor its target may be inside.
+		// Web servers follow links, so neither the key file's path nor its link target may be inside the repository.
 		for _, name := range []string{resolve(file), resolve(filepath.Dir(file))} {
 			if rel, err := filepath.Rel(resolve(dir), name); err == nil && filepath.IsLocal(rel) {
 				return fmt.Errorf("the secret key %s is inside the repository %s, where nodes could download it; move it out", file, dir)

@@ -6,8 +6,8 @@ import (
 	"mofedeb/aptrepo/internal/repostore"
 )
 
-// Offering returns all that nodes get with a build, by name: its packages and mofed-archive-keyring.
-// They have no Files. It also answers for a pruned build, whose Paths are gone.
+// Offering returns, sorted by name, every package that nodes get with a build: its own and mofed-archive-keyring.
+// Their Files are empty. It also works for a pruned build, whose Paths no longer exist.
 func (r *Repository) Offering(build Build) ([]Package, error) {
 	record, err := r.record(build)
 	if err != nil {
@@ -32,7 +32,7 @@ func offering(catalog *repostore.Catalog, record *repostore.Record) []repostore.
 // Suggestion is a package to start with.
 type Suggestion struct {
 	Package, Purpose string
-	// Driver marks one that brings the kernel driver, which compiles only for some kernels.
+	// Driver is set if the package pulls in the kernel driver, which compiles only for some kernels.
 	Driver bool
 }
 

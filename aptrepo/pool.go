@@ -16,7 +16,7 @@ import (
 	"mofedeb/internal/debian/control"
 )
 
-// extend stages packages and sources, adds them to record and lists, and stages those two.
+// extend stages packages and sources, adds them to record and lists, and then stages record and lists.
 func (c *change) extend(ctx context.Context, entry repostore.Entry, record *repostore.Record, lists *repostore.FileLists,
 	packages []Package, sources []Source) (none repostore.File, err error) {
 	taken, err := c.publishedIn(entry.Suite)

@@ -9,8 +9,8 @@ import (
 	"mofedeb/aptrepo/internal/repostore"
 )
 
-// PlanPrune returns the builds to Prune. With a selection.Release they are those that match.
-// Without, they are those that no distribution offers once Options.Keep applies.
+// PlanPrune returns the builds to Prune: those that match selection.Release or, if that is
+// empty, those that no distribution offers once Options.Keep applies.
 func (r *Repository) PlanPrune(selection Selection) ([]Build, error) {
 	if _, err := r.Select(selection); err != nil {
 		return nil, err
@@ -26,9 +26,9 @@ func (r *Repository) PlanPrune(selection Selection) ([]Build, error) {
 	return builds, nil
 }
 
-// Prune deletes the packages of builds, and old indexes, and returns how many bytes that freed.
-// A build's manifest and record stay, so its versions are never used again.
-// It deletes after it has published indexes without them, unless the disk has no room for those.
+// Prune deletes the packages of builds, and old indexes, and returns how many bytes that freed. A
+// build's manifest and record stay, so its versions are never reused. Prune publishes the new indexes
+// before it deletes, unless the disk is too full to write them.
 func (r *Repository) Prune(ctx context.Context, builds ...Build) (freed int64, err error) {
 	if err = r.unlist(ctx, builds); errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		r.warnf("the disk is full, so the packages are deleted before the indexes are written")
@@ -69,7 +69,8 @@ func (r *Repository) markPruned(next *repostore.Catalog, builds []Build) error {
 	return nil
 }
 
-// makeRoom deletes what pruning builds will, but for their file lists: until it succeeds, other changes need those.
+// makeRoom deletes the builds' files early, to free space. It keeps their file
+// lists, which other changes need until the prune succeeds.
 func (r *Repository) makeRoom(builds []Build) (int64, error) {
 	next := r.catalog.Successor()
 	if err := r.markPruned(next, builds); err != nil {

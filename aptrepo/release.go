@@ -31,7 +31,7 @@ type State string
 const (
 	// Offered releases can be installed.
 	Offered State = "offered"
-	// Superseded releases gave way to newer ones, or to a later build. Their files stay until Prune.
+	// Superseded releases were replaced by newer ones, or by a later build. Their files stay until Prune.
 	Superseded State = "superseded"
 	// Withdrawn releases were rolled back. Their files stay until Prune.
 	Withdrawn State = "withdrawn"

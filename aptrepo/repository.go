@@ -40,7 +40,7 @@ type Options struct {
 	Keep int
 	// ValidFor is how long nodes accept a signature. Zero keeps the current period; a negative one ends it.
 	ValidFor time.Duration
-	// Notify receives warnings and news of waiting, one line each. It may be nil.
+	// Notify receives warnings and notices that it is waiting, one line each. It may be nil.
 	Notify func(string)
 }
 

@@ -7,9 +7,8 @@ import (
 	"slices"
 )
 
-// Withdraw rolls builds back: nodes are no longer offered them, and are offered again what they had superseded.
-// The new indexes are dated after the old, so a node that saw the builds accepts their absence.
-// To undo it, build again.
+// Withdraw rolls builds back: they are no longer offered, and the builds that they superseded are offered again. The new
+// indexes are dated after the old ones, so nodes accept them. To undo a rollback, build again.
 func (r *Repository) Withdraw(ctx context.Context, builds ...Build) error {
 	if len(builds) == 0 {
 		return errors.New("no release to roll back")
@@ -26,8 +25,8 @@ func (r *Repository) Withdraw(ctx context.Context, builds ...Build) error {
 	})
 }
 
-// PlanRollback returns the builds to Withdraw. With a selection.Release they are those that outrank it, in each suite and
-// architecture that has it. Without, it is the one build that was published last, provided that it leaves another.
+// PlanRollback returns the builds to Withdraw. With selection.Release, they are the builds newer than that release, in each
+// suite and architecture that has it. Otherwise it is the last published build, unless no other would remain.
 func (r *Repository) PlanRollback(selection Selection) ([]Build, error) {
 	found, err := r.Select(selection)
 	if err != nil {

@@ -55,7 +55,7 @@ func (r *Repository) Versions(build Build) (map[string]string, error) {
 	return versions, nil
 }
 
-// revisionBounds returns the revisions that build's must lie strictly between; nil is no bound.
+// revisionBounds returns the exclusive lower and upper limits for build's revision; nil means no limit.
 func (r *Repository) revisionBounds(build Build) (lower, upper revision) {
 	for _, entry := range r.catalog.Releases {
 		if entry.Suite != build.Suite {

@@ -46,7 +46,7 @@ type handler struct {
 	mu      sync.Mutex
 	seen    fs.FileInfo // of the catalog that was last read whole
 	catalog *repostore.Catalog
-	// named keeps the names of earlier catalogs too, for clients that began an update under one of those.
+	// named also remembers the files of earlier catalogs, for clients that are in the middle of an update.
 	named map[string]bool
 }
 
@@ -77,7 +77,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	case name == repostore.KeyringName:
 		content = bytes.NewReader(catalog.Keyring.Public) // the likeliest file to be overwritten with a secret key
 	case name == repostore.SourcesName && catalog.Settings.URL == "" && !strings.ContainsFunc(req.Host, unsafeInURL):
-		// With no URL on record, the best one is the one that has just worked.
+		// If the repository has no URL set, use the one that this request came to.
 		located := *catalog
 		located.Settings.URL = "http://" + req.Host
 		content = bytes.NewReader(sourcesFile(located.Settings.URL, &located))
@@ -89,7 +89,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	http.ServeContent(w, req, name, info.ModTime(), content)
 }
 
-// open follows no link in the last place, since that could give a published name to any file.
+// open refuses a file that is itself a symbolic link, since that could expose any file under a published name.
 func (h *handler) open(name string) (*os.File, fs.FileInfo, error) {
 	if info, err := os.Lstat(filepath.Join(h.dir, name)); !repostore.Published(name) || err != nil || !info.Mode().IsRegular() {
 		return nil, nil, fs.ErrNotExist

@@ -48,7 +48,7 @@ func (t Trial) Failures() []TrialCheck {
 	return slices.DeleteFunc(slices.Clone(t.Checks), func(c TrialCheck) bool { return c.Status != TrialFail })
 }
 
-// storedTrial lies inside a release's record, where earlier versions of mofedeb pass over it.
+// storedTrial is stored inside a release's record. Earlier versions of mofedeb ignore it.
 type storedTrial struct {
 	Format int       `json:"format"`
 	Date   time.Time `json:"date"`
@@ -62,7 +62,7 @@ func (c *change) encodeTrial(trial *Trial) (json.RawMessage, error) {
 	return json.Marshal(storedTrial{trialFormat, c.next.Date, *trial})
 }
 
-// trialOf returns nil if there is none, or one of a later format. That one is kept, and not shown.
+// trialOf returns nil if there is no trial, or if its format is too new. Such a trial stays stored, but is not shown.
 func trialOf(record *repostore.Record) *storedTrial {
 	var stored storedTrial
 	if json.Unmarshal(record.Trial, &stored) != nil || stored.Format != trialFormat {

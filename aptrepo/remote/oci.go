@@ -109,7 +109,7 @@ func (a *artifact) replace(ctx context.Context, u *upload) error {
 		return err
 	}
 	manifest := v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1, Config: *descriptor}
-	// ECR and Artifact Registry refuse an empty blob. Nobody asks for one: Release and the catalog give its size.
+	// ECR and Artifact Registry refuse empty blobs. Clients never request one, because Release and the catalog give its size as 0.
 	files := slices.DeleteFunc(append(slices.Clone(u.inventory.Files), u.catalogFile()), func(f repostore.File) bool { return f.Size == 0 })
 	for _, file := range files {
 		manifest.Layers = append(manifest.Layers, v1.Descriptor{
@@ -137,7 +137,8 @@ func (a *artifact) replace(ctx context.Context, u *upload) error {
 	if err != nil {
 		return a.explain(err)
 	}
-	// Registries have no conditional write, so this leaves a gap of one request. Either winner is a whole state.
+	// Registries have no conditional write, so a race during the last request goes
+	// unnoticed. Either winner leaves a consistent repository.
 	if now, err := a.readManifest(ctx); err != nil {
 		return err
 	} else if !bytes.Equal(now, a.manifest) {

@@ -49,14 +49,14 @@ func Pull(ctx context.Context, dir, location string, options Options) (Result, e
 		if err == nil {
 			return result, nil
 		}
-		// Files vanish or change when a publisher overtakes the download.
+		// Files vanish or change if someone publishes during the download.
 		if now, _ := s.catalog(ctx); now == nil || bytes.Equal(now, catalog.Signed) || attempt == 3 {
 			return Result{}, fmt.Errorf("cannot pull %s: %w", location, err)
 		}
 	}
 }
 
-// admit decides whether catalog may take the place of local, which is nil in a new directory.
+// admit checks that catalog may replace local, which is nil in a new directory.
 func admit(catalog, local *repostore.Catalog, location string, options Options) error {
 	if err := checkSigner(catalog, location, options.Trusted); err != nil {
 		return err
@@ -88,7 +88,7 @@ func download(ctx context.Context, s service, dir *repostore.Dir, catalog *repos
 		}
 		return err
 	}
-	// The files that a publisher replaces come first, while they are surely there.
+	// Fetch the mutable files first, before a publisher can replace them.
 	first := slices.Clone(catalog.Files)
 	for _, entry := range catalog.Releases {
 		first = append(first, entry.Record)

@@ -55,7 +55,7 @@ func (u *upload) check(file repostore.File) error {
 	return nil
 }
 
-// Push sends the files that location lacks, and then the indexes. Clients see a whole state at every moment, and after an
+// Push uploads the files that location lacks, and then the indexes. Clients always see a consistent repository, and after an
 // interruption another Push finishes the job. The repository in dir must descend from the one at location.
 func Push(ctx context.Context, dir, location string, options Options) (Result, error) {
 	s, err := connect(location, &options)

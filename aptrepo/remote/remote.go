@@ -71,7 +71,7 @@ type service interface {
 	catalog(ctx context.Context) ([]byte, error)
 	// open returns a file of the state that catalog last returned.
 	open(ctx context.Context, file repostore.File) (io.ReadCloser, error)
-	// replace moves the service from the state that catalog last returned to u's.
+	// replace updates the service from the state that catalog last returned to the state in u.
 	replace(ctx context.Context, u *upload) error
 }
 
@@ -91,7 +91,7 @@ func connect(location string, options *Options) (service, error) {
 	return nil, fmt.Errorf("%w: want s3://BUCKET[/PREFIX] or oci://HOST/NAME[:TAG]; for a web server, copy the directory", ErrLocation)
 }
 
-// readCatalog returns a catalog that is whole, whoever signed it, or ErrEmpty if the service has none.
+// readCatalog returns the service's catalog if it is intact, whoever signed it, or ErrEmpty if there is none.
 func readCatalog(ctx context.Context, s service, location string) (*repostore.Catalog, error) {
 	signed, err := s.catalog(ctx)
 	if err != nil {

@@ -54,7 +54,8 @@ func connectS3(path string, options Options) (*bucket, error) {
 	return &bucket{client: *client, name: name, prefix: prefix}, nil
 }
 
-// credentialSources asks for the machine's role only on behalf of AWS: no other service knows it, or should see it.
+// credentialSources includes the machine's role only if the service is AWS: other
+// services cannot use those credentials, and must not see them.
 func credentialSources(host string) []credentials.Provider {
 	sources := []credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}}
 	if strings.HasSuffix(host, ".amazonaws.com") && !strings.EqualFold(os.Getenv("AWS_EC2_METADATA_DISABLED"), "true") {
@@ -96,7 +97,7 @@ func (b *bucket) open(ctx context.Context, file repostore.File) (io.ReadCloser, 
 		}
 		return body, err
 	}
-	// The file is in place, or waits under its hash; its publisher may finish between our two looks.
+	// The file is under its final name or its pending name, and its publisher may move it between our two requests.
 	for _, name := range []string{file.Path, pendingName(file), file.Path} {
 		data, _, err := b.read(ctx, name, file.Size+1)
 		if err != nil {

@@ -18,12 +18,12 @@ import (
 	"mofedeb/aptrepo/internal/repostore"
 )
 
-// pendingName is where a file waits between the catalog that names it and its own turn, so that
-// a Pull finds all of a state even if its publisher died.
+// pendingName is where a file is stored after its catalog is committed and before it replaces the old
+// file. A Pull can then find every file, even if the publisher died in between.
 func pendingName(file repostore.File) string { return "pending/" + file.SHA256 }
 
-// replace commits by writing the catalog on condition that it is still the one that was read.
-// Of two publishers at once only one passes that point, and before it neither has replaced anything.
+// replace commits by writing the catalog, on condition that it is unchanged since it was read. Of two concurrent
+// publishers only one succeeds, and neither has overwritten anything before that point.
 func (b *bucket) replace(ctx context.Context, u *upload) error {
 	objects, err := b.list(ctx)
 	if err != nil {
@@ -103,7 +103,7 @@ func (b *bucket) holds(ctx context.Context, u *upload, file repostore.File, etag
 // publisher must not put its InRelease over its successor's. etag was read while u was still the latest.
 func (b *bucket) overwrite(ctx context.Context, u *upload, file repostore.File, etag string) (err error) {
 	for range 5 {
-		// The catalog is read after the ETag, so a successor's write shows in one or the other.
+		// The catalog is read after the ETag, so a later publisher's write changes at least one of them.
 		if err := b.checkCurrent(ctx, u); err != nil {
 			return err
 		}
@@ -126,7 +126,8 @@ func (b *bucket) checkCurrent(ctx context.Context, u *upload) error {
 	return err
 }
 
-// send streams file to the object name. Given an ETag, it does so only if the object has it; "" asks that there be none.
+// send streams file to the object name. Given an ETag, it writes only if the object
+// has that ETag; "" means that the object must not exist.
 func (b *bucket) send(ctx context.Context, u *upload, file repostore.File, name string, etag *string) error {
 	if err := u.check(file); err != nil {
 		return err
@@ -157,7 +158,7 @@ func (b *bucket) send(ctx context.Context, u *upload, file repostore.File, name 
 	return nil
 }
 
-// tidy deletes only what the catalogs say is finished with. Anything else may be another publisher's upload.
+// tidy deletes only files that the catalogs show to be obsolete. Any other file may be another publisher's upload.
 func (b *bucket) tidy(ctx context.Context, u *upload, objects map[string]minio.ObjectInfo, pending []repostore.File) error {
 	var doomed []repostore.File
 	for _, name := range u.inventory.Pruned {

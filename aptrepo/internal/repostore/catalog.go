@@ -145,7 +145,7 @@ func ParseCatalog(signed []byte) (*Catalog, error) {
 	return catalog, nil
 }
 
-// decode looks at the format first: a newer one may not fit v at all.
+// decode checks the format version first, because a newer format may not decode into v.
 func decode(text []byte, v any) error {
 	var head struct{ Format int }
 	if err := json.Unmarshal(text, &head); err != nil {
@@ -178,7 +178,7 @@ func (c *Catalog) CheckDate() error {
 // ID identifies this state of the repository.
 func (c *Catalog) ID() string { return Describe("", c.Signed).SHA256[:16] }
 
-// Follows reports whether c is other, or came from it by later changes.
+// Follows reports whether c equals other or descends from it.
 func (c *Catalog) Follows(other *Catalog) bool {
 	return c.ID() == other.ID() || slices.Contains(c.History, other.ID())
 }

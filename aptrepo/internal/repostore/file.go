@@ -37,7 +37,7 @@ func Describe(name string, data []byte) File {
 	return File{Path: name, Size: int64(len(data)), SHA256: hex.EncodeToString(sum[:])}
 }
 
-// Addressed returns a path below dir that other content will never claim.
+// Addressed returns a content-addressed path below dir.
 func Addressed(dir, sha256, name string) string { return path.Join(dir, sha256[:16], name) }
 
 // ByHash returns the copy of an index that apt asks for by its hash.
@@ -107,7 +107,7 @@ func Headers(name string) (contentType, cacheControl string) {
 	return contentType, cacheControl
 }
 
-// validate keeps a catalog from elsewhere inside the directory that it is copied to.
+// validate refuses paths that would let a downloaded catalog write outside the repository's directory.
 func (f File) validate() error {
 	if !Published(f.Path) || f.Path == CatalogName || f.Size < 0 || !IsSHA256(f.SHA256) {
 		return fmt.Errorf("bad entry for the file %q", f.Path)

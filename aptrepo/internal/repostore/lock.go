@@ -14,7 +14,7 @@ import (
 	"mofedeb/internal/disk"
 )
 
-// The names that exist only while someone works in a repository, or after they were killed.
+// These names exist only while a process works in the repository, or after it was killed.
 const (
 	lockName      = ".lock"
 	scratchName   = ".scratch"
@@ -29,8 +29,8 @@ type Dir struct {
 	created []string
 }
 
-// Lock waits for its turn in path, which it creates if need be, and finishes a change
-// that was interrupted there. It tells notify when it does either.
+// Lock creates the directory path if needed, waits for its lock, and finishes any interrupted
+// change. It calls notify when it has to wait or finish a change.
 func Lock(ctx context.Context, path string, notify func(string)) (*Dir, error) {
 	d := &Dir{Path: path}
 	if err := d.takeLock(ctx, notify); err != nil {
@@ -44,8 +44,7 @@ func Lock(ctx context.Context, path string, notify func(string)) (*Dir, error) {
 	return d, nil
 }
 
-// Hold reads the catalog in path, and keeps publishers away until held is closed.
-// Where the caller may not write, it goes without the lock.
+// Hold reads the catalog in path, and blocks publishers until held is closed. If the caller cannot write there, it takes no lock.
 func Hold(ctx context.Context, path string, notify func(string)) (catalog *Catalog, held io.Closer, err error) {
 	d := &Dir{Path: path}
 	if _, err := os.Stat(path); err == nil {
@@ -119,7 +118,7 @@ func (d *Dir) TempDir() (string, error) {
 	return os.MkdirTemp(scratch, "")
 }
 
-// Close lets the next publisher in, and removes the directories that Lock made if they stayed empty.
+// Close releases the lock, and removes the directories that Lock created if they are still empty.
 func (d *Dir) Close() error {
 	var err error
 	if d.lock != nil {

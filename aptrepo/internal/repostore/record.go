@@ -16,7 +16,7 @@ type Record struct {
 	Manifest File      `json:"manifest"`
 	// Contents holds a FileLists. It is large, and only needed to write indexes.
 	Contents File `json:"contents"`
-	// Trial is the result of the last one. It states a format of its own.
+	// Trial is the result of the latest trial. It has its own format version.
 	Trial json.RawMessage `json:"trial,omitempty"`
 }
 

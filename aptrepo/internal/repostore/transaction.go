@@ -125,10 +125,10 @@ func (t *Transaction) Commit() error {
 	return t.dir.apply()
 }
 
-// prepare puts the staged directories on disk, and makes those that their files will move to: a committed
-// change that waited for space would block the prune that frees it. It returns the directories that it made.
+// prepare syncs the staged directories, then creates and returns the destination directories. Creating them after the commit
+// could fail on a full disk, and the unfinished change would then block the prune that frees space.
 func (t *Transaction) prepare(staging string) (made []string, err error) {
-	// Left by a killed first publish, they would look like someone else's files.
+	// Create no directories before the first publish commits: if it were killed, they would look like someone else's files.
 	_, unpublished := os.Lstat(filepath.Join(t.dir.Path, CatalogName))
 	err = fs.WalkDir(os.DirFS(staging), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() {

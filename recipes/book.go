@@ -79,7 +79,7 @@ func (b *Book) read(files fs.FS, label string) error {
 	return nil
 }
 
-// Warnings names what Load passed over in the directories, other than hidden files and documentation.
+// Warnings names the files that Load skipped, other than hidden files and documentation.
 func (b *Book) Warnings() []string { return slices.Clone(b.warnings) }
 
 // Fingerprint differs when the recipes do.

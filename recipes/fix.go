@@ -10,16 +10,16 @@ import (
 
 const maxDiffSize = 4 << 20
 
-// Fix mends the source of a DKMS package each time that it is compiled.
+// Fix edits the source of a DKMS package before each compile.
 type Fix struct {
-	// When and Unless are C that has to compile, and not to compile, against the headers of the target kernel.
+	// When and Unless are C code. The fix applies if When compiles against the target kernel's headers and Unless does not.
 	When   string `yaml:"when"`
 	Unless string `yaml:"unless"`
 	// File, relative to the source tree, has each From replaced with To.
 	File string `yaml:"file"`
 	From string `yaml:"from"`
 	To   string `yaml:"to"`
-	// Diff names a unified diff, relative to the recipe's directory, in place of those three.
+	// Diff names a unified diff, relative to the recipe's directory. It is an alternative to File, From and To.
 	Diff string `yaml:"diff"`
 	// DiffText is the content of that file.
 	DiffText string `yaml:"-"`
@@ -27,7 +27,7 @@ type Fix struct {
 	Optional bool `yaml:"optional"`
 }
 
-// KernelLimit says that old versions of a DKMS package compile on no kernel from some version on.
+// KernelLimit says that old versions of a DKMS package do not compile on kernels from a given version on.
 type KernelLimit struct {
 	// Before is the first version of the package to which the limit does not apply.
 	Before    string `yaml:"before"`

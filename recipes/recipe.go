@@ -56,7 +56,7 @@ type Recipe struct {
 	Append []Addition `yaml:"append"`
 	// PrintsRelease holds patterns of scripts in which the vendor's installer replaces the release's internal name.
 	PrintsRelease []string `yaml:"prints-release"`
-	// Split names scripts of the kernel driver's that work on Debian's driver too.
+	// Split names scripts in the kernel driver's package that also work with Debian's driver.
 	Split []Split `yaml:"split"`
 	// Enable names the package's units that run from the next boot on.
 	Enable []string `yaml:"enable"`
@@ -64,12 +64,12 @@ type Recipe struct {
 	Displaces []Displaced `yaml:"displaces"`
 	// Fix mends the source of a DKMS package.
 	Fix []Fix `yaml:"fix"`
-	// KernelLimits names the kernels on which no fix helps. The last recipe that has the key wins.
+	// KernelLimits names the kernels for which the package cannot be compiled. The last recipe that has the key wins.
 	KernelLimits []KernelLimit `yaml:"kernel-limits"`
 
 	// External holds globs of SONAMEs that the administrator installs from elsewhere.
 	External []string `yaml:"external"`
-	// Optional holds patterns of plug-ins, whose libraries are only suggested.
+	// Optional holds patterns of plug-ins. The libraries they need go in Suggests instead of Depends.
 	Optional []string `yaml:"optional"`
 	// Depends holds relations to add, under the vendor's or Debian's names.
 	Depends []string `yaml:"depends"`
@@ -78,7 +78,8 @@ type Recipe struct {
 
 	// Build applies to a source bundle.
 	Build Build `yaml:"build"`
-	// Selects holds globs on the members of a metapackage for a source bundle. One that starts with "!" takes members away.
+	// Selects holds globs that choose the dependencies of a metapackage for a source
+	// bundle. A glob that starts with "!" excludes packages.
 	Selects []string `yaml:"selects"`
 
 	Licence *Licence `yaml:"licence"`

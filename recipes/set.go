@@ -8,7 +8,7 @@ import (
 	"mofedeb/internal/debian/fspath"
 )
 
-// Set holds the recipes of one package. Lists add up; of single values the last wins.
+// Set holds the recipes of one package. Their lists are joined; for a single value, the last recipe wins.
 type Set []Recipe
 
 // Last returns the last recipe for which has is true.
@@ -34,7 +34,7 @@ func (s Set) External(soname string) bool {
 	return slices.ContainsFunc(s, func(r Recipe) bool { return matchesName(r.External, soname) })
 }
 
-// DropsDependency reports whether the vendor's dependency on a package is to go.
+// DropsDependency reports whether the vendor's dependency on a package should be removed.
 func (s Set) DropsDependency(name string) bool {
 	return slices.ContainsFunc(s, func(r Recipe) bool { return matchesName(r.DropDepends, name) })
 }

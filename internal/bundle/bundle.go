@@ -101,7 +101,7 @@ type reader struct {
 	trusted pgp.Keyring
 	// downloaded is set for input from the network, which must be signed or have its checksum given.
 	downloaded bool
-	// container is the name of what holds the tree, which may tell the release: its directory, or the doca-host package.
+	// container is the name of the bundle's directory or doca-host package, which may include the release's version.
 	container string
 }
 

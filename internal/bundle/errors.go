@@ -43,7 +43,7 @@ func (r *reader) explain(err error) error {
 	return err
 }
 
-// explainFullDisk names the disk. It does not wrap the cause, which callers would explain again.
+// explainFullDisk says which disk is full. It does not wrap the cause, or callers would add the same explanation again.
 func (r *reader) explainFullDisk() error {
 	return fmt.Errorf("cannot read %s: the disk that holds %s is full (%s); free some space, or point XDG_CACHE_HOME at a larger one",
 		r.Origin, cmp.Or(r.opts.CacheDir, os.TempDir()), syscall.ENOSPC.Error())

@@ -94,7 +94,7 @@ func (l *layout) sourceTarballs() []string {
 	return l.filter(func(name string) bool { return strings.Contains(path.Base(name), ".orig.tar") })
 }
 
-// current drops the names under the alternatives to the repository that is based on rdma-core, if that one is among them.
+// current drops the files of a bundle's other repositories if names include the repository that is based on rdma-core.
 func current(names []string) []string {
 	under := func(dir string) func(string) bool {
 		return func(name string) bool { return slices.Contains(strings.Split(strings.ToUpper(name), "/"), dir) }

@@ -71,7 +71,7 @@ func describe(p control.Paragraph) Deb {
 	return Deb{Name: p.Get("Package"), Version: p.Get("Version"), Architecture: p.Get("Architecture")}
 }
 
-// digestOfContents stands for a directory: it depends on the packages taken, and not on where they lie.
+// digestOfContents is the checksum of a bundle that is a directory. It depends on the packages used, not on their paths.
 func (r *reader) digestOfContents() (string, error) {
 	var list strings.Builder
 	for _, d := range r.Debs {

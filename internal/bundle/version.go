@@ -15,7 +15,7 @@ import (
 type evidence struct {
 	version      string // of .mlnx
 	architecture string // of .arch
-	// names are paths or URLs, which may hold a version. They count last, as they change from one form of a release to another.
+	// names are paths or URLs that may contain a version. They are the last resort, because they differ between forms of one release.
 	names []string
 }
 
@@ -93,7 +93,8 @@ func seriesOf(release string) string {
 	return series
 }
 
-// byCadence is the last resort for a DOCA version: from 2.7 on, a minor version has come with each quarter's OFED.
+// byCadence estimates the OFED version from a DOCA version, as a last resort. Since 2.7, each
+// minor version of DOCA has come with one quarterly OFED release.
 func byCadence(doca string) string {
 	var major, minor int
 	if _, err := fmt.Sscanf(doca, "%d.%d", &major, &minor); err != nil || major != 3 && (major != 2 || minor < 7) {

@@ -11,7 +11,7 @@ import (
 const (
 	sectorSize      = 2048
 	firstDescriptor = 16 * sectorSize
-	// A directory's extents may overlap those of others, so the total read is bounded, not each one.
+	// Directories' extents may overlap, so the limit applies to the total read, not to each directory.
 	maxDirectoryBytes = 64 << 20
 	maxDepth          = 64
 )

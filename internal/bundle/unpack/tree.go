@@ -62,7 +62,7 @@ func Directory(dir string, limits Limits) (Tree, error) {
 	return tree, err
 }
 
-// cleanName normalises an entry's name, and refuses one that no honest bundle has.
+// cleanName normalises an entry's name, and refuses unsafe names.
 func cleanName(raw string) (string, error) {
 	name := path.Clean(strings.ReplaceAll(raw, `\`, "/"))
 	if path.IsAbs(name) || name == ".." || strings.HasPrefix(name, "../") {

@@ -43,7 +43,7 @@ func (u *Unpacker) Archive(ctx context.Context, file string) (Tree, error) {
 	return c.tree, nil
 }
 
-// classify blames the archive for every error that is not the system's.
+// classify reports an error as damage to the archive, unless it came from the operating system.
 func classify(err error) error {
 	switch {
 	case errors.Is(err, ErrLimit), errors.Is(err, ErrUnsafe), errors.As(err, new(*NotArchiveError)),
@@ -55,8 +55,8 @@ func classify(err error) error {
 	return fmt.Errorf("%w (%w)", ErrDamaged, err)
 }
 
-// rehearseFrom is the number of entries, beyond any vendor's bundle, at which the limits are checked ahead.
-// Creating and removing a file takes a thousand times as long as reading its header.
+// rehearseFrom is the number of entries at which the rest of an archive is checked against the limits before it is extracted.
+// No real bundle has as many. Creating and removing a file takes a thousand times as long as reading its header.
 const rehearseFrom = 1000
 
 // A collector gathers the entries of one archive.

@@ -46,8 +46,8 @@ func (s Site) Releases(ctx context.Context, product Product) ([]Name, error) {
 	return releases, nil
 }
 
-// Resolve finds the release that name stands for: the one spelled exactly so, or else the newest that it covers and that has the target.
-// With foreign set, a release without packages for the suite gives those for its newest Debian or Ubuntu.
+// Resolve finds the release that name stands for: an exact match, or else the newest in its series that has packages for the
+// target. With foreign set, a release that lacks the suite resolves to its packages for the newest Debian or Ubuntu.
 func (s Site) Resolve(ctx context.Context, name Name, suite, architecture string, foreign bool) (Repository, error) {
 	if name.Version != Latest {
 		repository, err := s.Locate(ctx, name, suite, architecture, foreign)

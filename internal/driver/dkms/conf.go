@@ -101,7 +101,7 @@ func assignments(file string, script []byte) (map[string]string, error) {
 	return values, nil
 }
 
-// maxValue is the longest file name. It also bounds a script that doubles a value on each line.
+// maxValue limits a variable to the length of a file name, so a script that doubles a value on each line cannot exhaust memory.
 const maxValue = 255
 
 func constant(parts []syntax.WordPart, known map[string]string) (string, bool) {

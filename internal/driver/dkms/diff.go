@@ -20,13 +20,13 @@ type Diff struct {
 
 var diffHeader = regexp.MustCompile(`(?m)^--- ([^\t\n]+).*\n\+\+\+ ([^\t\n]+).*\n@@ -(\d+)`)
 
-// ErrOtherSource is the error of a sound diff that was made for another source tree.
+// ErrOtherSource means that a diff is valid, but was made for another source tree.
 var ErrOtherSource = errors.New("the source has no file")
 
 // ReadDiff finds how many leading directories to strip from the names in a diff, given which files the tree has.
 func ReadDiff(text string, has func(file string) bool) (*Diff, error) {
 	text = strings.TrimPrefix(text, "\ufeff")
-	// A diff of files with CRLF has plain line ends on its own lines.
+	// In a diff of files with CRLF, the diff's own header lines end in plain LF.
 	if strings.Count(text, "\r\n") == strings.Count(text, "\n") {
 		text = strings.ReplaceAll(text, "\r\n", "\n")
 	}

@@ -12,11 +12,11 @@ import (
 
 // Fix is a change to a module's source, made in DKMS's copy before each compile.
 type Fix struct {
-	// When and Unless are C that has to compile, and not to compile, against the target's headers. Either may be empty.
+	// When and Unless are C code. The fix applies if When compiles against the target's headers and Unless does not. Either may be empty.
 	When, Unless string
 	// File, relative to the source tree, has each From replaced with To.
 	File, From, To string
-	// Diff takes the place of that replacement. File is then its own name.
+	// Diff is a unified diff to apply instead of From and To. File is then the diff's name.
 	Diff *Diff
 	// Optional lets the compile go on if the source does not fit.
 	Optional bool

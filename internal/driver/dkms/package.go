@@ -66,7 +66,7 @@ func guard(pkg, module string) string {
 		when("install | upgrade", call("warn_of_old_adapters", pkg), call("guard_gpu_driver", pkg), call("prune_headers", module))
 }
 
-// lastWarning repeats that of preinst, which comes in time to stop a long compile but then scrolls away.
+// lastWarning repeats preinst's warning. That one comes early enough to cancel a long compile, but then scrolls off the screen.
 func lastWarning(pkg string) string {
 	return functions("old-adapters") + when("configure", call("warn_of_old_adapters", pkg))
 }

@@ -10,7 +10,7 @@ import (
 	"mofedeb/internal/debian/maintscript"
 )
 
-// Prebuilt is the name that packages of prebuilt modules provide, and the start of their own.
+// Prebuilt is the virtual package that packages of prebuilt modules provide, and the prefix of their names.
 const Prebuilt = "mofed-kernel-modules"
 
 // CoreModule reports whether the files of one of our packages are those of the driver, and names its module.
@@ -67,8 +67,8 @@ func PrebuiltScripts(pkg, module, kernel, notice string) maintscript.Set {
 	return scripts
 }
 
-// KernelWatch has a package of prebuilt modules warn of each installed kernel that has none.
-// A trigger does so at the end of apt's run, when modules that came with the kernel are there too.
+// KernelWatch makes a package of prebuilt modules warn about each installed kernel that has no modules. It uses a trigger,
+// which runs at the end of apt's run, after any modules that came with the kernel are installed.
 func KernelWatch(pkg string) (maintscript.Set, deb.File) {
 	marker := deb.File{Path: "/usr/share/" + Prebuilt + "/" + pkg, Data: []byte("This package warns of kernels that have no OFED modules.\n")}
 	return maintscript.Set{

@@ -40,8 +40,7 @@ var (
 // Program returns the text of the mofed-peermem command, a shell script.
 func Program() string { return string(program) }
 
-// Depends returns the package's dependencies, given the relation that brings the OFED driver.
-// That one makes dpkg configure the driver first.
+// Depends returns the package's dependencies, given the dependency on the OFED driver, which makes dpkg configure the driver first.
 func Depends(driver string) string { return driver + ", kmod" }
 
 // Files returns the payload.

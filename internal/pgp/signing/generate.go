@@ -41,7 +41,7 @@ func CreateOnce(path string) (created bool, err error) {
 	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}
-	// Dated yesterday, because a node whose clock is behind refuses a key from its future.
+	// Date the key yesterday, because a node whose clock is behind refuses a key that seems to be from the future.
 	secret, err := Generate(time.Now().Add(-24 * time.Hour))
 	if err != nil {
 		return false, err

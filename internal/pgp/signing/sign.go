@@ -48,7 +48,7 @@ func signAll(ctx context.Context, keys []*Key, data []byte, kind packet.Signatur
 	for _, key := range keys {
 		signature, err := key.sign(ctx, data, kind, at)
 		if err == nil {
-			// A token that holds another key, or a stray gpg.conf, must not reach the nodes.
+			// Verify the result, so that a signature from the wrong token or a stray gpg.conf is never published.
 			_, err = verify(key.Public, data, signature)
 		}
 		if err != nil {
@@ -147,7 +147,7 @@ func HoldsSecret(data []byte) bool {
 	return slices.ContainsFunc(entities, func(entity *openpgp.Entity) bool { return entity.PrivateKey != nil })
 }
 
-// Vet returns the keys of a keyring, which cannot sign, or why a node would refuse one of them at now.
+// Vet returns the public keys of a keyring, or an error that says why a node would refuse one of them at the time now.
 func Vet(keyring []byte, now time.Time) ([]*Key, error) {
 	entities, err := readEntities(keyring)
 	if err != nil {

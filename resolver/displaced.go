@@ -8,8 +8,8 @@ import (
 	"mofedeb/internal/debian/depsolve"
 )
 
-// noteDisplaced says which of Debian's packages apt would remove to make room
-// for a dependency. That is Debian's own choice, and so does not fail the proof.
+// noteDisplaced notes which Debian packages apt would remove to install a dependency. Such
+// conflicts are between Debian's own packages, so they do not fail the proof.
 func (p *prover) noteDisplaced(ctx context.Context) error {
 	users := map[string][]string{}
 	for _, m := range p.members {
@@ -35,7 +35,7 @@ func (p *prover) noteDisplaced(ctx context.Context) error {
 	return nil
 }
 
-// displacedBy returns the packages that oppose what a relation brings, whichever alternatives are taken.
+// displacedBy returns the packages that conflict with what a dependency installs, whichever alternatives apt chooses.
 func (p *prover) displacedBy(ctx context.Context, relation string, base []*depsolve.Package) (victims []string, err error) {
 	answer, err := p.solver.Install(ctx, depsolve.Request{Relations: []string{relation}})
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	"mofedeb/internal/debian/fspath"
 )
 
-// standsInFor returns the Debian packages that m takes the place of, to apt's satisfaction.
+// standsInFor returns the Debian packages that apt would accept m in place of.
 func (a *impactFinder) standsInFor(m *member) []*depsolve.Package {
 	replaced := a.suite.universe.Named(m.name())
 	for _, o := range a.suite.universe.Opposed(m.control) {
@@ -56,7 +56,7 @@ func (a *impactFinder) findLostLibraries(context.Context) error {
 	return nil
 }
 
-// dependants names Debian's users of p that the bundle leaves in place, those in the assessed system first.
+// dependants names the reverse dependencies of p in Debian that the bundle does not replace. Those in the assessed system come first.
 func (a *impactFinder) dependants(p *depsolve.Package) []string {
 	var near, far []string
 	for _, user := range a.suite.universe.Dependants(p) {
@@ -106,7 +106,7 @@ func (a *impactFinder) findClashes(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// canBeInstalledBeside reports whether nothing that m declares keeps a Debian package away.
+// canBeInstalledBeside reports whether m's relations allow a Debian package to be installed with it.
 func (a *impactFinder) canBeInstalledBeside(m *member, name string) bool {
 	debian := a.suite.universe
 	return a.suite.isReal(name) && !a.inBundle(name) && !slices.ContainsFunc(

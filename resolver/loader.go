@@ -67,7 +67,7 @@ func (l *loader) bringsOneOf(ctx context.Context, names []string) bool {
 	return l.brings(ctx, l.universe.Candidates(strings.Join(names, "|")))
 }
 
-// open returns the file to which the path dir/rest is sure to lead.
+// open returns the file that the path dir/rest resolves to, if that is certain.
 func (l *loader) open(ctx context.Context, dir, rest string, links int) library {
 	name, rest, _ := strings.Cut(rest, "/")
 	current := fspath.Fold(path.Join(dir, name))

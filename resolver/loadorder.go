@@ -8,8 +8,8 @@ import (
 	"mofedeb/internal/debian/depsolve"
 )
 
-// MayLoad reports whether Debian's library of one SONAME may make the loader
-// take Debian's copy of another, since its package depends on that one's.
+// MayLoad reports whether loading one Debian library may also load Debian's copy of another,
+// judging by their packages' dependencies. Both are given by SONAME.
 func (s *Suite) MayLoad(soname, other string) bool {
 	key := [2]string{soname, other}
 	if answer, known := s.mayLoad.Load(key); known {
@@ -33,7 +33,7 @@ func (s *Suite) reaches(from, to []string) bool {
 	return false
 }
 
-// A contest is a library of ours in a process with one of Debian's, the rival, that would bring Debian's copy of it.
+// A contest arises when a process loads one of our libraries and a Debian library, the rival, that needs Debian's copy of ours.
 type contest struct {
 	soname, rival string
 	owner         *member
@@ -81,7 +81,7 @@ func (p *prover) checkLoadOrder(ctx context.Context) error {
 				case !c.lost:
 					rivals, ours = append(rivals, c.rival), append(ours, c.soname)
 				case c.owner == m:
-					// A package's private copy is a convenience; another package's library is what the vendor's stack is for.
+					// Losing a package's private copy is only worth a note. Losing another package's library defeats the purpose of the vendor's stack.
 					p.note("%s may run on Debian's %s, which Debian's %s loads before the package's own", m.name(), c.soname, c.rival)
 				default:
 					p.report(m.name(), "%s of %s loads Debian's %s first, which may bring Debian's %s in place of that of %s; leave the package out with --exclude",

@@ -32,7 +32,7 @@ func (s *Suite) parseNode(status string) (*node, error) {
 	return n, nil
 }
 
-// namesToKeep leaves out the packages under proof, some of which exclude each other by design.
+// namesToKeep omits the packages being checked, because some of them conflict with each other by design.
 func (n *node) namesToKeep(members []*member) []string {
 	var names []string
 	for _, p := range n.installed {

@@ -9,8 +9,8 @@ import (
 	"mofedeb/internal/debian/fspath"
 )
 
-// A place is a set of Debian's directories that are searched as one, so that a
-// name in any of them stands for that name in all. T is the multiarch triplet.
+// A place is a set of Debian's directories that are searched together, so a file in one can
+// shadow a file of the same name in another. T is the multiarch triplet.
 type place struct {
 	open   string // the directories in which a package may write
 	closed string // those in which it may not
@@ -84,7 +84,7 @@ const (
 // stackName matches the names that belong to NVIDIA's stack, whichever package has them.
 var stackName = regexp.MustCompile(`mofed|mlnx|mlx|mellanox|doca|infiniband`)
 
-// Standing says whether a package may write a path. The later, the worse.
+// Standing says whether a package may write a path. Higher values are worse.
 type Standing int
 
 // The standings of a path.
@@ -101,8 +101,8 @@ type Writer struct {
 	Kernel bool
 }
 
-// Standing judges a file by the closed list. Unless that allows it, reason
-// says why not, as a clause that can follow the file's path.
+// Standing checks a file against the list of allowed paths. If the file is not
+// allowed, reason says why, as a clause that can follow its path.
 func (s *Suite) Standing(writer Writer, file File) (standing Standing, reason string) {
 	name := fspath.Fold(file.Path)
 	if file.Dir {
@@ -143,7 +143,7 @@ func (s *Suite) Standing(writer Writer, file File) (standing Standing, reason st
 	return s.treeStanding(writer, name)
 }
 
-// treeStanding judges a path by the topmost part of it that could be the vendor's alone.
+// treeStanding checks a path by its topmost component that could belong to the vendor alone.
 func (s *Suite) treeStanding(writer Writer, name string) (Standing, string) {
 	var rest string
 	var parents string
@@ -197,7 +197,7 @@ func (s *Suite) below(name, list string) (rest string, found bool) {
 	return "", false
 }
 
-// twin returns what of Debian's a name in a place would stand for, if anything.
+// twin returns the Debian file, if any, that a name in a place would shadow or be shadowed by.
 func (s *Suite) twin(place place, name string) string {
 	twins := joinEach(s.directories(place.open+" "+place.closed), name)
 	if place.twins != nil {
@@ -206,7 +206,7 @@ func (s *Suite) twin(place place, name string) string {
 	if i := slices.IndexFunc(twins, s.hasFile); i >= 0 {
 		return twins[i]
 	}
-	// Without Contents, a package of the name is the only sign of a command or service.
+	// Without Contents, the only sign of a command or service is a package with the same name.
 	if s.contents == nil && place.twins != nil && s.isReal(stem(name)) {
 		return stem(name)
 	}
@@ -220,8 +220,8 @@ func joinEach(dirs []string, name string) (paths []string) {
 	return paths
 }
 
-// commandTwins are the traces of a command that update-alternatives makes: its
-// manual, or variants such as vim.basic. The ending of a script is no variant.
+// commandTwins are the files that reveal a command created by update-alternatives: its manual page, or
+// variants such as vim.basic. A script's extension does not count as a variant.
 func commandTwins(s *Suite, name string) []string {
 	twins := []string{"/usr/share/man/man1/" + name + ".1.gz", "/usr/share/man/man8/" + name + ".8.gz"}
 	for _, dir := range strings.Fields(commandDirs) {
@@ -245,8 +245,8 @@ func manualTwins(_ *Suite, name string) []string {
 
 var unitParts = regexp.MustCompile(`^([^/@]*?)(@[^/]*?)?(\.(?:service|socket|timer|path|target))?(?:\.d/.*)?$`)
 
-// serviceTwins are all that make up the service of a unit, init script or file of defaults.
-// A socket, timer or path starts the service of its name, and an instance overrides its template.
+// serviceTwins lists all files that define the same service as a unit, init script or defaults file. A socket, timer
+// or path unit starts the service of the same name, and an instance overrides its template.
 func serviceTwins(_ *Suite, name string) (twins []string) {
 	parts := unitParts.FindStringSubmatch(name)
 	if parts == nil {

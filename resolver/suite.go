@@ -76,8 +76,7 @@ func (s *Suite) Has(name string) bool { return len(s.universe.Offering(name)) > 
 // Satisfies reports whether a Debian package meets one relation, such as "a (>= 1) | b".
 func (s *Suite) Satisfies(relation string) bool { return len(s.universe.Candidates(relation)) > 0 }
 
-// Opponents returns the Debian packages whose Conflicts or Breaks would mean a
-// package that had or provided this name and version.
+// Opponents returns the Debian packages whose Conflicts or Breaks would match a package that had or provided this name and version.
 func (s *Suite) Opponents(name, version string) []string {
 	var names []string
 	for _, o := range s.universe.Opposing(&depsolve.Package{Name: name, Version: version}) {

@@ -11,14 +11,14 @@ import (
 	"mofedeb/internal/plaintext"
 )
 
-// Debian's indexes list no symbol versions. These packages name theirs after the release that brought them.
+// Debian's indexes list no symbol versions. These packages name each symbol version after the release that introduced it.
 var releaseSymbols = map[string]string{
 	"libc6": "GLIBC", "libgcc-s1": "GCC", "libgfortran5": "GFORTRAN", "libssl3": "OPENSSL", "libssl3t64": "OPENSSL", "zlib1g": "ZLIB",
 	"liblzma5": "XZ", "libpci3": "LIBPCI", "libsystemd0": "LIBSYSTEMD", "libudev1": "LIBUDEV", "libkmod2": "LIBKMOD",
 }
 
-// libstdc++ counts its own. Each list gives the GCC that brought the version
-// named first, and then those after it. Later ones need at least the last.
+// libstdc++ numbers its symbol versions independently. Each list gives the GCC release that introduced the first named version,
+// then the releases for the following ones. Versions beyond the list need at least its last release.
 var countedSymbols = map[string]struct {
 	first    int
 	releases []string
@@ -45,8 +45,8 @@ func firstRelease(pkg, symbolVersion string) string {
 	return ""
 }
 
-// SymbolDepends is LibraryDepends with the lower bound that some symbol versions
-// ask for, where that is known. It also returns the one that sets the bound.
+// SymbolDepends is LibraryDepends with the minimum version that the given symbol versions need, if
+// that is known. It also returns the symbol version that sets this minimum.
 func (s *Suite) SymbolDepends(soname string, symbolVersions []string) (relation, newest string) {
 	relation, _ = s.LibraryDepends(soname)
 	packages := s.universe.Named(relation)

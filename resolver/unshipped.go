@@ -8,9 +8,8 @@ import (
 	"mofedeb/internal/plaintext"
 )
 
-// unshipped completes Contents. It holds, by directory, globs of the names that
-// are Debian's though no package ships them: a maintainer script makes them, or a
-// program reads them if they are there.
+// unshipped lists, by directory, globs of names that belong to Debian but are not in Contents: a
+// maintainer script creates them, or a program reads them if they exist.
 var unshipped = map[string]string{
 	"/": "boot dev etc home media mnt opt proc root run srv sys tmp usr var initrd.img* vmlinuz*",
 	// What update-alternatives makes.

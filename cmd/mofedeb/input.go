@@ -31,7 +31,7 @@ func cacheLimitFlag() cli.Flag {
 		Usage: "keep at most `N` GiB of downloads, and as much of compiled sources"}
 }
 
-// cacheLimit is in bytes, and never the zero that would mean the default.
+// cacheLimit returns the limit in bytes. It never returns 0, which would select the default.
 func cacheLimit(c *cli.Context) int64 {
 	return max(int64(min(c.Uint("cache-limit"), 1<<20))<<30, 1)
 }
@@ -45,7 +45,7 @@ func inputOptions(c *cli.Context) (options bundle.Options, err error) {
 	return options, err
 }
 
-// packageNames reads a repeatable flag. No package name holds a comma or a space, so a list can only be meant as one.
+// packageNames reads a repeatable flag, and splits its values at commas and spaces, which no package name contains.
 func packageNames(c *cli.Context, flag string) []string {
 	return strings.Fields(strings.ReplaceAll(strings.Join(c.StringSlice(flag), " "), ",", " "))
 }
@@ -58,7 +58,8 @@ func packageGlobs(c *cli.Context, flag string) ([]string, error) {
 	return patterns, nil
 }
 
-// notEmpty is for a flag whose absence drops a check or widens a change: an unset variable in a script must not do that.
+// notEmpty refuses an empty value for a flag. Otherwise an unset variable in a script
+// would skip a check, or select more releases than intended.
 func notEmpty(flag string) func(*cli.Context, string) error {
 	return func(c *cli.Context, value string) error {
 		if strings.TrimSpace(value) == "" {

@@ -17,7 +17,7 @@ func withRepository(c *cli.Context, do func(*aptrepo.Repository) error) error {
 			return err
 		}
 	}
-	// Reading first keeps a mistyped DIR from costing a passphrase, or making a default key.
+	// Read the repository first, so that a mistyped DIR fails before a passphrase is asked for or a default key is created.
 	repository, err := aptrepo.Open(c.Context, c.Args().First(), aptrepo.Options{Keep: max(c.Int("keep"), 0)})
 	if err == nil && !c.Bool("dry-run") {
 		repository.Close()

@@ -40,8 +40,8 @@ func repositoryFlags() []cli.Flag {
 		&cli.StringFlag{Name: "valid-for", DefaultText: "forever", Usage: "have nodes refuse a signature after `PERIOD`, such as 14d, 36h or forever; it is remembered"})
 }
 
-// repositoryOptions loads the keys and reads the settings of repositoryFlags, and SOURCE_DATE_EPOCH.
-// keyFiles serve if no flag names a key.
+// repositoryOptions loads the keys, and reads the settings of repositoryFlags and
+// SOURCE_DATE_EPOCH. keyFiles are used if no flag names a key.
 func repositoryOptions(c *cli.Context, keyFiles ...string) (options aptrepo.Options, err error) {
 	options = aptrepo.Options{URL: c.String("url"), Keep: c.Int("keep"), Notify: notifier(c)}
 	if c.IsSet("keep") && options.Keep < 1 {
@@ -92,7 +92,7 @@ func parsePeriod(text string) (time.Duration, error) {
 	return period, nil
 }
 
-// namedKeys reads where the user's keys are. keyFiles serve if no flag names one.
+// namedKeys reads where the user's keys are. keyFiles are used if no flag names one.
 func namedKeys(c *cli.Context, keyFiles ...string) (aptrepo.KeyOptions, error) {
 	options := aptrepo.KeyOptions{
 		Files: c.StringSlice("key"), Agent: c.StringSlice("gpg-key"), Notify: notifier(c),
@@ -119,7 +119,7 @@ func loadKeys(c *cli.Context, keyFiles []string) (*aptrepo.Keys, error) {
 		return nil, err
 	}
 	keys, err := aptrepo.LoadKeys(c.Context, options)
-	// No program that we start, a source package's build least of all, needs to inherit these.
+	// Child processes, especially a source package's build, must not inherit these secrets.
 	return keys, errors.Join(err, os.Unsetenv(keyVariable), os.Unsetenv(passphraseVariable))
 }
 
@@ -140,7 +140,7 @@ func passphrase(c *cli.Context, fingerprint string) ([]byte, error) {
 	return term.ReadPassword(int(os.Stdin.Fd()))
 }
 
-// trustFlags name keys to verify with. otherwise says what serves without any.
+// trustFlags name keys to verify with. otherwise is help text that says which keys are used by default.
 func trustFlags(otherwise string) []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "key", TakesFile: true, KeepSpace: true,

@@ -71,7 +71,7 @@ func syncOptions(c *cli.Context) (options releasesync.Options, err error) {
 		options.Repository, err = repositoryOptions(c, config.Keys...)
 		return options, err
 	}
-	// A dry run writes nothing, so it can go without the key, and must not make one.
+	// A dry run writes nothing, so it needs no key and must not create one.
 	if options.Remote.Trusted, err = ownKeys(c, config.Keys...); err != nil && len(config.Publish) > 0 {
 		options.Progress.Warn("who signed the publish locations is not checked: %v", err)
 	}

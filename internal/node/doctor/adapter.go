@@ -82,7 +82,7 @@ func judgeAdapter(n *node, adapter pciDevice) Check {
 	return check.withRemedy("%s", n.loadAtBoot(family+"_ib"))
 }
 
-// loadAtBoot does not advise rdma-core, which loads the modules, where it is installed.
+// loadAtBoot says how to load a module. It suggests rdma-core, which loads modules at boot, only if that is not installed.
 func (n *node) loadAtBoot(module string) string {
 	if n.installed("rdma-core") {
 		return "Run `modprobe " + module + "`; if that fails, `dmesg` says why. See that /etc/modprobe.d does not bar it at boot."

@@ -56,7 +56,7 @@ func (c Check) withRemedy(format string, args ...any) Check {
 	return c
 }
 
-// about names the device. The text form merges findings that differ in no more.
+// about names the device. The text output merges findings that differ only in their device.
 func (c Check) about(subject string) Check {
 	c.subject, c.Finding = subject, subject+": "+c.Finding
 	return c

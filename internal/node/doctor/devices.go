@@ -41,7 +41,7 @@ func (n *node) verbsNode(device string) string {
 	return ""
 }
 
-// checkSharedNodes is about the nodes that only some programs need. It warns where there is a sign of those.
+// checkSharedNodes checks the device nodes that only some programs need. It warns only if such programs seem to be in use.
 func checkSharedNodes(_ context.Context, n *node) []Check {
 	var checks []Check
 	missing := func(needed bool, module, class, text string) {

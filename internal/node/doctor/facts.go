@@ -24,8 +24,7 @@ const (
 // Format is the version of a report's facts.
 const Format = "1"
 
-// A Fact describes one part of a node. All its fields are text, like a Check's,
-// so that a program which reads a report as lists of string maps keeps working.
+// A Fact describes one part of a node. Like a Check, it has only string fields, so programs can read a report as lists of string maps.
 type Fact struct {
 	Kind Kind   `json:"kind"`
 	Name string `json:"name,omitempty"` // the host, or device:port

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// A gpu is one that the driver has taken, or that is on the bus without it.
+// A gpu is a GPU that is bound to the driver, or is on the PCI bus without it.
 type gpu struct{ address, model, driver string }
 
 var (

@@ -16,8 +16,8 @@ const helperTimeLimit = 5 * time.Second
 // A runner runs a helper program and returns all it printed, even if it failed.
 type runner func(ctx context.Context, program string, args ...string) (string, error)
 
-// runNothing serves --root: this machine's programs would describe this
-// machine, and those in the tree are not to be trusted.
+// runNothing is the runner for --root. This machine's programs would describe the
+// wrong system, and the tree's programs cannot be trusted.
 func runNothing(_ context.Context, program string, _ ...string) (string, error) {
 	return "", fmt.Errorf("%s is not run under --root", path.Base(program))
 }
@@ -32,7 +32,7 @@ func (h helpers) run(ctx context.Context, program string, args ...string) (strin
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = append(slices.Clone(h.env), "LC_ALL=C")
-	// A group of its own, so that a wrapper script's children end with it.
+	// Use a separate process group, so that a wrapper script's children are killed with it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = time.Second

@@ -38,7 +38,7 @@ func checkLinks(_ context.Context, n *node) []Check {
 
 const checkCable = "Check the cable and the switch port."
 
-// judgeLink ignores the rate of a port that is down: it shows a made-up one.
+// judgeLink ignores the rate of a port that is down, because the kernel then reports a placeholder.
 func judgeLink(n *node, p port, connected bool) Check {
 	check := found(Fail, "state %s, physical state %s, and no other port is active.", p.state, p.physical)
 	switch {
@@ -72,7 +72,7 @@ func judgeLink(n *node, p port, connected bool) Check {
 	return check.withRemedy(checkCable)
 }
 
-// whyNotSpare returns the sign that a port which is down is needed, or "".
+// whyNotSpare returns the evidence that a port which is down should be up, or "" if it looks like a spare.
 func (n *node) whyNotSpare(p port) string {
 	// The second port of each card is often left without a cable.
 	rails := slices.DeleteFunc(n.siblings(p), func(other port) bool {

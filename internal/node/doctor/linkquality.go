@@ -18,8 +18,8 @@ func (p port) lanes() float64 {
 	return 0
 }
 
-// judgeRate holds an active port against its siblings and its card. On
-// Ethernet the widths and speed names are made up from the rate, and mean nothing.
+// judgeRate compares an active port's rate with its siblings' and its card's maximum. On Ethernet the
+// reported width and speed name are derived from the rate, and mean nothing.
 func judgeRate(n *node, p port) []Check {
 	const reseat = "Reseat or replace the cable, and check the switch port's speed and width."
 	rate, card := leadingNumber(p.rate), p.pci.model()
@@ -56,7 +56,7 @@ func judgeRate(n *node, p port) []Check {
 	return nil
 }
 
-// An errorCounter counts since the driver was loaded, so a few mean nothing.
+// An errorCounter counts from when the driver was loaded, so a few errors are normal.
 type errorCounter struct {
 	file    string
 	limit   uint64
@@ -84,7 +84,7 @@ func (n *node) counter(p port, file string) uint64 {
 	return value
 }
 
-// judgeCounters blames a cable only for what its siblings do not show too: a switch that restarts drops them all.
+// judgeCounters blames a port's cable only for errors that its siblings lack, since a switch restart affects all ports.
 func judgeCounters(n *node, p port) []Check {
 	const saturated = 255
 	check, signs := Check{Status: Info}, []string{}

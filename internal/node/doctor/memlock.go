@@ -60,7 +60,7 @@ func judgeMemlock(n *node, process, remedy string) Check {
 	return found(Warn, "locked memory is limited to %s; a job that registers more will fail.", size(limit)).withRemedy("%s", remedy)
 }
 
-// exemptFromMemlock knows that the capability counts for nothing in a user namespace.
+// exemptFromMemlock reports whether CAP_IPC_LOCK lifts the limit. In a user namespace it does not.
 func (n *node) exemptFromMemlock() bool {
 	capabilities, _ := strconv.ParseUint(field(n.Value("/proc/self/status"), "CapEff:"), 16, 64)
 	users := strings.Join(strings.Fields(n.Value("/proc/self/uid_map")), " ")

@@ -12,7 +12,7 @@ func pluginRemedy(fabric string) string {
 	return "MOFED is not the cure on " + fabric + ". Install the aws-ofi-nccl plugin, built for the host's libfabric, and put libnccl-net.so in LD_LIBRARY_PATH."
 }
 
-// checkNCCLPlugin leaves InfiniBand and RoCE alone, unless a plugin is asked for: NCCL needs none there.
+// checkNCCLPlugin skips InfiniBand and RoCE unless a plugin is requested, because NCCL needs none for them.
 func checkNCCLPlugin(_ context.Context, n *node) []Check {
 	fabric, choice := n.pluginFabric(), n.ncclSettings()["NCCL_NET_PLUGIN"]
 	if !n.hasGPU() || fabric == "" && (choice.Value == "" || strings.EqualFold(choice.Value, "none")) {

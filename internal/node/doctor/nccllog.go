@@ -73,7 +73,8 @@ func explainSockets(n *node, log *nccl.Log, host *nccl.Host) Check {
 		return found(Fail, "NCCL fell back to TCP sockets, with neither RDMA nor GPUDirect: %s.", reason)
 	}
 	fabric := cmp.Or(n.pluginFabric(), map[string]string{"efa": "EFA", "cxi": "Slingshot"}[host.Provider])
-	// A launcher may drop lines that another host has printed, but a host's own reason comes first.
+	// A launcher may drop lines that another host has already printed, so use the whole
+	// log's settings if this host shows no reason of its own.
 	settings := host.Settings
 	if !host.NoLibrary && !host.NoDevice && host.Warning == "" && len(settings) == 0 {
 		settings = log.Settings
@@ -102,7 +103,7 @@ func explainSockets(n *node, log *nccl.Log, host *nccl.Host) Check {
 	default:
 		check = because("the log does not say why").withRemedy("Look for NCCL_NET=Socket, and run the job with `NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,NET,ENV`.")
 	}
-	// The log may come from another machine, so it can vouch for a fabric too.
+	// The log may come from another machine, so it also counts as evidence of a fabric.
 	logShowsFabric := forced || filtered || slices.ContainsFunc(log.Hosts, func(h *nccl.Host) bool {
 		return h.SawAdapter || h.Network != "" && !h.OnSockets()
 	})

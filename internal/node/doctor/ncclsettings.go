@@ -71,7 +71,7 @@ func checkNCCLSettings(_ context.Context, n *node) []Check {
 		checks = append(checks, judgeGIDSearch(n, settings)...)
 	}
 	checks = append(checks, judgePartition(n, settings)...)
-	// Beside the log of a job that died, an "ok" from this shell would mislead.
+	// If the log shows a failed job, an "ok" for this shell's settings would mislead.
 	if len(checks) == 0 && !n.hasLog && (n.hasGPU() || len(settings) > 0) {
 		return []Check{found(OK, "No setting keeps NCCL from RDMA or GPUDirect.")}
 	}
@@ -117,7 +117,7 @@ func judgeAdapterFilter(n *node, filter nccl.Setting) []Check {
 	return checks
 }
 
-// judgePartition knows that NCCL_IB_PKEY is an index into the port's table, not a key.
+// judgePartition checks NCCL_IB_PKEY, which is an index into the port's partition table, not a key.
 func judgePartition(n *node, settings nccl.Settings) []Check {
 	index, isSet := settings.Number("NCCL_IB_PKEY")
 	var checks []Check
@@ -130,7 +130,7 @@ func judgePartition(n *node, settings nccl.Settings) []Check {
 	return checks
 }
 
-// judgeInterfaces is about the TCP connections over which every job starts, whatever its fabric.
+// judgeInterfaces checks the interfaces for the TCP connections with which every job starts, whatever its fabric.
 func judgeInterfaces(n *node, settings nccl.Settings) []Check {
 	var up []string
 	for _, file := range n.Glob("/sys/class/net", "*/type") {

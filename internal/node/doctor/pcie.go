@@ -56,7 +56,7 @@ func judgeBusBandwidth(n *node, p port) Check {
 	return check.withRemedy("This is the card's own limit. If it is a Socket Direct card, use both of its devices.")
 }
 
-// checkACS looks for switch ports that send GPU traffic on a detour through the CPU.
+// checkACS looks for PCIe switch ports whose ACS settings route GPU traffic through the CPU.
 func checkACS(_ context.Context, n *node) []Check {
 	const redirect = 0x4 | 0x8 // requests, completions
 	var bridges []string

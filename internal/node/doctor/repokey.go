@@ -34,7 +34,7 @@ func checkRepositoryKeys(_ context.Context, n *node) []Check {
 	return checks
 }
 
-// judgeKeyring goes by the best key: during a rotation the old one may run out.
+// judgeKeyring checks only the best key, because the old key may expire during a rotation.
 func judgeKeyring(n *node, file string) Check {
 	const replace = "Get the current key from whoever publishes the repository, and put it there."
 	data, err := n.Read(file)

@@ -87,7 +87,7 @@ func (n *node) roceMTU(p port) (interfaceMTU, packet int) {
 	return interfaceMTU, min(largest, 1<<(bits.Len(uint(interfaceMTU-headers))-1))
 }
 
-// judgeRoCE is about an active port. Only one that jobs would use is worth a warning.
+// judgeRoCE checks an active port. It warns only if jobs would use that port.
 func judgeRoCE(n *node, p port) []Check {
 	if !p.roce() {
 		return nil
@@ -119,7 +119,7 @@ func judgeAddress(n *node, p port) []Check {
 	}
 	if len(usable) > 0 {
 		remedy = "Keep jobs to the ports that work, with NCCL_IB_HCA==" + strings.Join(slices.Compact(usable), ",") + ". Or: " + remedy
-		// Idle functions lie around on any host of virtual machines or pods, and in containers that cannot open them.
+		// Unused virtual functions are normal on hosts of virtual machines or pods, and in containers that cannot open them.
 		if !n.hasGPU() || n.openDevice(n.verbsNode(p.device)) != nil || !n.inContainer() && p.pci.isVirtual() {
 			check.Status = Info
 		}
@@ -144,7 +144,7 @@ func judgeMTU(n *node, p port) []Check {
 	return []Check{check}
 }
 
-// judgeGIDIndex holds a variable that fixes the GID index against each RoCE port that it applies to.
+// judgeGIDIndex checks a variable that sets the GID index against each RoCE port that it applies to.
 func judgeGIDIndex(n *node, setting fmt.Stringer, name string, index int, ports []port) []Check {
 	var checks []Check
 	for _, p := range ports {

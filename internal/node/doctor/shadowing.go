@@ -8,7 +8,7 @@ import (
 	"mofedeb/internal/node/doctor/ldso"
 )
 
-// A shadow is a file that the environment puts before another of its name.
+// A shadow is a file that the environment makes take precedence over another of the same name.
 type shadow struct {
 	winner, hidden string
 	variable       string
@@ -30,7 +30,7 @@ func (s shadow) judge(n *node) Check {
 	return check.withRemedy("Unless that is intended, take %s out of %s.", path.Dir(s.winner), s.variable)
 }
 
-// checkShadowing surveys this environment. Copies that merely lie side by side are fine.
+// checkShadowing looks for shadows in this environment. Several installed copies are fine as long as none hides the intended one.
 func checkShadowing(_ context.Context, n *node) []Check {
 	var shadows []shadow
 	for _, name := range []string{"mpirun", "ucx_info"} {

@@ -16,7 +16,7 @@ func (n *node) driverName() string {
 	return "no RDMA driver"
 }
 
-// missingVendorModule returns the module for lack of which the vendor's stack drives no card, or "".
+// missingVendorModule returns the module whose absence keeps the vendor's stack from driving any card, or "".
 func (n *node) missingVendorModule() string {
 	adapters := slices.DeleteFunc(n.hostAdapters(), func(d pciDevice) bool { return d.model().dropped })
 	switch {

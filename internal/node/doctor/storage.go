@@ -29,8 +29,8 @@ func consumers() []consumer {
 	}
 }
 
-// checkStorageModules finds what MOFED's core has put out of action. Its dummy
-// modules load without complaint, so only the files tell.
+// checkStorageModules finds the storage modules that MOFED has disabled. MOFED's dummy
+// modules load without an error, so the check reads the module files.
 func checkStorageModules(_ context.Context, n *node) []Check {
 	if !n.vendorDriverInstalled() {
 		if n.vendorDriverLoaded() && n.modules() == nil && !n.inContainer() {

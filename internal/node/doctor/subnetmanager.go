@@ -95,7 +95,8 @@ func judgeUnmanagedPort(n *node, p port) Check {
 	return check
 }
 
-// judgeVirtualPort knows that from ConnectX-4 on, a function needs a GUID, and a manager that knows virtual ports.
+// judgeVirtualPort checks a virtual function's port. From ConnectX-4 on, it needs a
+// GUID and a subnet manager that supports virtual ports.
 func judgeVirtualPort(n *node, p port) Check {
 	const enable = "Set `virt_enabled 2` in /etc/opensm/opensm.conf"
 	check := found(Fail, "this SR-IOV virtual function stays in state %s, with the link up.", p.state)

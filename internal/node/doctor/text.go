@@ -80,7 +80,7 @@ func render(checks []Check) string {
 
 // Wrap writes a label, and fills the text column beside it. It breaks no `command`, so that one can be copied.
 func Wrap(out *strings.Builder, label, text string) {
-	// Logs and file names are other people's text: keep it from steering the terminal.
+	// Logs and file names are untrusted: keep their control characters from reaching the terminal.
 	text = strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '

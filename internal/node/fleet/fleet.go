@@ -1,4 +1,4 @@
-// Package fleet compares the reports of many nodes, and names the nodes that differ from their like.
+// Package fleet compares the reports of many nodes, and names the nodes that differ from others with the same hardware.
 package fleet
 
 import (
@@ -16,7 +16,7 @@ type Comparison struct {
 	Unreadable  []Unreadable `json:"unreadable"`
 }
 
-// A Group is the nodes of one make that are alike in every respect.
+// A Group is a set of identical nodes with the same models of adapter and GPU.
 type Group struct {
 	Nodes    []string          `json:"nodes"`
 	Usual    map[string]string `json:"usual"`
@@ -25,7 +25,7 @@ type Group struct {
 	failing bool
 }
 
-// A Difference is a value that some nodes have, where most of their make have another.
+// A Difference is a value in which some nodes differ from most nodes with the same hardware.
 type Difference struct {
 	Trait string   `json:"trait"`
 	Value string   `json:"value"`
@@ -39,7 +39,7 @@ type Unreadable struct {
 	Error string `json:"error"`
 }
 
-// Sound reports whether all nodes answered, are like the others of their make, and failed no check.
+// Sound reports whether all nodes answered, match the other nodes with the same hardware, and failed no check.
 func (c *Comparison) Sound() bool {
 	return len(c.Differences)+len(c.Unreadable) == 0 && !slices.ContainsFunc(c.Groups, func(g Group) bool { return g.failing })
 }
@@ -59,8 +59,8 @@ func Compare(files []string) (*Comparison, error) {
 	return c, nil
 }
 
-// byMake parts, say, GPU nodes from storage nodes, the largest part first. A
-// make that is too rare to be a part of its own is a fault of the nearest one.
+// byMake groups nodes by their models of adapter and GPU, the largest group first. That separates GPU nodes from storage nodes,
+// say. A very small group joins the most similar large one, where its hardware shows up as a difference.
 func byMake(nodes []*node) [][]*node {
 	makes := map[[2]string][]*node{}
 	for _, n := range nodes {

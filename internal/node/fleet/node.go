@@ -96,7 +96,7 @@ func readNodes(files []string) (nodes []*node, unreadable []Unreadable) {
 		stems[stem(file)]++
 		hosts[n.host]++
 	}
-	// Containers and images can share a host name, and files in folders of their own a file name.
+	// Neither name is unique: containers and images can share a host name, and files in different folders a file name.
 	for _, n := range nodes {
 		name := stem(n.file)
 		if stems[name] > 1 {

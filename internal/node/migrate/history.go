@@ -52,15 +52,14 @@ func parseHistory(text, architecture string) []transaction {
 	return history
 }
 
-// A loss is a package that went to make room for the vendor's stack.
+// A loss is a package that was removed to make room for the vendor's stack.
 type loss struct {
 	date      string
 	automatic bool // it had been installed as a dependency
 }
 
-// losses replays the history. A transaction is the vendor's doing if it brings
-// a vendor package, or if, like the vendor's installer, it removes a package
-// whose place one has taken. Whatever happened to a package last decides.
+// losses replays apt's history. A transaction counts as the vendor's if it installs a vendor package or, as the vendor's
+// installer does, removes a package that a vendor package has since replaced. Only the last event of each package counts.
 func losses(history []transaction, vendor *vendorstack.Stack) map[string]loss {
 	lost, automatic := map[string]loss{}, map[string]bool{}
 	isVendors := func(c change) bool { return vendor.Made(c.name, c.version) }

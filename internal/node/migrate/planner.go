@@ -13,8 +13,8 @@ import (
 	"mofedeb/internal/plaintext"
 )
 
-// A planner finds the state that the node should reach. It starts from what
-// must stay, and grants wishes in order of importance while they fit.
+// A planner works out which packages the node should have. It starts with those that must stay, then adds
+// wanted packages in order of importance as long as they can be installed together.
 type planner struct {
 	node     *node
 	vendor   *vendorstack.Stack
@@ -60,7 +60,7 @@ func makePlan(ctx context.Context, n *node, options Options) (*Plan, error) {
 	return p.plan, nil
 }
 
-// buildUniverse leaves out the vendor's packages, but for the leftovers that nothing can replace.
+// buildUniverse omits the vendor's packages, except the leftovers that nothing can replace.
 func (p *planner) buildUniverse() (kept []string, leftovers []*depsolve.Package) {
 	var installed []*depsolve.Package
 	for _, r := range p.node.installed {
@@ -98,7 +98,8 @@ func (p *planner) grant(ctx context.Context, request depsolve.Request) (*depsolv
 	return nil, nil
 }
 
-// wish adds a package if it fits. One that is only a dependency is left for apt to bring, and to mark as such.
+// wish adds a package if it can be installed with the rest. A package that is only a
+// dependency is left for apt to install and mark as automatic.
 func (p *planner) wish(ctx context.Context, name, reason string, dependency bool) error {
 	if plaintext.MatchAny(p.options.Exclude, name) {
 		return nil
@@ -115,7 +116,7 @@ func (p *planner) wish(ctx context.Context, name, reason string, dependency bool
 
 func (p *planner) returnDebians(ctx context.Context, lost map[string]loss) error {
 	for _, r := range p.vendor.Installed {
-		// Debian starts a daemon as it installs it: a second subnet manager, say, that the node never had.
+		// Debian starts a daemon when it is installed, which could give the fabric an unwanted second subnet manager, say.
 		_, hadDebians := lost[r.Name]
 		newDaemon := !hadDebians && len(p.vendor.Counterparts[r.Name]) > 0 && p.node.shipsService(r.Name)
 		if p.inDebian(r.Name) && !newDaemon {
@@ -138,7 +139,7 @@ func (p *planner) foreignDKMS() (system.Package, bool) {
 	return dkms, !p.vendor.Has(dkms) && !p.vendor.IsDebians(dkms.Name, dkms.Version) && (offered || p.vendor.AboveDebian(dkms.Name, dkms.Version) || vendorstack.MaintainedByVendor(dkms))
 }
 
-// returnDKMS comes last, and only if all else allows: CUDA's driver, say, may need a newer one.
+// returnDKMS restores Debian's dkms. It runs last, and only if no other package objects: CUDA's driver, say, may need a newer dkms.
 func (p *planner) returnDKMS(ctx context.Context) error {
 	dkms, found := p.foreignDKMS()
 	if !found {

@@ -10,7 +10,7 @@ import (
 	"mofedeb/internal/fetch/download"
 )
 
-// writeSteps compares the planned state with the present one, and words the difference for apt.
+// writeSteps turns the difference between the planned and the current packages into arguments for apt.
 func (p *planner) writeSteps() {
 	present := map[string]string{}
 	for _, r := range p.node.installed {
@@ -56,8 +56,8 @@ func (p *planner) contested(name string) bool {
 	return p.inDebian(name) && slices.ContainsFunc(p.node.offered, func(r system.Package) bool { return r.Name == name })
 }
 
-// standsIn reports whether a vendor package stood in for this one. Unless
-// told of it, apt may rather remove the packages that need it.
+// standsIn reports whether a vendor package substituted for this one. Unless apt is told to
+// install it, apt may remove its reverse dependencies instead.
 func (p *planner) standsIn(name string) bool { return p.vendor.Displaced[name] }
 
 func (p *planner) warnOfSources() {

@@ -29,8 +29,8 @@ type Stack struct {
 	Debian       *depsolve.Universe
 }
 
-// Find picks the vendor's out of the installed packages. What Debian and the
-// node's other sources offer may be unknown; it settles the doubtful ones.
+// Find returns the installed packages that are the vendor's. The packages of Debian and of
+// the node's other sources, if known, decide the doubtful cases.
 func Find(installed []system.Package, debian *depsolve.Universe, offered []system.Package) *Stack {
 	s := &Stack{Debian: cmp.Or(debian, depsolve.NewUniverse("", nil)), Counterparts: map[string][]system.Package{}, Displaced: map[string]bool{}}
 	for _, p := range offered {
@@ -106,7 +106,7 @@ func (s *Stack) Made(name, version string) bool {
 	}
 }
 
-// maintains goes by the maintainer only for the stack's own names.
+// maintains uses the Maintainer field as evidence only for package names that belong to the stack.
 func (s *Stack) maintains(p system.Package) bool {
 	return !s.isDebiansOrOurs(p.Name, p.Version) && (len(s.Counterparts[p.Name]) > 0 || brandedVersion.MatchString(p.Name)) && MaintainedByVendor(p)
 }

@@ -2,8 +2,8 @@ package nccl
 
 import "regexp"
 
-// A stage says how near to a failure's origin a message is. Of the messages in
-// a log, those of the earliest stage explain the rest.
+// A stage ranks how close a message is to the origin of a failure. A log's messages of
+// the earliest stage are taken as the cause of the others.
 type stage int
 
 const (

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// An agreement is something that all hosts of a job should have alike.
+// An agreement is a value that should be the same on all hosts of a job.
 type agreement struct {
 	name     string
 	value    func(*Host) string // "" if the log does not say

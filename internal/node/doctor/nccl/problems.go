@@ -47,7 +47,7 @@ func (l *Log) Problems(node Circumstances) []Problem {
 			found = append(found, diagnosis{w, c})
 		}
 	}
-	// Several hosts' files may have been joined, so times say more than places.
+	// The log may be several hosts' files joined together, so order by time stamp rather than by position.
 	if !slices.ContainsFunc(found, func(d diagnosis) bool { return d.time == "" }) {
 		slices.SortStableFunc(found, func(a, b diagnosis) int { return strings.Compare(a.time, b.time) })
 	}
@@ -80,7 +80,7 @@ func (l *Log) Problems(node Circumstances) []Problem {
 	return problems
 }
 
-// follows reports whether an earlier error accounts for d. Faults that arise on different hosts stand each by itself.
+// follows reports whether an earlier error explains d. Faults that originate on different hosts are independent.
 func (d diagnosis) follows(earlier diagnosis) bool {
 	if d.stage > event {
 		return earlier.stage == d.stage
@@ -105,7 +105,7 @@ var (
 	peerAddress = regexp.MustCompile(`(?:peer|[Cc]onnect to|from) (?:::ffff:)?([\w.:%-]+)<\d+>`)
 )
 
-// privateHosts returns those that set up over an interface of their own, in a job of several.
+// privateHosts returns the hosts of an unfinished multi-node job that bootstrap over an interface which other hosts cannot reach.
 func (l *Log) privateHosts() (names []string) {
 	for _, h := range l.Hosts {
 		if privateName.MatchString(h.bootstrap) && !l.complete && l.nodes != 1 {

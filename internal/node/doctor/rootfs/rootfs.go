@@ -124,7 +124,7 @@ func (t Tree) Text(name string) (string, error) {
 	return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), err
 }
 
-// Value is Text for a file whose absence says nothing: it is then "".
+// Value is like Text, but returns "" if the file cannot be read.
 func (t Tree) Value(name string) string {
 	text, _ := t.Text(name)
 	return text

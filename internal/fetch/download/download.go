@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"strings"
 	"time"
 )
@@ -136,6 +137,9 @@ type memory struct {
 
 func (m *memory) size() int64       { return int64(m.Len()) }
 func (m *memory) validator() string { return m.tag }
+
+// staging may use /tmp, since the file is about to be held in memory anyway.
+func (m *memory) staging() (string, error) { return os.MkdirTemp("", "mofedeb-download-") }
 
 func (m *memory) restart(validator string) error {
 	m.Reset()

@@ -1,6 +1,7 @@
 package download
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -48,6 +49,12 @@ func (p *partial) validatorPath() string { return p.dest + ".part.etag" }
 func (p *partial) validator() string {
 	data, _ := os.ReadFile(p.validatorPath()) // without one, the download starts again
 	return string(data)
+}
+
+// staging is beside dest, because the file may be too large for /tmp. It clears what a killed run left there.
+func (p *partial) staging() (string, error) {
+	dir := p.dest + ".part.d"
+	return dir, cmp.Or(os.RemoveAll(dir), os.Mkdir(dir, 0o700))
 }
 
 func (p *partial) restart(validator string) error {

@@ -21,6 +21,8 @@ type sink interface {
 	// validator is the ETag or date of the version being collected, or empty if the server gave none.
 	validator() string
 	restart(validator string) error
+	// staging returns an empty directory in which a Courier can put the file.
+	staging() (string, error)
 }
 
 // temporary marks a failure that another attempt may get past.
@@ -159,7 +161,7 @@ func validatorOf(header http.Header) string {
 }
 
 func copyDelivered(ctx context.Context, rawURL string, to sink, opts Options) error {
-	dir, err := os.MkdirTemp("", "mofedeb-download-")
+	dir, err := to.staging()
 	if err != nil {
 		return err
 	}

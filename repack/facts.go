@@ -2,6 +2,7 @@ package repack
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +26,7 @@ const (
 	maxCompiledPaths = 4096 // per file
 )
 
-// scanError blames the package only if the fault is not this machine's.
+// scanError adds the remedy. It blames the package unless the error comes from this machine's files.
 func scanError(file, name string, err error) error {
 	var local *fs.PathError
 	if errors.As(err, &local) || errors.Is(err, context.Canceled) {
@@ -37,26 +38,23 @@ func scanError(file, name string, err error) error {
 	return fmt.Errorf("cannot read %s: %w; download the bundle again, or pass --exclude %s", file, err, name)
 }
 
-// readFacts learns from the spool all that planning needs of the files' contents.
-func (v *vendorPackage) readFacts() error {
-	keptText := 0
-	for _, file := range v.files {
-		if file.Kind != deb.Regular || file.Size < int64(len(elfinfo.Magic)) || isUnusedAtRunTime(file.folded) {
-			continue
-		}
-		if err := file.spooled.read(file.readFacts); err != nil {
-			return err
-		}
-		for _, line := range file.lines {
-			keptText += len(line)
-		}
-		if keptText > maxKeptText {
-			return fmt.Errorf("%s holds more than the limit of %d MiB of scripts; pass --exclude %s", v.name, maxKeptText>>20, v.name)
-		}
+// hasFacts reports whether the planner or the proof needs to know anything of a file's content.
+func (f *vendorFile) hasFacts() bool {
+	return f.Kind == deb.Regular && f.Size >= int64(len(elfinfo.Magic)) && !isUnusedAtRunTime(f.folded)
+}
+
+// countText adds a file's lines to the text that the package keeps in memory, and enforces the limit.
+func (v *vendorPackage) countText(file *vendorFile) error {
+	for _, line := range file.lines {
+		v.keptText += len(line)
+	}
+	if v.keptText > maxKeptText {
+		return fmt.Errorf("%w: it holds more than %d MiB of scripts", deb.ErrLimit, maxKeptText>>20)
 	}
 	return nil
 }
 
+// readFacts reads an ELF file's headers, or a text file's lines.
 func (f *vendorFile) readFacts(content *io.SectionReader) error {
 	head := make([]byte, min(f.Size, 512))
 	_, err := content.ReadAt(head, 0)
@@ -64,7 +62,10 @@ func (f *vendorFile) readFacts(content *io.SectionReader) error {
 	case err != nil:
 		return err
 	case bytes.HasPrefix(head, []byte(elfinfo.Magic)):
-		return f.readELF(content)
+		// A file that the loader could not read either counts as data.
+		if facts, err := elfinfo.Read(content); err == nil {
+			f.elf = &facts
+		}
 	case f.Size <= maxTextFile && bytes.IndexByte(head, 0) < 0:
 		return f.readLines(content)
 	}
@@ -79,13 +80,13 @@ func isUnusedAtRunTime(name string) bool {
 	return recipes.MatchesFile(name, docDir, debugDir, "/usr/include", "/usr/lib/firmware")
 }
 
-// isEditable names the code and the configuration. Of other text, only lines with a path are kept.
+// isEditable reports whether a file is code or configuration. Of other text, only lines with a path are kept.
 func isEditable(name string) bool {
 	return isReadWhole(name) || isBuildMetadata(name) || fspath.Within(name, "/etc") || systemDirOf(name) != "" ||
 		recipes.MatchesFile(name, "*.sh", "*.py", "*.pm", "*.pl", "*.tcl", "*.conf", "*.cfg", "*.service", "*.socket")
 }
 
-// isReadWhole names the files of which every line is kept, as it is of a script.
+// isReadWhole reports whether all lines of a file are kept, as they are for a script.
 func isReadWhole(name string) bool {
 	return recipes.MatchesFile(name, "*.pc", "dkms.conf") || isUnit(name)
 }
@@ -99,7 +100,7 @@ func (f *vendorFile) readLines(content io.Reader) error {
 	if err != nil || bytes.IndexByte(data, 0) >= 0 {
 		return err
 	}
-	// A script that another one reads may have no first line to tell it by.
+	// A script that is only sourced may have no #! line.
 	isScript := bytes.HasPrefix(data, []byte("#!")) || bytes.Contains(data, []byte("systemctl "))
 	whole, signs := isReadWhole(f.folded) || isScript, systemDirs
 	if isEditable(f.folded) {
@@ -113,17 +114,17 @@ func (f *vendorFile) readLines(content io.Reader) error {
 	return nil
 }
 
-func (f *vendorFile) readELF(content *io.SectionReader) error {
-	facts, err := elfinfo.Read(content)
-	if err != nil {
-		return nil // what the loader cannot read either is only data
+// readCompiledPaths finds the absolute paths among an ELF file's constants. It reads forwards.
+func (f *vendorFile) readCompiledPaths(content *io.SectionReader) error {
+	if f.elf == nil {
+		return nil
 	}
-	f.elf = &facts
+	constants := slices.SortedFunc(slices.Values(f.elf.Constants), func(a, b elfinfo.Range) int { return cmp.Compare(a.Offset, b.Offset) })
 	found := map[string]bool{}
-	err = eachChunk(content, facts.Constants, maxCompiledPath, func(offset int64, chunk []byte, own int) error {
+	err := eachChunk(content, constants, maxCompiledPath, func(offset int64, chunk []byte, own int) error {
 		for _, top := range systemDirs {
 			for at := range occurrences(chunk, own, top) {
-				if !startsPath(content, facts.Constants, offset+int64(at)) {
+				if !startsPath(content, constants, offset+int64(at)) {
 					continue
 				}
 				text := chunk[at:min(len(chunk), at+maxCompiledPath)]

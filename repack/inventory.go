@@ -31,7 +31,7 @@ import (
 // Progress is told how much of a stage is done, and which package was finished last. It may be nil.
 type Progress func(done, total int64, name string)
 
-// Inventory holds the facts of vendor packages, and their payloads spooled on disk until Close.
+// Inventory holds the facts of packages. One from Scan also keeps their payloads on disk until Close.
 type Inventory struct {
 	dir      string
 	packages []*vendorPackage // by name
@@ -47,6 +47,7 @@ type vendorPackage struct {
 	zstd          bool  // its payload is compressed with zstd
 	size          int64 // of all its files
 	newest        time.Time
+	keptText      int // bytes in the lines of all its files
 }
 
 type vendorFile struct {
@@ -64,52 +65,48 @@ type vendorFile struct {
 	lines []string
 }
 
-// Scan decompresses each package once, into a new directory below workDir.
-func Scan(ctx context.Context, debs []string, workDir string, progress Progress) (*Inventory, error) {
-	dir, err := os.MkdirTemp(workDir, "spool-")
-	if err != nil {
-		return nil, err
-	}
-	inventory := &Inventory{dir: dir, packages: make([]*vendorPackage, len(debs))}
+// A payloadReader lists the files of the i-th package, and reads their facts.
+type payloadReader func(ctx context.Context, i int, v *vendorPackage, archive *deb.Package, allowed *budget) error
+
+// readPackages reads debs on all cores, and returns them sorted by name.
+func readPackages(ctx context.Context, debs []string, progress Progress, read payloadReader) ([]*vendorPackage, error) {
+	packages := make([]*vendorPackage, len(debs))
 	sizeOf := func(i int) int64 {
 		if info, err := os.Stat(debs[i]); err == nil {
 			return info.Size()
 		}
-		return 0 // scanning it reports the fault
+		return 0 // opening it reports the error
 	}
 	allowed := newBudget(len(debs), sizeOf)
-	err = largestFirst(ctx, len(debs), sizeOf, progress, func(ctx context.Context, i int) (string, error) {
-		scanned, err := scanPackage(ctx, debs[i], filepath.Join(dir, fmt.Sprint(i)), allowed)
+	err := largestFirst(ctx, len(debs), sizeOf, progress, func(ctx context.Context, i int) (string, error) {
+		archive, err := deb.Open(debs[i])
 		if err != nil {
-			return "", err
+			return "", fmt.Errorf("cannot read %w; download the bundle again", err)
 		}
-		inventory.packages[i] = scanned
-		return scanned.name, nil
+		defer archive.Close()
+		v := newVendorPackage(debs[i], archive)
+		if err := read(ctx, i, v, archive, allowed); err != nil {
+			return "", scanError(filepath.Base(v.path), v.name, err)
+		}
+		packages[i] = v
+		return v.name, nil
 	})
-	if err == nil {
-		err = inventory.sort()
-	}
 	if err != nil {
-		inventory.Close()
 		return nil, err
 	}
-	return inventory, nil
-}
-
-func (inv *Inventory) sort() error {
-	slices.SortStableFunc(inv.packages, func(a, b *vendorPackage) int { return cmp.Compare(a.name, b.name) })
-	for i := 1; i < len(inv.packages); i++ {
-		if a, b := inv.packages[i-1], inv.packages[i]; a.name == b.name {
-			return fmt.Errorf("%s and %s are both the package %s; keep one", filepath.Base(a.path), filepath.Base(b.path), a.name)
+	slices.SortStableFunc(packages, func(a, b *vendorPackage) int { return cmp.Compare(a.name, b.name) })
+	for i := 1; i < len(packages); i++ {
+		if a, b := packages[i-1], packages[i]; a.name == b.name {
+			return nil, fmt.Errorf("%s and %s are both the package %s; keep one", filepath.Base(a.path), filepath.Base(b.path), a.name)
 		}
 	}
-	return nil
+	return packages, nil
 }
 
 // Close removes the spooled payloads.
 func (inv *Inventory) Close() error { return os.RemoveAll(inv.dir) }
 
-// Untouched describes the vendor's packages as they are, for the resolver.
+// Untouched returns the packages as they were read, in the form that the resolver takes.
 func (inv *Inventory) Untouched() []resolver.Package {
 	var packages []resolver.Package
 	for _, vendor := range inv.packages {
@@ -162,12 +159,7 @@ func largestFirst(ctx context.Context, count int, size func(int) int64, progress
 	return group.Wait()
 }
 
-func scanPackage(ctx context.Context, path, spoolPath string, allowed *budget) (*vendorPackage, error) {
-	archive, err := deb.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %w; download the bundle again", err)
-	}
-	defer archive.Close()
+func newVendorPackage(path string, archive *deb.Package) *vendorPackage {
 	vendor := &vendorPackage{
 		name: archive.Control.Get("Package"), version: archive.Control.Get("Version"),
 		path: path, control: archive.Control, scripts: map[string]string{}, standard: map[string][]string{},
@@ -181,20 +173,14 @@ func scanPackage(ctx context.Context, path, spoolPath string, allowed *budget) (
 			}
 		}
 	}
-	spool, err := newSpooler(spoolPath)
-	if err != nil {
-		return nil, err
-	}
-	if err := cmp.Or(vendor.spoolPayload(ctx, archive, spool, allowed), spool.close()); err != nil {
-		return nil, scanError(filepath.Base(path), vendor.name, err)
-	}
-	return vendor, vendor.readFacts()
+	return vendor
 }
 
-func (v *vendorPackage) spoolPayload(ctx context.Context, archive *deb.Package, spool *spooler, allowed *budget) error {
+// listFiles records each entry of the payload, and passes it to visit with its content.
+func (v *vendorPackage) listFiles(archive *deb.Package, allowed *budget, visit func(*vendorFile, io.Reader) error) error {
 	conffiles := archive.Conffiles()
 	byPath := map[string]*vendorFile{}
-	return archive.Walk(func(entry deb.Entry, content io.Reader) (err error) {
+	return archive.Walk(func(entry deb.Entry, content io.Reader) error {
 		if err := allowed.charge(entry); err != nil {
 			return err
 		}
@@ -219,7 +205,6 @@ func (v *vendorPackage) spoolPayload(ctx context.Context, archive *deb.Package, 
 		if entry.ModTime.After(v.newest) {
 			v.newest = entry.ModTime
 		}
-		file.spooled, err = spool.add(cancellable{ctx, content}, entry.Size)
-		return err
+		return visit(file, content)
 	})
 }

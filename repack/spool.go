@@ -8,12 +8,57 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+
+	"mofedeb/internal/debian/deb"
 )
 
-// aloneFrom is the size from which a file is spooled by itself, where patchelf can read it with no copy made.
+// Scan reads the facts of packages, and keeps their files in a new directory below workDir for Write.
+// It decompresses each package once. A caller that needs only the facts uses Describe.
+func Scan(ctx context.Context, debs []string, workDir string, progress Progress) (*Inventory, error) {
+	dir, err := os.MkdirTemp(workDir, "spool-")
+	if err != nil {
+		return nil, err
+	}
+	packages, err := readPackages(ctx, debs, progress, func(ctx context.Context, i int, v *vendorPackage, archive *deb.Package, allowed *budget) error {
+		return v.spoolPayload(ctx, archive, filepath.Join(dir, fmt.Sprint(i)), allowed)
+	})
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return &Inventory{dir: dir, packages: packages}, nil
+}
+
+func (v *vendorPackage) spoolPayload(ctx context.Context, archive *deb.Package, name string, allowed *budget) error {
+	spool, err := newSpooler(name)
+	if err != nil {
+		return err
+	}
+	err = v.listFiles(archive, allowed, func(file *vendorFile, content io.Reader) (err error) {
+		file.spooled, err = spool.add(cancellable{ctx, content}, file.Size)
+		return err
+	})
+	if err := cmp.Or(err, spool.close()); err != nil {
+		return err
+	}
+	for _, file := range v.files {
+		if !file.hasFacts() {
+			continue
+		}
+		err := file.spooled.read(func(content *io.SectionReader) error {
+			return cmp.Or(file.readFacts(content), file.readCompiledPaths(content), v.countText(file))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// aloneFrom is the size from which a file gets a spool file of its own, so that patchelf can read it without a copy.
 const aloneFrom = 64 << 10
 
-// spooled is where the bytes of a vendor's file wait on disk.
+// spooled is the place of a file's content in the spool.
 type spooled struct {
 	file         string
 	offset, size int64

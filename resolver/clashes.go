@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/debian/fspath"
 )
@@ -96,7 +97,7 @@ func (p *prover) checkOverlaps(ctx context.Context) error {
 			if together, err := p.installTogether(ctx, m, other); err != nil {
 				return err
 			} else if together {
-				p.report(m.name(), "%s and %s can be installed together, but both ship %s; %s", m.name(), other.name(), enumerate(shared[other]), moveRemedy)
+				p.reportWith(m.name(), []*depsolve.Package{other.control}, "%s and %s can be installed together, but both ship %s; %s", m.name(), other.name(), enumerate(shared[other]), moveRemedy)
 			}
 		}
 	}
@@ -110,8 +111,8 @@ func (p *prover) installTogether(ctx context.Context, a, b *member) (bool, error
 
 // replaces reports whether dpkg lets a overwrite the files of b.
 func replaces(a, b *depsolve.Package) bool {
-	for atom := range depsolve.Atoms(a.Replaces) {
-		if atom.Name == b.Name && atom.Accepts(b.Version) {
+	for relation := range control.ScanRelations(a.Replaces) {
+		if relation.Name == b.Name && relation.Allows(b.Version) {
 			return true
 		}
 	}

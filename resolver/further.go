@@ -3,6 +3,7 @@ package resolver
 import (
 	"slices"
 
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/depsolve"
 )
 
@@ -22,7 +23,7 @@ func (s *Suite) offer(debian, further []*depsolve.Package) {
 	further = slices.DeleteFunc(further, func(p *depsolve.Package) bool { return versions[p.Name] == "" })
 	for _, p := range further {
 		s.further[p.Name] = true
-		for provided := range depsolve.Atoms(p.Provides) {
+		for provided := range control.ScanRelations(p.Provides) {
 			s.further[provided.Name] = true
 		}
 	}

@@ -62,8 +62,8 @@ func (s *Suite) Impact(ctx context.Context, packages []Package, with []string) (
 }
 
 func (a *impactFinder) report(kind Kind, m *member, chains []string, format string, args ...any) {
-	problem := Problem{kind, m.name(), fmt.Sprintf(format, args...)}
-	if !slices.ContainsFunc(a.impact.Findings, func(f Finding) bool { return f.Problem == problem }) {
+	problem := Problem{Kind: kind, Package: m.name(), Explanation: fmt.Sprintf(format, args...)}
+	if !slices.ContainsFunc(a.impact.Findings, func(f Finding) bool { return f.equal(problem) }) {
 		a.impact.Findings = append(a.impact.Findings, Finding{problem, chains})
 	}
 }

@@ -72,7 +72,7 @@ func (p *prover) checkInstallable(ctx context.Context) error {
 			return err
 		}
 		if answer.Failure != nil {
-			p.report(m.name(), "%s cannot be installed: %s", m.name(), answer.Failure)
+			p.reportWith(m.name(), answer.Failure.Packages, "%s cannot be installed: %s", m.name(), answer.Failure)
 		} else if err := p.checkPreDepends(ctx, m); err != nil {
 			return err
 		}
@@ -92,7 +92,7 @@ func (p *prover) checkPreDepends(ctx context.Context, m *member) error {
 			cycle = cycle && needsM && candidate != m.control
 		}
 		if cycle {
-			p.report(m.name(), "%s cannot be installed: it pre-depends on %s, which needs it in turn; drop that relation with a recipe", m.name(), relation)
+			p.reportWith(m.name(), p.universe.Candidates(relation), "%s cannot be installed: it pre-depends on %s, which needs it in turn; drop that relation with a recipe", m.name(), relation)
 		}
 	}
 	return nil
@@ -131,7 +131,7 @@ func (p *prover) checkCoexists(ctx context.Context) error {
 			return err
 		}
 		if alone.Failure == nil {
-			p.report(m.name(), "installing %s removes other packages: %s%s", m.name(), together.Failure, p.node.advice(p.set, together.Failure))
+			p.reportWith(m.name(), together.Failure.Packages, "installing %s removes other packages: %s%s", m.name(), together.Failure, p.node.advice(p.set, together.Failure))
 		}
 	}
 	return nil

@@ -14,7 +14,7 @@ func (m *member) isPrebuilt() bool { return m.Kernel && strings.HasPrefix(m.name
 
 // keepsBack reports whether an opposition means only later versions, for which there are no modules yet.
 func (m *member) keepsBack(o depsolve.Opposition) bool {
-	return m.isPrebuilt() && o.Verb == "breaks" && o.Atom.Operator == ">>"
+	return m.isPrebuilt() && o.Verb == "breaks" && o.Relation.Operator == ">>"
 }
 
 // isCompiledFrom reports whether a name is a virtual one that Debian's DKMS package shares with the modules made of it.

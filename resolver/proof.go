@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"mofedeb/internal/debian/depsolve"
 )
 
 // Kind names a check, and the problems that it finds.
@@ -45,7 +47,7 @@ type Proof struct {
 	Checks       []Check   `json:"checks"`
 	Problems     []Problem `json:"problems"`
 	Notes        []string  `json:"notes,omitempty"` // limits of the proof, and findings that do not fail it
-	// Declared keeps what the proof was told of each package, so that it can be repeated from the files alone.
+	// Declared holds each package's Declaration, so that the proof can be repeated from the published files.
 	Declared map[string]Declaration `json:"declared,omitempty"`
 }
 
@@ -57,7 +59,7 @@ type Declaration struct {
 	Exceptions []string `json:"exceptions,omitempty"`
 }
 
-// Redeclare gives a package that was read from its file what this proof was told of it.
+// Redeclare copies the Declaration that this proof recorded into a package that was read from its file.
 func (p *Proof) Redeclare(name string, pkg *Package) {
 	declared := p.Declared[name]
 	pkg.External, pkg.Kernel, pkg.UserSpace, pkg.Exceptions = declared.External, declared.Kernel, declared.UserSpace, declared.Exceptions
@@ -80,6 +82,17 @@ type Problem struct {
 	Kind        Kind   `json:"kind"`
 	Package     string `json:"package"`
 	Explanation string `json:"explanation"`
+	// Others are the other packages under proof that take part in it, such as the second owner of a file.
+	Others []string `json:"others,omitempty"`
+}
+
+// Involves reports whether the named package takes part in the problem.
+func (p Problem) Involves(name string) bool {
+	return p.Package == name || slices.Contains(p.Others, name)
+}
+
+func (p Problem) equal(other Problem) bool {
+	return p.Kind == other.Kind && p.Package == other.Package && p.Explanation == other.Explanation
 }
 
 // Err returns the problems as one error, a line each, or nil if there are none.
@@ -179,8 +192,18 @@ func (s *Suite) readError() error {
 
 // report records a problem once, however many versions of a package have it.
 func (p *prover) report(name, format string, args ...any) {
-	problem := Problem{p.check.Kind, name, fmt.Sprintf(format, args...)}
-	if !slices.Contains(p.proof.Problems, problem) {
+	p.reportWith(name, nil, format, args...)
+}
+
+// reportWith is report for a problem in which other packages take part.
+func (p *prover) reportWith(name string, others []*depsolve.Package, format string, args ...any) {
+	problem := Problem{Kind: p.check.Kind, Package: name, Explanation: fmt.Sprintf(format, args...)}
+	for _, other := range others {
+		if p.byRecord[other] != nil && !problem.Involves(other.Name) {
+			problem.Others = append(problem.Others, other.Name)
+		}
+	}
+	if !slices.ContainsFunc(p.proof.Problems, problem.equal) {
 		p.proof.Problems = append(p.proof.Problems, problem)
 	}
 }

@@ -3,7 +3,7 @@ package resolver
 import (
 	"context"
 
-	"mofedeb/internal/debian/depsolve"
+	"mofedeb/internal/debian/control"
 )
 
 func (p *prover) checkRelations(context.Context) error {
@@ -23,17 +23,17 @@ func (p *prover) checkRelations(context.Context) error {
 		for _, o := range debian.Opposing(m.control) {
 			p.report(name, "Debian's %s %s %s; %s", o.From.Name, o.Verb, o.Target(), remedy)
 		}
-		for atom := range depsolve.Atoms(m.control.Replaces) {
+		for relation := range control.ScanRelations(m.control.Replaces) {
 			// Replaces alone never means a virtual package.
-			for _, target := range debian.Targets(m.control, atom) {
-				if target.Name == atom.Name {
+			for _, target := range debian.Targets(m.control, relation) {
+				if target.Name == relation.Name {
 					p.report(name, "%s may overwrite the files of Debian's %s, which it Replaces; %s", name, target.Name, remedy)
 				}
 			}
 		}
-		for atom := range depsolve.Atoms(m.control.Provides) {
-			if p.suite.Has(atom.Name) && !m.isCompiledFrom(debian, atom.Name) {
-				p.report(name, "%s provides %s, and so could be installed in place of Debian's; %s", name, atom.Name, remedy)
+		for relation := range control.ScanRelations(m.control.Provides) {
+			if p.suite.Has(relation.Name) && !m.isCompiledFrom(debian, relation.Name) {
+				p.report(name, "%s provides %s, and so could be installed in place of Debian's; %s", name, relation.Name, remedy)
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/debian/fspath"
 )
 
@@ -76,7 +77,7 @@ func (p *prover) checkLinks(ctx context.Context) error {
 				if together, err := p.installTogether(ctx, m, link.owner); err != nil {
 					return err
 				} else if together {
-					p.report(m.name(), "%s writes below %s, which %s makes a link to %s; %s", m.name(), dir, link.owner.name(), link.Link, moveRemedy)
+					p.reportWith(m.name(), []*depsolve.Package{link.owner.control}, "%s writes below %s, which %s makes a link to %s; %s", m.name(), dir, link.owner.name(), link.Link, moveRemedy)
 				}
 			}
 		}

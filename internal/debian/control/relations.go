@@ -2,13 +2,14 @@ package control
 
 import (
 	"fmt"
+	"iter"
 	"regexp"
 	"strings"
 
 	"pault.ag/go/debian/dependency"
 )
 
-// Relation names one package, with an optional qualifier (":any") and version bound.
+// Relation names one package, with an optional qualifier (":any") and version constraint.
 type Relation struct {
 	Name      string
 	Qualifier string
@@ -67,10 +68,39 @@ func parseRelation(text string) (Relation, error) {
 	return relation, CheckVersion(relation.Version)
 }
 
-// Allows reports whether a package of that version meets the bound.
+// ScanRelations yields every alternative of every relation in a field. It is for indexes, which hold a third
+// of a million of them: it checks and allocates nothing, since ParseRelations would take longer than a whole proof.
+func ScanRelations(value string) iter.Seq[Relation] {
+	return func(yield func(Relation) bool) {
+		for text := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ',' || r == '|' }) {
+			if relation := cutRelation(text); relation.Name != "" && !yield(relation) {
+				return
+			}
+		}
+	}
+}
+
+func cutRelation(text string) (r Relation) {
+	name, constraint, _ := strings.Cut(text, "(")
+	r.Name, r.Qualifier, _ = strings.Cut(strings.TrimSpace(name), ":")
+	constraint, _, _ = strings.Cut(strings.TrimSpace(constraint), ")")
+	rest := strings.TrimLeft(constraint, "<=>")
+	if r.Version = strings.TrimSpace(rest); r.Version == "" {
+		return r
+	}
+	// dpkg reads the obsolete forms "(< 1)", "(> 1)" and "(1)" as <=, >= and =.
+	switch r.Operator = constraint[:len(constraint)-len(rest)]; r.Operator {
+	case "<", ">", "":
+		r.Operator += "="
+	}
+	return r
+}
+
+// Allows reports whether a version meets the constraint.
+// The empty version, which an unversioned Provides has, meets no constraint.
 func (r Relation) Allows(version string) bool {
-	if r.Operator == "" {
-		return true
+	if r.Operator == "" || version == "" {
+		return r.Operator == ""
 	}
 	switch order := CompareVersions(version, r.Version); {
 	case order < 0:

@@ -74,7 +74,7 @@ func compareWithDose(t *testing.T, index string) (packages, broken []*depsolve.P
 // tangle writes a small archive that uses every kind of relation far more than Debian does.
 func tangle(random *rand.Rand, prefix string) string {
 	const size = 12
-	atom := func() string {
+	choice := func() string {
 		name := fmt.Sprintf("%sp%d", prefix, random.IntN(size))
 		if random.IntN(4) == 0 {
 			name = fmt.Sprintf("%sv%d", prefix, random.IntN(2))
@@ -89,7 +89,7 @@ func tangle(random *rand.Rand, prefix string) string {
 		for version := range 1 + random.IntN(2) {
 			fmt.Fprintf(&index, "Package: %sp%d\nVersion: %d\nArchitecture: amd64\n", prefix, i, version+1)
 			for _, field := range []string{
-				"Depends: " + atom() + " | " + atom() + ", " + atom() + " | " + atom(), "Pre-Depends: " + atom(), "Conflicts: " + atom(), "Breaks: " + atom(),
+				"Depends: " + choice() + " | " + choice() + ", " + choice() + " | " + choice(), "Pre-Depends: " + choice(), "Conflicts: " + choice(), "Breaks: " + choice(),
 				fmt.Sprintf("Provides: %sv%d%s", prefix, random.IntN(2), []string{"", " (= 1)", " (= 2)"}[random.IntN(3)]),
 			} {
 				if random.IntN(5) < 2 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/sat"
 )
 
@@ -15,6 +16,8 @@ type Failure struct {
 	Chains []string
 	// Oppositions are the Conflicts and Breaks among them.
 	Oppositions []Opposition
+	// Packages are those on the way to the dead ends.
+	Packages []*Package
 }
 
 const chainsShown = 3
@@ -40,6 +43,7 @@ func (s *Solver) failure(goal Group, core []sat.Rule) *Failure {
 		owned[s.rules[r].owner] = append(owned[s.rules[r].owner], s.rules[r])
 	}
 	e := failureExplainer{s, map[sat.Var]sat.Var{goal.v: goal.v}}
+	failure := &Failure{}
 	var deadEnds []rule
 	for queue := []sat.Var{goal.v}; len(queue) > 0; queue = queue[1:] {
 		for _, r := range owned[queue[0]] {
@@ -50,11 +54,13 @@ func (s *Solver) failure(goal Group, core []sat.Rule) *Failure {
 				if _, seen := e.neededBy[option]; !seen {
 					e.neededBy[option] = r.owner
 					queue = append(queue, option)
+					if p := s.nodes[option].pkg; p != nil {
+						failure.Packages = append(failure.Packages, p)
+					}
 				}
 			}
 		}
 	}
-	failure := &Failure{}
 	for _, r := range deadEnds {
 		if chain := e.explain(r); !slices.Contains(failure.Chains, chain) {
 			failure.Chains = append(failure.Chains, chain)
@@ -128,13 +134,13 @@ func (e failureExplainer) dependants(v sat.Var) string {
 // absence says what there is in place of a dependency that nothing meets.
 func (e failureExplainer) absence(relation string) string {
 	var near []string
-	for atom := range Atoms(relation) {
-		for _, p := range e.universe.Offering(atom.Name) {
+	for choice := range control.ScanRelations(relation) {
+		for _, p := range e.universe.Offering(choice.Name) {
 			switch {
-			case !e.universe.covers(atom):
-			case p.Name != atom.Name:
+			case !e.universe.covers(choice):
+			case p.Name != choice.Name:
 				near = append(near, p.Name+" provides it in no fitting form")
-			case !atom.Accepts(p.Version):
+			case !choice.Allows(p.Version):
 				near = append(near, p.Name+" is at version "+p.Version)
 			default:
 				near = append(near, p.Name+" is not Multi-Arch: allowed")

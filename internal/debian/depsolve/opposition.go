@@ -1,29 +1,33 @@
 package depsolve
 
-import "slices"
+import (
+	"slices"
+
+	"mofedeb/internal/debian/control"
+)
 
 // Opposition is a Conflicts or Breaks of one package that means another.
 type Opposition struct {
 	From, To *Package
 	Verb     string // "conflicts with" or "breaks"
-	Atom     Atom
+	Relation control.Relation
 }
 
 // Target names the opposed package, and the name by which it is meant if that is another.
 func (o Opposition) Target() string {
-	if o.Atom.Name == o.To.Name {
+	if o.Relation.Name == o.To.Name {
 		return o.To.Name
 	}
-	return o.To.Name + " (as a provider of " + o.Atom.Name + ")"
+	return o.To.Name + " (as a provider of " + o.Relation.Name + ")"
 }
 
 // Opposed returns the packages of u that p's own fields exclude.
 func (u *Universe) Opposed(p *Package) []Opposition {
 	var found []Opposition
 	for _, field := range [...]struct{ verb, text string }{{"conflicts with", p.Conflicts}, {"breaks", p.Breaks}} {
-		for atom := range Atoms(field.text) {
-			for _, target := range u.Targets(p, atom) {
-				found = append(found, Opposition{p, target, field.verb, atom})
+		for relation := range control.ScanRelations(field.text) {
+			for _, target := range u.Targets(p, relation) {
+				found = append(found, Opposition{p, target, field.verb, relation})
 			}
 		}
 	}
@@ -53,8 +57,8 @@ func indexOpponents(packages []*Package) map[string][]*Package {
 	opponents := map[string][]*Package{}
 	for _, p := range packages {
 		for _, field := range [...]string{p.Conflicts, p.Breaks} {
-			for atom := range Atoms(field) {
-				opponents[atom.Name] = append(opponents[atom.Name], p)
+			for relation := range control.ScanRelations(field) {
+				opponents[relation.Name] = append(opponents[relation.Name], p)
 			}
 		}
 	}

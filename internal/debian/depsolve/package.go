@@ -42,7 +42,7 @@ func (p *Package) Needs() string {
 // names returns p's own name and those that it provides.
 func (p *Package) names() []string {
 	names := []string{p.Name}
-	for provided := range Atoms(p.Provides) {
+	for provided := range control.ScanRelations(p.Provides) {
 		names = append(names, provided.Name)
 	}
 	return names

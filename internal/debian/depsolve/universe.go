@@ -41,7 +41,7 @@ func NewUniverse(architecture string, packages []*Package) *Universe {
 		}
 	}
 	for _, p := range packages {
-		for provided := range Atoms(p.Provides) {
+		for provided := range control.ScanRelations(p.Provides) {
 			u.offers[provided.Name] = append(u.offers[provided.Name], offer{p, provided.Version})
 		}
 	}
@@ -110,27 +110,27 @@ func (u *Universe) Offering(name string) []*Package {
 // Candidates returns the packages that meet one dependency, best first.
 func (u *Universe) Candidates(relation string) []*Package {
 	var found []*Package
-	for atom := range Atoms(relation) {
-		if !u.covers(atom) {
+	for choice := range control.ScanRelations(relation) {
+		if !u.covers(choice) {
 			continue
 		}
-		found = append(found, u.matching(atom.Name, func(o offer) bool {
-			return atom.Accepts(o.version) && (atom.Architecture != "any" || o.pkg.MultiArch == "allowed")
+		found = append(found, u.matching(choice.Name, func(o offer) bool {
+			return choice.Allows(o.version) && (choice.Qualifier != "any" || o.pkg.MultiArch == "allowed")
 		})...)
 	}
 	return found
 }
 
-// Targets returns the other packages that an atom of p's Conflicts, Breaks or Replaces means.
-func (u *Universe) Targets(p *Package, atom Atom) []*Package {
-	if !u.covers(atom) {
+// Targets returns the other packages that one relation in p's Conflicts, Breaks or Replaces matches.
+func (u *Universe) Targets(p *Package, choice control.Relation) []*Package {
+	if !u.covers(choice) {
 		return nil
 	}
-	return u.matching(atom.Name, func(o offer) bool { return o.pkg.Name != p.Name && atom.Accepts(o.version) })
+	return u.matching(choice.Name, func(o offer) bool { return o.pkg.Name != p.Name && choice.Allows(o.version) })
 }
 
-func (u *Universe) covers(atom Atom) bool {
-	return slices.Contains([]string{"", "any", "native", u.architecture}, atom.Architecture)
+func (u *Universe) covers(choice control.Relation) bool {
+	return slices.Contains([]string{"", "any", "native", u.architecture}, choice.Qualifier)
 }
 
 func (u *Universe) native(p *Package) bool {

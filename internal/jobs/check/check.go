@@ -147,11 +147,10 @@ func readBuild(ctx context.Context, repository *aptrepo.Repository, suite *resol
 	for i, p := range published {
 		paths[i] = p.Path
 	}
-	inventory, err := repack.Scan(ctx, paths, "", report.Advance)
+	inventory, err := repack.Describe(ctx, paths, report.Advance)
 	if err != nil {
 		return nil, err
 	}
-	defer inventory.Close()
 	packages := inventory.Untouched()
 	for i := range packages {
 		p := &packages[i]

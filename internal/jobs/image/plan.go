@@ -70,8 +70,8 @@ func unconfigured(architecture string, added []*depsolve.Package, scripted map[s
 	for grew := true; grew; {
 		grew = false
 		for _, p := range added {
-			for atom := range depsolve.Atoms(p.Needs()) {
-				if !pending[p.Name] && slices.ContainsFunc(universe.Offering(atom.Name), func(q *depsolve.Package) bool { return pending[q.Name] }) {
+			for choice := range control.ScanRelations(p.Needs()) {
+				if !pending[p.Name] && slices.ContainsFunc(universe.Offering(choice.Name), func(q *depsolve.Package) bool { return pending[q.Name] }) {
 					pending[p.Name], grew = true, true
 				}
 			}

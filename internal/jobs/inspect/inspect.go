@@ -11,7 +11,6 @@ import (
 
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/debian/debindex"
-	"mofedeb/internal/disk"
 	"mofedeb/internal/progress"
 	"mofedeb/recipes"
 	"mofedeb/repack"
@@ -82,16 +81,10 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		return nil, err
 	}
 	options.Progress.Step("Scanning %d packages", len(paths))
-	work, err := disk.NewScratch(ctx, debian.CacheDir)
+	inventory, err := repack.Describe(ctx, paths, options.Progress.Advance)
 	if err != nil {
 		return nil, err
 	}
-	defer work.Close()
-	inventory, err := repack.Scan(ctx, paths, work.Path, options.Progress.Advance)
-	if err != nil {
-		return nil, err
-	}
-	defer inventory.Close()
 	plan, err := repack.NewPlan(ctx, inventory, book, suite, repack.Options{Release: release.Version, Excluded: release.Excluded})
 	if err != nil {
 		return nil, err

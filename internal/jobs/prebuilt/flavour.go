@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/depsolve"
 	"mofedeb/resolver"
 )
@@ -101,8 +102,8 @@ func chooseFlavours(suite *resolver.Suite, asked []string) ([]flavour, error) {
 
 // namesIn returns the name of every alternative in a field of relations.
 func namesIn(field string) (names []string) {
-	for atom := range depsolve.Atoms(field) {
-		names = append(names, atom.Name)
+	for relation := range control.ScanRelations(field) {
+		names = append(names, relation.Name)
 	}
 	return names
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"mofedeb/internal/debian/control"
-	"mofedeb/internal/debian/depsolve"
 	"mofedeb/resolver"
 )
 
@@ -33,7 +32,7 @@ func (r *release) metapackageFor(suite *resolver.Suite, kernel string, modules c
 	}
 	m := metapackage{f, modules, image.Version}
 	published, _ := r.newest(m.name())
-	for held := range depsolve.Atoms(published.fields.Get("Breaks")) {
+	for held := range control.ScanRelations(published.fields.Get("Breaks")) {
 		if held.Name == f.image() && control.CompareVersions(held.Version, m.linux) > 0 {
 			return metapackage{}, false
 		}
@@ -51,7 +50,7 @@ func (m metapackage) inputs() string {
 // a module's version, such as the GPU driver's firmware.
 func (m metapackage) heldBack() []string {
 	held := []string{m.flavour.image() + " (>> " + m.linux + ")", m.flavour.headers() + " (>> " + m.linux + ")"}
-	for needed := range depsolve.Atoms(m.modules.Get(matches)) {
+	for needed := range control.ScanRelations(m.modules.Get(matches)) {
 		held = append(held, needed.Name+" (>> "+needed.Version+")")
 	}
 	return held

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/jobs/manifest"
@@ -12,8 +11,8 @@ import (
 	"mofedeb/resolver"
 )
 
-// prove holds new packages to the proof of a build. It reads their files; the rest of the release, which was
-// proved before, takes part through its records.
+// prove runs a build's proof on new packages. It reads their files. The rest of the release was proved
+// before, so it takes part only with its control fields and paths, and its own problems are ignored.
 func (j *job) prove(ctx context.Context, repository *aptrepo.Repository, added []aptrepo.Package) error {
 	j.Progress.Step("Proving that nothing of Debian's is removed, overwritten or shadowed")
 	record, err := manifest.Read(repository, j.release.build)
@@ -28,11 +27,10 @@ func (j *job) prove(ctx context.Context, repository *aptrepo.Repository, added [
 	for _, pkg := range added {
 		paths = append(paths, pkg.Path)
 	}
-	inventory, err := repack.Scan(ctx, paths, "", nil)
+	inventory, err := repack.Describe(ctx, paths, nil)
 	if err != nil {
 		return err
 	}
-	defer inventory.Close()
 	packages := inventory.Untouched()
 	for i := range packages {
 		packages[i].Kernel = true
@@ -56,7 +54,7 @@ func (j *job) prove(ctx context.Context, repository *aptrepo.Repository, added [
 		return err
 	}
 	proof.Problems = slices.DeleteFunc(proof.Problems, func(problem resolver.Problem) bool {
-		return !slices.ContainsFunc(members, func(m member) bool { return strings.Contains(problem.Explanation, m.name()) })
+		return !slices.ContainsFunc(members, func(m member) bool { return problem.Involves(m.name()) })
 	})
 	if err := proof.Err(); err != nil {
 		return fmt.Errorf("cannot publish: %w", err)

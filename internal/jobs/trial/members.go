@@ -23,16 +23,15 @@ type member struct {
 
 type members []*member
 
-func readMembers(ctx context.Context, release Release, work string, report *progress.Reporter) (members, error) {
+func readMembers(ctx context.Context, release Release, report *progress.Reporter) (members, error) {
 	var debs []string
 	for _, p := range release.Packages {
 		debs = append(debs, p.Path)
 	}
-	inventory, err := repack.Scan(ctx, debs, work, report.Advance)
+	inventory, err := repack.Describe(ctx, debs, report.Advance)
 	if err != nil {
 		return nil, err
 	}
-	defer inventory.Close()
 	files := map[string][]resolver.File{}
 	for _, p := range inventory.Untouched() {
 		fields, err := control.ParseOne([]byte(p.Control))

@@ -105,7 +105,7 @@ func Run(ctx context.Context, options Options, subject Subject) (*aptrepo.Trial,
 	t.work = work.Path
 
 	t.Progress.Step("Reading the packages of %s", t.Build)
-	if t.members, err = readMembers(ctx, t.Release, t.work, t.Progress); err != nil {
+	if t.members, err = readMembers(ctx, t.Release, t.Progress); err != nil {
 		return nil, err
 	}
 	if err := t.fillShelves(); err != nil {

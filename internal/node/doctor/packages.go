@@ -143,7 +143,7 @@ func brokenRelations(status system.Status) []string {
 	var broken []string
 	for _, p := range installed {
 		for relation := range depsolve.Relations(p.Needs()) {
-			foreign := slices.ContainsFunc(slices.Collect(depsolve.Atoms(relation)), func(a depsolve.Atom) bool { return a.Architecture != "" && a.Architecture != "any" })
+			foreign := slices.ContainsFunc(slices.Collect(control.ScanRelations(relation)), func(a control.Relation) bool { return a.Qualifier != "" && a.Qualifier != "any" })
 			if !foreign && len(universe.Candidates(relation)) == 0 {
 				broken = append(broken, p.Name+" lacks "+relation)
 			}

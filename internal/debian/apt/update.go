@@ -17,7 +17,7 @@ type Lists struct {
 	Contents     bool
 }
 
-// updateConfig keeps the machine's way to the network, and nothing of its trust, hooks and state.
+// updateConfig keeps the machine's network settings for apt, but not its keys, hooks or state.
 const updateConfig = `
 #clear APT::Update;
 #clear APT::Architectures;

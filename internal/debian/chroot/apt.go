@@ -86,8 +86,8 @@ func (s *Store) sourceLines(ctx context.Context, suite string) (lines []string, 
 	return lines, nil
 }
 
-// withFurther makes a root with the further sources, and then installs packages, which may come from them.
-// Such a root is not cached: those sources change when they like.
+// withFurther makes a root with the further sources, and then installs packages, which may come from
+// them. Such a root is not cached, because those sources can change at any time.
 func (s *Store) withFurther(ctx context.Context, layers, packages []string) (*Root, error) {
 	r, err := s.branch(ctx, layers)
 	if err != nil {

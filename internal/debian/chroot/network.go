@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	// hostConfig holds the host's way to its mirrors. It is only ever mounted, so no image keeps a password.
+	// hostConfig holds the host's proxy settings and credentials for its mirrors. It is
+	// mounted, never copied, so no image keeps a password.
 	hostConfig = "/etc/apt/apt.conf.d/99zz-host"
-	// hostFiles is where a root sees the files that hostConfig names. /dev ends with each command, and leaves no trace.
+	// hostFiles is where a root sees the files that hostConfig names. It is under /dev, which is discarded after each command.
 	hostFiles = "/dev/host"
 )
 
@@ -36,7 +37,7 @@ func (r *Root) networkBinds() ([]Bind, error) {
 // Archives are what apt needs in an Offline command: it reads a source that is a directory of the host in place.
 func (r *Root) Archives() []Bind { return r.store.archiveBinds() }
 
-// archiveBinds shows the archives and mirror lists that are files of the host.
+// archiveBinds returns the bind mounts for archives and mirror lists that are local files on the host.
 func (s *Store) archiveBinds() []Bind {
 	var paths []string
 	for _, uri := range s.mirrors.URIs() {

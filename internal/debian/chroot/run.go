@@ -18,7 +18,7 @@ var enterScript string
 
 const searchPath = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-// Itself, as a Bind's Host, shows the root's own files without what is mounted on them.
+// Itself, used as a Bind's Host, mounts the root's own files, without anything that is mounted over them.
 const Itself = ""
 
 // Bind shows a file or directory of the host inside a root.

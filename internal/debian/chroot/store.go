@@ -38,9 +38,9 @@ type Store struct {
 type Spec struct {
 	Suite string
 	Arch  string // the host's if empty
-	// Packages are installed, without Recommends, on Essential and apt.
+	// Packages are installed, without Recommends, on top of the Essential packages and apt.
 	Packages []string
-	// Then are installed after Packages, in an image of their own, so that other specs can share the first.
+	// Then lists packages to install after Packages. They go in a second image, so that other specs can share the first.
 	Then []string
 }
 

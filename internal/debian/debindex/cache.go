@@ -49,8 +49,8 @@ func writeChecked(name string, fill func(io.Writer) error) (err error) {
 	return binary.Write(file, binary.BigEndian, sum.Sum32())
 }
 
-// openChecked returns the content of a file of writeChecked. The file stays
-// open, and so outlives pruning, until the reader is garbage.
+// openChecked returns the content of a file that writeChecked wrote. The file stays open until the
+// reader is garbage collected, so pruning the cache does not affect it.
 func openChecked(name string) (_ *io.SectionReader, err error) {
 	file, err := os.Open(name)
 	if err != nil {

@@ -165,7 +165,7 @@ func (c *Contents) IsDirectory(dir string) bool {
 	if known {
 		return found
 	}
-	// Asking for the parent first spares a search for all of a tree that Debian lacks.
+	// Checking the parent first avoids a search for each path in a tree that Debian lacks.
 	if dir == "/usr" {
 		found = true
 	} else if c.IsDirectory(path.Dir(dir)) {

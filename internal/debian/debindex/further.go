@@ -17,7 +17,7 @@ const maxFurther = 16
 // ownOrigin marks our own packages, which would clash with themselves.
 const ownOrigin = "mofedeb"
 
-// trust identifies the keys in use. Of one that cannot be read, apt will speak.
+// trust identifies the keys in use. It ignores an unreadable key, which apt will report.
 func (l *loader) trust() (sums []string) {
 	for _, keyring := range append(l.mirrors.Keyrings(), l.Keyring) {
 		sum, _ := disk.SHA256(keyring)

@@ -91,7 +91,7 @@ func (l *loader) release(ctx context.Context, mirror, suite string) (*release, e
 	if err != nil {
 		return nil, fmt.Errorf("cannot trust %s: %w", download.Redact(address), err)
 	}
-	// As in apt, a mirror that has fallen behind does not turn the clock back.
+	// Like apt, ignore a Release file that is older than the cached one: the mirror has fallen behind.
 	if cached != nil && fetched.date.Before(cached.date) {
 		return cached, nil
 	}

@@ -63,7 +63,7 @@ func (s *Solver) Install(ctx context.Context, request Request) (Answer, error) {
 	return s.solve(ctx, s.Group(Request{Groups: []Group{s.Group(request), s.system}}))
 }
 
-// Implies reports whether the dependencies of p always bring one of packages.
+// Implies reports whether installing p always installs at least one of packages.
 func (s *Solver) Implies(ctx context.Context, p *Package, packages []*Package) (bool, error) {
 	_, core, err := s.sat.Solve(ctx, s.Group(Request{Packages: []*Package{p}, Without: packages}).v)
 	return core != nil, err

@@ -14,7 +14,7 @@ import (
 
 var errDamaged = errors.New("the table is damaged")
 
-// recentBlocks is how many blocks stay unpacked: searches come in neighbourhoods.
+// recentBlocks is how many blocks stay decompressed, since consecutive searches tend to hit nearby lines.
 const recentBlocks = 64
 
 // Table searches a written table. It is safe for concurrent use.

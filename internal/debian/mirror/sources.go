@@ -58,7 +58,7 @@ func parseOneLine(text string) []source {
 	return sources
 }
 
-// parseDeb822 returns the sources ahead of the first fault: one in a third party's file should not hide Debian's.
+// parseDeb822 returns the sources before the first syntax error, so that a mistake in a third party's entry does not hide Debian's.
 func parseDeb822(text string) []source {
 	var sources []source
 	_ = control.Scan(strings.NewReader(text), []string{"Types", "Enabled", "URIs", "Suites", "Signed-By"}, func(values []string) error {

@@ -89,7 +89,7 @@ func (s *Solver) nextRule() Rule {
 	return s.rules - 1
 }
 
-// add runs between questions, when all that is known is what can never be chosen.
+// add runs between calls of Solve, when the only assignments are the variables that can never be chosen.
 func (s *Solver) add(literals []literal) Rule {
 	c := &clause{literals: literals, rule: s.nextRule()}
 	open := 0

@@ -62,7 +62,7 @@ type Gone struct {
 	Package string `json:"package"`
 	Vendor  string `json:"vendor,omitempty"`
 	LastIn  string `json:"last_in"` // the previous build's release
-	// Heirs are the packages that took its place, as a Depends field. An empty package of its name leads to them.
+	// Heirs are the packages that replaced it, as a Depends field. A transitional package with its name depends on them.
 	Heirs string `json:"heirs,omitempty"`
 }
 

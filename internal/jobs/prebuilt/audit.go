@@ -12,11 +12,11 @@ import (
 // Kind is the check that Audit adds to a proof.
 const Kind resolver.Kind = "modules"
 
-// Makes reports whether a package is one that is added here, and so is in no manifest.
+// Makes reports whether a package is of a kind that prebuilt adds. No manifest lists those.
 func Makes(name string) bool { return strings.HasPrefix(name, dkms.Prebuilt+"-") }
 
-// Live leaves out of a release what no node will install again: modules and metapackages that have a later
-// version, and those whose kernel Debian has dropped.
+// Live omits the packages of a release that no node will install again: modules and metapackages
+// that have a later version, and those whose kernel Debian has dropped.
 func Live(suite *resolver.Suite, packages []aptrepo.Package) (live []aptrepo.Package, err error) {
 	members, err := parseMembers(packages)
 	if err != nil {
@@ -42,8 +42,8 @@ func (r *release) hasKernel(suite *resolver.Suite, m member) bool {
 	return true
 }
 
-// Audit adds to the proof of a build whether the current kernel has its modules, in each flavour that has had any.
-// What is lacking fails the proof of the newest build, which nodes follow, and is a note for an older one.
+// Audit adds a check to a build's proof: each flavour that ever had modules must have them for its current kernel. Missing
+// modules fail the proof of the newest build, which nodes follow, and are only a note for an older build.
 func Audit(repository *aptrepo.Repository, suite *resolver.Suite, build aptrepo.Build, newest bool, proof *resolver.Proof) error {
 	r, err := readRelease(repository, build)
 	if err != nil {
@@ -76,7 +76,7 @@ func (r *release) audit(suite *resolver.Suite, newest bool, proof *resolver.Proo
 	}
 }
 
-// lag says how the release is behind Debian in a flavour, or is empty.
+// lag describes how the release's modules are behind Debian's kernel in a flavour, or returns "".
 func (r *release) lag(suite *resolver.Suite, f flavour) string {
 	modules, found := r.newest(packageName(f.kernel))
 	if !found {

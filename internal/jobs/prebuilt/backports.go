@@ -7,8 +7,8 @@ import (
 	"mofedeb/resolver"
 )
 
-// Backports have the names of Debian's packages and higher versions, yet apt takes them only when told to.
-// So their kernels are flavours of their own, and other kernels get nothing of theirs that Debian has too.
+// Backports have the same names as Debian's packages and higher versions, but apt installs them only on request. So kernels
+// from backports count as separate flavours, and other kernels never use a backport of a package that the suite has.
 
 const backportsPrefix = "backports-"
 

@@ -52,7 +52,7 @@ func (j *job) compileMissing(ctx context.Context, p plan, units []unit, work str
 	if err := j.installHeaders(ctx, root, p.kernel); err != nil {
 		return err
 	}
-	// Nothing is built against any package but the driver, so the others are needed only to be compiled.
+	// Other modules are built only against the driver, so any other package is installed only if it has to be compiled.
 	needed := units[:1:1]
 	for _, u := range units[1:] {
 		if !u.cached() {
@@ -164,9 +164,10 @@ func (j *job) compileUnit(ctx context.Context, root *chroot.Root, p plan, u unit
 	return os.Rename(draft, u.result())
 }
 
-// explain keeps the log of a root that is about to go, and names the first error in it.
+// explain saves the build log before its root is removed, and names the first error in it.
 func (j *job) explain(ctx context.Context, root *chroot.Root, p plan, u unit, log string) error {
-	// Debian's packages and those of earlier releases do not explain themselves. If this fails, the log's last lines do.
+	// Debian's packages, and ours from earlier releases, do not print their build errors.
+	// If this script fails too, the log's last lines are used.
 	explanation, _ := root.Output(ctx, chroot.Command{Args: chroot.Shell(dkms.ExplainScript()), Stdin: strings.NewReader(log), Offline: true})
 	failure := fmt.Sprintf("%s does not compile for %s:\n%s", u.name(), p.kernel, dkms.FirstError(log+"\n"+explanation))
 	file := filepath.Join(j.Debian.CacheDir, "logs", p.name+".log")

@@ -22,7 +22,7 @@ type unit struct {
 	entry string
 }
 
-// result appears whole or not at all. build.sh says what it holds.
+// result is created atomically. build.sh describes its contents.
 func (u unit) result() string { return filepath.Join(u.entry, "result") }
 
 func (u unit) cached() bool {
@@ -33,7 +33,7 @@ func (u unit) cached() bool {
 func (j *job) cache() string     { return filepath.Join(j.Debian.CacheDir, "modules-v1") }
 func (j *job) cacheLimit() int64 { return cmp.Or(j.CacheLimit, blobcache.DefaultLimit) }
 
-// units names each entry by all that its modules depend on: our script, the headers, the driver and its own source.
+// units names each cache entry by a hash of what its modules depend on: our script, the headers, the driver and its own source.
 func (j *job) units(p plan) ([]unit, error) {
 	headers, err := j.identifyHeaders(p.kernel)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 	"mofedeb/internal/driver/peermem"
 )
 
-// matches is the control field that lists the packages of Debian's that go with the very version of a module.
+// matches is the control field that lists the Debian packages whose version must match a module's exactly.
 const matches = "Mofedeb-Matches"
 
 // buildTool matches what a DKMS package needs only to compile.
@@ -36,7 +36,7 @@ func (j *job) describe(p plan, version string) (control.Paragraph, error) {
 				need = control.Alternatives{{Name: found.Name, Operator: "=", Version: found.Version}}
 				matched = append(matched, need.String())
 			}
-			// The modules of an earlier kernel stay installed when these move on.
+			// An earlier kernel's modules stay installed when these packages are upgraded.
 			if need[0].Operator == "=" {
 				need[0].Operator = ">="
 			}
@@ -66,7 +66,8 @@ func (j *job) describe(p plan, version string) (control.Paragraph, error) {
 	), nil
 }
 
-// needsToRun tells a DKMS package's other needs from its compilers. All of the vendor's other needs are our own packages.
+// needsToRun separates a DKMS package's run-time dependencies from its build tools. For a
+// vendor package, the run-time dependencies are all our own packages.
 func (s source) needsToRun(name string) bool {
 	if s.fromDebian() {
 		return !buildTool.MatchString(name)

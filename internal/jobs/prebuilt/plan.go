@@ -19,7 +19,7 @@ type plan struct {
 	recipe  recipe
 }
 
-// A source is a DKMS package. One of Debian's has only its fields.
+// A source is a DKMS package. For a package from Debian, only the control fields are set.
 type source struct{ member }
 
 func (s source) fromDebian() bool { return s.Path == "" }

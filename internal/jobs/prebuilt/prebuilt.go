@@ -52,7 +52,7 @@ type Result struct {
 	Signed  bool   `json:"signed"`
 	// Added is false if the repository held it already. In a dry run it says what would happen.
 	Added bool `json:"added"`
-	// Metapackage names the one that leads nodes to this kernel, if one does.
+	// Metapackage names the metapackage that depends on this kernel's modules, if there is one.
 	Metapackage string `json:"metapackage,omitempty"`
 	// Error is set only by BuildMissing.
 	Error string `json:"error,omitempty"`
@@ -112,7 +112,8 @@ func BuildMissing(ctx context.Context, o Options) ([]Result, error) {
 	return results, nil
 }
 
-// follow never gives nodes less than they have: a forgotten flag would cost them their modules at the next boot.
+// follow refuses to give nodes fewer modules than they have. Otherwise a forgotten flag
+// would leave them without those modules at the next boot.
 func (j *job) follow(ctx context.Context, p plan) (Result, error) {
 	if published, found := j.release.newest(p.name); found && published.recipe().covers(p.recipe) {
 		p.recipe = published.recipe()

@@ -15,7 +15,8 @@ import (
 // builtFrom is the control field that tells two builds of one package apart.
 const builtFrom = "Mofedeb-Built-From"
 
-// backportedField marks the modules of a kernel from backports. Its name does not tell, and the mirror forgets it.
+// backportedField marks the modules of a kernel from backports. The kernel's name
+// does not show that, and the mirror drops old kernels.
 const backportedField = "Mofedeb-Backported"
 
 // A member is a package of the repository.
@@ -71,7 +72,7 @@ func readRelease(repository *aptrepo.Repository, build aptrepo.Build) (*release,
 		return nil, err
 	}
 	for _, earlier := range all[at+1:] {
-		// Nodes still have the modules of a build that gave way, until a later one brings its own.
+		// Nodes keep the modules of a superseded build until a later build has its own.
 		replaced := slices.ContainsFunc(r.older, func(m member) bool { return m.kernel() != "" })
 		if earlier.State == aptrepo.Offered || earlier.State == aptrepo.Superseded && !replaced {
 			members, err := readMembers(repository, earlier.Build)
@@ -131,7 +132,7 @@ func (r *release) versionFor(name, inputs string) (version string, present bool)
 	case last.fields.Get(builtFrom) == inputs:
 		return last.version(), true
 	}
-	// A published file never changes, so other inputs make a later version.
+	// A published file never changes, so different inputs need a higher version.
 	var rebuilds int
 	_, _ = fmt.Sscanf(strings.TrimPrefix(last.version(), driver.version()), "+b%d", &rebuilds) // the first build has no number
 	return fmt.Sprintf("%s+b%d", driver.version(), rebuilds+1), false
@@ -153,7 +154,7 @@ func (r *release) inUse(f flavour) (member, bool) {
 	return member{}, false
 }
 
-// loss says what nodes have today and a plan would not give them, or is empty.
+// loss describes what nodes have now but would lose under a plan, or returns "".
 func (r *release) loss(suite *resolver.Suite, p plan) string {
 	before, found := r.newest(p.name)
 	if f, known := flavourOf(suite, p.kernel); !found && known {

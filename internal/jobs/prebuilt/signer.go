@@ -43,7 +43,7 @@ func describeSigner(keyFile, certificateFile string) (string, error) {
 	return fmt.Sprintf("certificate %x", sha256.Sum256(pair.Certificate[0])), nil
 }
 
-// signScript makes the signature that the kernel's sign-file would, which needs no headers this way.
+// signScript makes the same signature as the kernel's sign-file, without needing the kernel's headers.
 const signScript = `#!/bin/sh
 for module in /mofedeb/modules/*.ko; do
 	openssl cms -sign -binary -noattr -nocerts -md "$1" -signer /mofedeb/certificate -inkey /mofedeb/key -in "$module" -outform DER -out "$module.p7s"

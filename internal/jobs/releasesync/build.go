@@ -49,7 +49,7 @@ func (s *syncer) build(ctx context.Context, job Job, digest string, outcome *Out
 	})
 }
 
-// buildOptions holds the build to the Release file, by its digest, that was compared with the lock.
+// buildOptions pins the build, by digest, to the Release file that was compared with the lock file.
 func (s *syncer) buildOptions(job Job, digest string) pipeline.Options {
 	config, follow := s.Config, job.Follow
 	options := pipeline.Options{

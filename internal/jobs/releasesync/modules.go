@@ -10,8 +10,8 @@ import (
 	"mofedeb/internal/jobs/prebuilt"
 )
 
-// ensureModules compiles what the current kernels lack. It goes by the repository, not by upstream:
-// Debian's kernels move on while upstream is out of reach, and while its newest release fails to build.
+// ensureModules compiles the modules that the current kernels lack. It takes the releases from the repository, not from
+// upstream, because Debian ships new kernels even while upstream is unreachable or its newest release fails to build.
 func (s *syncer) ensureModules(ctx context.Context) ([]Kernel, error) {
 	var local []aptrepo.Release
 	if err := s.read(ctx, func(repository *aptrepo.Repository) error {
@@ -64,7 +64,7 @@ func (s *syncer) offered(follow Follow) (found []input) {
 
 func (s *syncer) compile(ctx context.Context, follow Follow, in input) (kernels []Kernel) {
 	m := follow.Modules
-	// One list serves an entry's architectures, and a flavour's name holds its own.
+	// One list of flavours covers all of an entry's architectures; each flavour's name includes its architecture.
 	flavours := slices.DeleteFunc(slices.Clone(m.Flavours), func(flavour string) bool {
 		return slices.ContainsFunc(architectures, func(other string) bool { return other != in.Architecture && strings.Contains(flavour, other) })
 	})

@@ -16,7 +16,7 @@ type Modules struct {
 	off bool
 }
 
-// UnmarshalYAML has the older of the two signatures, since only that one goes on refusing unknown keys.
+// UnmarshalYAML uses the older of the library's two signatures, because only that one still refuses unknown keys.
 func (m *Modules) UnmarshalYAML(decode func(any) error) error {
 	var on bool
 	if decode(&on) == nil {
@@ -42,7 +42,7 @@ func (m *Modules) paths() []*string {
 	return []*string{&m.SignKey, &m.SignCertificate}
 }
 
-// checkModulesHaveValues refuses a bare "modules:", which reads as yes and decodes as no.
+// checkModulesHaveValues refuses a bare "modules:", which looks like true but decodes as false.
 func checkModulesHaveValues(data []byte) error {
 	type place struct{ Modules yaml.Node }
 	var file struct {

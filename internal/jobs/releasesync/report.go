@@ -46,7 +46,7 @@ type Outcome struct {
 	Changes  []aptrepo.Change `json:"changes,omitempty"`
 }
 
-// A Kernel is what became of one release's modules for one kernel. It names none if the release failed for all.
+// A Kernel is the outcome of compiling one release's modules for one kernel. It names no kernel if the release failed for all of them.
 type Kernel struct {
 	Target Target `json:"target"`
 	Status Status `json:"status"`

@@ -67,7 +67,7 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 	if report.Resigned, err = s.refresh(ctx); err != nil {
 		return nil, err
 	}
-	// Every run pushes, so that one which failed to is made good. With nothing new, nothing is sent.
+	// Push on every run, in case an earlier push failed. If nothing is new, nothing is sent.
 	for _, location := range opts.Config.Publish {
 		opts.Progress.Step("Publishing to %s", location)
 		result, err := remote.Push(ctx, opts.Config.Out, location, s.Remote)
@@ -86,7 +86,8 @@ type syncer struct {
 	releases []aptrepo.Release // all that the repository ever had
 }
 
-// catchUp learns what is published already. A runner with an empty disk gets it from the remotes: building anew would fork the repository.
+// catchUp finds out what is already published. A runner with an empty disk gets that from the
+// remotes, because starting from nothing would fork the repository.
 func (s *syncer) catchUp(ctx context.Context) error {
 	for _, location := range s.Config.Publish {
 		s.Progress.Step("Catching up with %s", location)
@@ -126,7 +127,7 @@ func (s *syncer) refresh(ctx context.Context) (bool, error) {
 	return repository.Refresh(ctx)
 }
 
-// position finds the latest build of a version. One that was rolled back or pruned counts: that was somebody's decision.
+// position finds the latest build of a version. A rolled-back or pruned build counts too, so that sync does not undo that decision.
 func (s *syncer) position(target Target, version string) int {
 	return slices.IndexFunc(s.releases, input{Target: target, Version: version}.is)
 }

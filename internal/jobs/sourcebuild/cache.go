@@ -83,8 +83,8 @@ func (b *builder) run(ctx context.Context, st step) (Result, error) {
 	return result, nil
 }
 
-// entry names the cache directory for everything that decides a build's result,
-// except the day's state of Debian, which the .buildinfo file records.
+// entry names the cache directory by everything that decides a build's result, except the
+// versions of Debian's packages, which the .buildinfo file records.
 func (b *builder) entry(s *source, earlier []string) (string, error) {
 	key := sha256.New()
 	fmt.Fprintf(key, "%d %s %s %s %q %q", cacheFormat, b.Suite, b.Arch, s.sha256, s.extra, s.env)

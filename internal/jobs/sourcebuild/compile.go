@@ -147,7 +147,7 @@ func (j job) run(ctx context.Context, failure string, c chroot.Command) error {
 	return j.blame(failure, j.root.Run(ctx, c))
 }
 
-// blame turns the exit status of a command into the source's failure.
+// blame turns a command's exit status into a buildFailure.
 func (j job) blame(failure string, err error) error {
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
 		return err

@@ -14,8 +14,8 @@ var (
 	errHasContent  = errors.New("the package has content")
 )
 
-// cameOutEmpty reports whether a deb has only the files that debhelper gives to each.
-// That is what a build makes of a package whose optional part it could not compile.
+// cameOutEmpty reports whether a deb has only the files that debhelper adds to every
+// package. That happens when a build could not compile an optional part.
 func cameOutEmpty(path string) bool {
 	pkg, err := deb.Open(path)
 	if err != nil {

@@ -61,7 +61,7 @@ type walk struct {
 	steps []step
 }
 
-// visit adds s after its suppliers, and returns them all, direct or not.
+// visit adds s after the sources it build-depends on, and returns all of those, direct or indirect.
 func (w *walk) visit(s *source, chain []*source) []*source {
 	if i := slices.IndexFunc(w.steps, func(st step) bool { return st.source == s }); i >= 0 {
 		return w.steps[i].after

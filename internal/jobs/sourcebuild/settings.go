@@ -19,7 +19,7 @@ func splitSetting(setting string) (glob, value string) {
 	return glob, strings.TrimSpace(value)
 }
 
-// Validate finds the mistakes in the options that need no bundle to show.
+// Validate finds the mistakes in the options that can be detected without a bundle.
 func (o Options) Validate() error {
 	if err := plaintext.CheckGlobs(slices.Concat(o.Only, o.Exclude)...); err != nil {
 		return err

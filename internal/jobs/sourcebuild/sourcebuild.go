@@ -93,7 +93,7 @@ func (r Result) String() string {
 // OK is true if the source's packages exist.
 func (r Result) OK() bool { return r.Status == Built || r.Status == Cached }
 
-// Faulty is true if packages are missing that nobody chose to go without.
+// Faulty is true if packages are missing that were not deliberately excluded or skipped.
 func (r Result) Faulty() bool { return r.Status == Failed || r.Status == Blocked || len(r.Empty) > 0 }
 
 // Build builds the chosen sources in order. A source that fails is a Result, not an error.

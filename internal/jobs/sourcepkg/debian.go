@@ -48,7 +48,7 @@ type Watch struct {
 	Release string // the one that the package comes from, as the listing names it
 }
 
-// text compares releases, not package versions: the vendor publishes no package alone.
+// text returns a watch file that compares releases, not package versions, because the vendor publishes only whole releases.
 func (w Watch) text() string {
 	return "version=4\n# Reports a new release of the vendor's bundle. Give that to \"mofedeb build\".\n" +
 		fmt.Sprintf("opts=\"dversionmangle=s/.*/%s/\" \\\n  %s \\\n  (?:.*/)?(\\d+\\.\\d+[-.][-.\\d]+)/?\n", w.Release, w.Listing)
@@ -147,7 +147,7 @@ func (s *source) debianFiles() ([]file, error) {
 	return append(files, s.tree...), nil
 }
 
-// plain keeps a field of the vendor's from meaning anything to make or the shell.
+// plain sanitises a vendor's field, so that make and the shell do not interpret it.
 func plain(word string) string {
 	return strings.Map(func(r rune) rune {
 		if r >= 'a' && r <= 'z' || r >= '0' && r <= '9' {

@@ -18,7 +18,7 @@ const (
 	membersDir = "debian/DEBIAN"
 )
 
-// Generated holds what the files in dataDir and membersDir cannot say of a generated package.
+// Generated holds the facts about a generated package that the files in dataDir and membersDir cannot record.
 type Generated struct {
 	Time        time.Time    `json:"time"`
 	Compression codec.Format `json:"compression"`

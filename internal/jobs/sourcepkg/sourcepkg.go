@@ -100,7 +100,7 @@ func read(in Input) (*source, error) {
 		return nil, err
 	}
 	doc := debiandoc.Package{Name: s.name, Version: s.version, Maintainer: s.binary.Get("Maintainer"), Time: s.time, Licence: in.Licence}
-	// The keyring and mofedeb have one version in all suites, so their sources must not name one.
+	// The keyring and mofedeb have the same version in all suites, so their sources must not name a suite.
 	if in.VendorDeb != "" {
 		doc.Suite = in.Suite
 	}

@@ -14,8 +14,8 @@ import (
 // Enough for two architectures across an upgrade.
 const cacheEntries = 4
 
-// Bytes returns the .deb file, which it compresses only the first time.
-// Its directory in cacheDir is a convenience: damage or a full disk costs only that time.
+// Bytes returns the .deb file, and caches it in cacheDir. If the cache is damaged
+// or the disk is full, the file is just compressed again.
 func (p *Package) Bytes(cacheDir string) ([]byte, error) {
 	dir := filepath.Join(cacheDir, "tool")
 	entry := filepath.Join(dir, p.FileName()+".cached")

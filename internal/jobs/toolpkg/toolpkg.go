@@ -51,11 +51,11 @@ type Manual struct {
 type Recipe struct {
 	Executable string
 	Manual     Manual
-	// ForBuilding makes it depend on the tools that "mofedeb build" runs. Nodes do without.
+	// ForBuilding makes the package depend on the tools that "mofedeb build" runs. Nodes do not need them.
 	ForBuilding bool
 }
 
-// A Package is ready to be written. Its bytes follow from its version.
+// A Package is ready to be written. The same version always has the same bytes.
 type Package struct {
 	Version, Architecture string
 

@@ -16,7 +16,7 @@ const (
 	usersPath = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 	commandLimit = 5 * time.Second
-	// secondLimit is for a command that was too slow in only one root, which a busy machine can cause.
+	// secondLimit is the time limit for retrying a command that timed out in only one root, which can happen on a busy machine.
 	secondLimit = time.Minute
 )
 
@@ -70,7 +70,7 @@ func (t *trial) runCommands(ctx context.Context, roots pair, e exercise) error {
 	return nil
 }
 
-// runAndConfirm runs the commands side by side, and then again each whose outcome may be chance.
+// runAndConfirm runs the commands in parallel, and then repeats each one whose outcome may have been due to chance.
 func (t *trial) runAndConfirm(ctx context.Context, roots pair, probes []*probe, judge commandJudge) (err error) {
 	unused, err := roots.fork(ctx)
 	if err != nil {

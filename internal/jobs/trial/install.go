@@ -28,7 +28,7 @@ func (t *trial) install(ctx context.Context, n node, wanted members) members {
 	return user
 }
 
-// dpkgsComplaint quotes an output from just before dpkg's first error, which names the package.
+// dpkgsComplaint quotes the output from just before dpkg's first error, which names the package.
 func dpkgsComplaint(output string) string {
 	lines := linesOf(output)
 	first := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "dpkg: error") })
@@ -38,15 +38,15 @@ func dpkgsComplaint(output string) string {
 	return quoted(lines[max(0, first-4):min(len(lines), first+4)])
 }
 
-// installUntouched does what the vendor's installer would, but forces its way: the bundle
+// installUntouched installs the vendor's packages as its installer would, but with force: the bundle
 // may be for another distribution, and its scripts may expect an adapter.
 const installUntouched = `
 	timeout -k 10 1800 dpkg --force-all --abort-after=9999 --unpack "$@" || true
 	timeout -k 10 1800 dpkg --force-all --abort-after=9999 --configure --pending || true
 	ldconfig`
 
-// vendorNode returns a root with the untouched packages, or nil if there are none. It lacks the
-// packages of --with, whose libraries would break the vendor's programs and so excuse ours.
+// vendorNode returns a root with the untouched packages, or nil if there are none. It omits the --with packages: their
+// libraries would break the vendor's programs, which would hide the same failures in ours.
 func (t *trial) vendorNode(ctx context.Context, installed members) (*node, error) {
 	var debs []string
 	for _, m := range installed.where(func(m *member) bool { return m.Vendor != nil && len(m.dkmsSources()) == 0 }) {

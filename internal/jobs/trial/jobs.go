@@ -123,7 +123,7 @@ type probe struct {
 	ours, vendor outcome
 }
 
-// runProbes fills in the outcomes. Without a vendor's root, or without the file in it, the vendor's has not run.
+// runProbes fills in the outcomes. A probe's vendor.ran stays false if there is no vendor's root, or that root lacks the file.
 func (t *trial) runProbes(ctx context.Context, roots pair, probes []*probe, pace pace) error {
 	var ours, theirs []job
 	for _, p := range probes {

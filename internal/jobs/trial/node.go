@@ -13,7 +13,7 @@ import (
 	"mofedeb/internal/debian/chroot"
 )
 
-// A shelf is a flat apt repository of copies, so that no root sees the user's own files.
+// A shelf is a flat apt repository. It holds copies of packages, so that no root has access to the user's own files.
 type shelf string
 
 const (
@@ -52,7 +52,8 @@ func shelved(packages []aptrepo.Package) (debs []chroot.FlatDeb) {
 	return debs
 }
 
-// A node is a root in which every command is sealed. All that it needs of Debian is installed beforehand.
+// A node is a root in which every command runs with chroot's Sealed setting. The
+// Debian packages that it needs are installed beforehand.
 type node struct {
 	root    *chroot.Root
 	shelves chroot.Bind

@@ -56,7 +56,7 @@ func RunPublished(ctx context.Context, options Options, p Published) (*aptrepo.T
 	if err != nil || p.Repository.Keys == nil {
 		return result, err
 	}
-	// Anyone may try a repository, so a result that cannot be stored is still a result.
+	// The user may not be able to write to the repository, so return the result even if it cannot be stored.
 	if err := p.store(ctx, subject.Build, *result); err != nil {
 		options.Progress.Warn("the result is not stored with the release: %v", err)
 	}

@@ -45,8 +45,8 @@ func (t *trial) purge(ctx context.Context, n node, ours members, before, install
 	return nil
 }
 
-// leftovers lists how a purged tree differs from the first: in what a package should have undone,
-// and in data that the commands wrote. Of a directory that stays, it names only the contents.
+// leftovers lists how the tree after a purge differs from the original: changes that a package should have undone, and
+// data that the commands wrote. For a directory that remains, it lists only the contents.
 func leftovers(before, installed, used, purged tree) (left, data []string) {
 	stays := purged.without(before)
 	for file := range purged {

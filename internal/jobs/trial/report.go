@@ -49,7 +49,7 @@ func (r *report) count(id checkID, cases int) {
 	r.cases[id] += cases
 }
 
-// A claim is what a check shows if it has cases and none fails. Otherwise it says why there were none.
+// A claim is what a check reports when it has cases and all of them pass, and what it reports when it has no cases.
 type claim struct {
 	id             checkID
 	shown, untried string

@@ -107,7 +107,7 @@ func (t *trial) planRounds(ctx context.Context) (rounds []round, err error) {
 	return rounds, err
 }
 
-// gather adds to fixed as many of the candidates as apt takes together. It halves a refused list, so that it asks few times.
+// gather adds to fixed as many candidates as apt can install together. It bisects a refused list, to call apt only a few times.
 func gather(ask simulation, fixed, candidates []string) (taken round, refusals map[string]string, err error) {
 	refusals = map[string]string{}
 	for queue := [][]string{candidates}; len(queue) > 0; queue = queue[1:] {

@@ -68,7 +68,7 @@ func (tr tree) without(other tree) tree {
 	return rest
 }
 
-// differences lists the paths of tr that later lacks, or has otherwise.
+// differences lists the paths of tr that are missing or different in later.
 func (tr tree) differences(later tree) (paths []string) {
 	for path, was := range tr {
 		if !was.same(later[path]) {

@@ -60,7 +60,7 @@ func (t *trial) tryUpgrade(ctx context.Context) (err error) {
 		return err
 	}
 	t.Progress.Step("Going back")
-	// The pin moves what is installed. What the upgrade has dropped is installed again by name.
+	// The pin downgrades only installed packages, so those that the upgrade removed are installed again by name.
 	back := both + `sudo() { "$@"; }` + "\n" + t.Previous.PinInstructions()
 	if dropped := except(first.ours, t.members.names()); len(dropped) > 0 {
 		back += "apt-get install " + strings.Join(dropped, " ")

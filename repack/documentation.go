@@ -10,18 +10,18 @@ import (
 )
 
 // document gives a package the copyright file that Debian's policy asks for, and returns what its changelog says.
-func (p *planner) document(d *draft) *debiandoc.Package {
+func (f finisher) document(d *draft) *debiandoc.Package {
 	if d.frozen {
 		return nil
 	}
 	doc := debiandoc.Package{
-		Name: d.name, Maintainer: p.Maintainer, Time: p.Time, Suite: p.suite.Name(), Licence: d.licence.Name,
+		Name: d.name, Maintainer: f.maintainer, Time: f.time, Suite: f.suite.Name(), Licence: d.licence.Name,
 	}
 	if d.splitFrom != nil {
 		doc.Holder = "NVIDIA Corporation and the other authors of " + d.splitFrom.name
 	}
 	if d.vendor != nil {
-		doc.Change = fmt.Sprintf("Repack %s %s of release %s.", d.vendor.name, d.vendor.version, p.Release)
+		doc.Change = fmt.Sprintf("Repack %s %s of release %s.", d.vendor.name, d.vendor.version, f.release)
 		doc.Holder = "NVIDIA Corporation and the other authors of " + d.vendor.name
 		doc.Comment = "The licence is not read from the package. Its source: " + cmp.Or(d.licence.Source, "a recipe") + "."
 		if !d.licence.Redistributable {
@@ -34,7 +34,7 @@ func (p *planner) document(d *draft) *debiandoc.Package {
 	}
 	copyright := doc.CopyrightFile()
 	d.addFile(recipes.File{Path: copyright.Path, Content: string(copyright.Data)})
-	p.explainToLintian(d)
+	d.explainToLintian(f.prefix, f.compression)
 	return &doc
 }
 

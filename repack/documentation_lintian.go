@@ -68,7 +68,7 @@ func descriptionFaults(description string) (tags string) {
 }
 
 // explainToLintian gives a package its overrides, each with its reason.
-func (p *planner) explainToLintian(d *draft) {
+func (d *draft) explainToLintian(prefix, compression string) {
 	var text strings.Builder
 	add := func(tags, reason string) {
 		text.WriteString("# " + reason + "\n")
@@ -76,7 +76,7 @@ func (p *planner) explainToLintian(d *draft) {
 			text.WriteString(d.name + ": " + tag + "\n")
 		}
 	}
-	if p.Compression == string(codec.Zstd) {
+	if compression == string(codec.Zstd) {
 		add("malformed-deb-archive", "dpkg reads zstd, but lintian does not expect it; mofedeb build --compression xz avoids it.")
 	}
 	if slices.ContainsFunc(d.files(), func(file FilePlan) bool { return fspath.Within(file.Path, "/opt") }) {
@@ -88,7 +88,7 @@ func (p *planner) explainToLintian(d *draft) {
 		add("custom-library-search-path", "The vendor's libraries have Debian's SONAMEs, so they lie outside the loader's path.")
 	}
 	// A prefix under /usr/lib is for packages meant for Debian's archive, whose reviewers should see the vendor's faults.
-	if !fspath.Within(p.Prefix, "/usr/lib") {
+	if !fspath.Within(prefix, "/usr/lib") {
 		for _, fault := range inheritedFaults() {
 			if slices.ContainsFunc(d.placed, fault.applies) {
 				add(fault.tags, fault.reason)

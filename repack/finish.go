@@ -7,18 +7,31 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"mofedeb/internal/codec"
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/fspath"
+	"mofedeb/recipes"
+	"mofedeb/resolver"
 )
 
-// finish turns the drafts into the plan.
-func (p *planner) finish() (*Plan, error) {
+// finisher turns drafts into the packages of the plan, and adds the documents that each must have.
+type finisher struct {
+	suite                                    *resolver.Suite
+	recipesFor                               func(vendorName string) recipes.Set
+	prefix, release, maintainer, compression string
+	time                                     time.Time
+	// sources gives, by vendor name, the source of each package that was compiled from a source bundle.
+	sources map[string]string
+}
+
+// finish returns the plan, with its packages in order of name.
+func (f finisher) finish(drafts []*draft) (*Plan, error) {
 	plan := &Plan{LeftOut: []LeftOut{}}
 	names := map[string]*draft{}
-	for _, d := range p.drafts {
+	for _, d := range drafts {
 		if d.leftOut != nil {
 			plan.LeftOut = append(plan.LeftOut, *d.leftOut)
 			continue
@@ -27,7 +40,7 @@ func (p *planner) finish() (*Plan, error) {
 			return nil, fmt.Errorf("%s would be named %s, like another package; pass --exclude %[1]s", other.vendor.name, d.name)
 		}
 		names[d.name] = d
-		finished, err := p.finishPackage(d)
+		finished, err := f.finishPackage(d)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", d.name, err)
 		}
@@ -37,21 +50,21 @@ func (p *planner) finish() (*Plan, error) {
 	return plan, nil
 }
 
-func (p *planner) finishPackage(d *draft) (Package, error) {
+func (f finisher) finishPackage(d *draft) (Package, error) {
 	d.restoreOpt()
-	changelog := p.document(d)
+	changelog := f.document(d)
 	files, err := d.distinctFiles()
 	if err != nil {
 		return Package{}, err
 	}
-	pkg := p.outline(d)
+	pkg := f.outline(d)
 	pkg.Files, pkg.Changelog, pkg.Scripts = files, changelog, d.scripts
 	pkg.External, pkg.Exceptions = slices.Compact(slices.Sorted(slices.Values(d.external))), d.exceptions
 	if d.vendor != nil {
 		pkg.Original = d.original()
 		dropped := slices.ContainsFunc(d.changes, func(c Change) bool { return c.Kind == DroppedFile })
-		// Whoever asks for xz cannot use zstd.
-		usable := !d.vendor.zstd || p.Compression == string(codec.Zstd)
+		// A zstd payload cannot be copied into a build that asks for xz.
+		usable := !d.vendor.zstd || f.compression == string(codec.Zstd)
 		pkg.CopyPayload = usable && !dropped && changelog == nil && !slices.ContainsFunc(files, FilePlan.Changed)
 		d.noteFieldChanges(pkg.Control())
 	}
@@ -80,8 +93,8 @@ func (d *draft) files() []FilePlan {
 	return append(mapped(d.placed, func(file *placedFile) FilePlan { return file.plan }), d.added...)
 }
 
-// distinctFiles sorts the files. Merging directories can bring two to one path,
-// which is harmless for directories and for a link that led to the other.
+// distinctFiles returns the files in order of path. Merging directories can bring two files to one path.
+// That is an error, unless one is a directory or a link that led to the other.
 func (d *draft) distinctFiles() ([]FilePlan, error) {
 	harmless := map[string]bool{}
 	for _, file := range d.placed {
@@ -103,14 +116,12 @@ func (d *draft) distinctFiles() ([]FilePlan, error) {
 	return slices.SortedFunc(maps.Values(byPath), func(a, b FilePlan) int { return cmp.Compare(a.Path, b.Path) }), nil
 }
 
-func (p *planner) control(d *draft) control.Paragraph { return p.outline(d).Control() }
-
 // outline returns the package without its files and scripts.
-func (p *planner) outline(d *draft) Package {
+func (f finisher) outline(d *draft) Package {
 	pkg := Package{
-		Name: d.name, Version: firstVersion(p.Release, p.suite), Architecture: d.architecture, Kind: d.kind, Licence: d.licence,
-		Maintainer: p.Maintainer, Section: d.section(), Description: d.description, Relations: d.relations,
-		Changes: d.changes, Compression: p.Compression, Time: p.Time,
+		Name: d.name, Version: firstVersion(f.release, f.suite), Architecture: d.architecture, Kind: d.kind, Licence: d.licence,
+		Maintainer: f.maintainer, Section: d.section(), Description: d.description, Relations: d.relations,
+		Changes: d.changes, Compression: f.compression, Time: f.time,
 	}
 	if d.vendor == nil {
 		return pkg
@@ -120,8 +131,8 @@ func (p *planner) outline(d *draft) Package {
 	if homepage := d.vendor.control.Get("Homepage"); strings.HasPrefix(homepage, "http") && !strings.ContainsAny(homepage, " \n<>\"") {
 		pkg.Homepage = homepage
 	}
-	if name, compiled := p.Sources[d.vendor.name]; compiled {
-		pkg.Source = &CompiledSource{ourName(name, p.book.For(name, p.Prefix, p.triplet)), p.Release}
+	if name, compiled := f.sources[d.vendor.name]; compiled {
+		pkg.Source = &CompiledSource{ourName(name, f.recipesFor(name)), f.release}
 	}
 	return pkg
 }

@@ -51,7 +51,7 @@ func splitScript(drafts *draftSet, suite *resolver.Suite, from *draft, at int, s
 			d.wantName("Depends", needed)
 		}
 	}
-	// The vendor's package has the same file, and so does a version of ours that was built without this split.
+	// The vendor's package has the same file, and so does the first release's repack of it.
 	earlier := control.Alternatives{{Name: from.name, Operator: "<<", Version: from.version}}
 	d.wanted["Breaks"], d.wanted["Replaces"] = control.Relations{earlier}, control.Relations{earlier}
 	switch {

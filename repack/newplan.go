@@ -62,14 +62,19 @@ func NewPlan(ctx context.Context, inventory *Inventory, book *recipes.Book, suit
 	// Generated packages.
 	optIn := environment{drafts: drafts, suite: suite, prefix: dirs.prefix, moves: moves}
 	env := optIn.declare()
-	p := &planner{Options: options, suite: suite, book: book, triplet: dirs.triplet, drafts: drafts.all, set: drafts, names: names}
-	p.planSelections()
+	if len(options.Sources) > 0 {
+		names.addMetapackages(drafts, book.Selections())
+	}
 	splitScripts(drafts, suite)
 
 	// The closed list and the relations come late, because any stage above can add a file or a dependency.
 	allowed.confine()
+	final := finisher{
+		suite: suite, recipesFor: recipesFor, prefix: dirs.prefix, release: options.Release,
+		maintainer: options.Maintainer, compression: options.Compression, time: options.Time, sources: options.Sources,
+	}
 	relations := relationRewriter{drafts: drafts, suite: suite, excluded: options.Excluded, recipesFor: recipesFor}
-	if err := relations.resolve(ctx, p.control); err != nil {
+	if err := relations.resolve(ctx, final.outline); err != nil {
 		return nil, err
 	}
 
@@ -77,26 +82,7 @@ func NewPlan(ctx context.Context, inventory *Inventory, book *recipes.Book, suit
 	selectSplitScripts(drafts.kept())
 	optIn.fill(env)
 	allowed.confineFiles(env)
-	p.drafts = drafts.all
-	return p.finish()
-}
-
-// planner holds what the last stage needs.
-type planner struct {
-	Options
-	suite   *resolver.Suite
-	book    *recipes.Book
-	triplet string
-	drafts  []*draft
-	set     *draftSet
-	names   namer
-}
-
-func (p *planner) kept() []*draft                   { return p.set.kept() }
-func (p *planner) inBundle(name string) []*draft    { return p.set.named(name) }
-func (p *planner) ourVersion(version string) string { return p.names.ourVersion(version) }
-func (p *planner) generate(name string, kind recipes.Kind, description string) *draft {
-	return p.set.generate(name, kind, description)
+	return final.finish(drafts.all)
 }
 
 var (

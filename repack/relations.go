@@ -26,8 +26,8 @@ type relationRewriter struct {
 }
 
 // resolve rewrites the relations and leaves out uninstallable packages, until all that remain can be installed.
-// fields returns a draft's control file, for the solver.
-func (r relationRewriter) resolve(ctx context.Context, fields func(*draft) control.Paragraph) error {
+// outline describes a draft to the solver.
+func (r relationRewriter) resolve(ctx context.Context, outline func(*draft) Package) error {
 	for {
 		kept := r.drafts.kept()
 		for _, d := range kept {
@@ -37,7 +37,7 @@ func (r relationRewriter) resolve(ctx context.Context, fields func(*draft) contr
 			continue
 		}
 		reasons, err := r.suite.Uninstallable(ctx, mapped(kept, func(d *draft) resolver.Package {
-			return resolver.Package{Control: fields(d).String()}
+			return resolver.Package{Control: outline(d).Control().String()}
 		}))
 		if err != nil {
 			return err

@@ -55,7 +55,7 @@ func newApp(stdout, stderr io.Writer) *cli.App {
 	app := &cli.App{
 		Name:                      "mofedeb",
 		Usage:                     "NVIDIA's InfiniBand stack as an apt repository that installs beside stock Debian",
-		Version:                   buildinfo.Version,
+		Version:                   buildinfo.String(),
 		Commands:                  commands(),
 		Writer:                    stdout,
 		ErrWriter:                 stderr,

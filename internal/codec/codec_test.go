@@ -2,12 +2,15 @@ package codec
 
 import (
 	"bytes"
+	"encoding/binary"
+	"hash/crc32"
 	"io"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"mofedeb/internal/testkit/testenv"
@@ -47,7 +50,8 @@ func TestReadsWhatRealToolsWriteAndNoticesEveryCut(t *testing.T) {
 	data := noise(200_000)
 	streams := map[string][]byte{
 		"gzip": filter(t, data, "gzip"), "bzip2": filter(t, data, "bzip2"), "zstd": filter(t, data, "zstd"), "lzma": filter(t, data, "xz", "-Flzma"),
-		"xz blocks": filter(t, data, "xz", "--block-size=100000"), "xz x86": filter(t, data, "xz", "--x86", "--lzma2"),
+		"xz blocks": filter(t, data, "xz", "--block-size=100000"), "xz sizes": filter(t, data, "xz", "-T2", "--check=none"),
+		"xz streams": slices.Concat(filter(t, data[:9], "xz"), make([]byte, 8), filter(t, data[9:], "xz"), make([]byte, 4)),
 	}
 	for _, path := range []string{"/usr/bin", ""} {
 		t.Setenv("PATH", path)
@@ -66,6 +70,54 @@ func TestReadsWhatRealToolsWriteAndNoticesEveryCut(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestTheXZLibraryNoticesACutAtAnyByte(t *testing.T) {
+	for _, check := range []string{"none", "crc32", "sha256"} {
+		stream := filter(t, noise(900), "xz", "-0", "--block-size=300", "--check="+check)
+		t.Run(check, func(t *testing.T) {
+			t.Setenv("PATH", "")
+			for cut := 6; cut <= len(stream); cut++ {
+				if _, err := decompress(stream[:cut]); (err == nil) != (cut == len(stream)) {
+					t.Errorf("%d of %d bytes: %v", cut, len(stream), err)
+				}
+			}
+		})
+	}
+}
+
+func TestXZFiltersAndHugeDictionaries(t *testing.T) {
+	data := noise(900)
+	x86 := filter(t, data, "xz", "--x86", "--lzma2")
+	huge := filter(t, data, "xz", "-T1", "--block-size=300")
+	last := huge[bytes.LastIndex(huge, huge[12:20]):] // the last block's header
+	last[4] = 36                                      // 1 GiB
+	binary.LittleEndian.PutUint32(last[8:], crc32.ChecksumIEEE(last[:8]))
+
+	if got, err := decompress(x86); err != nil || !bytes.Equal(got, data) {
+		t.Errorf("a filter, with xz(1): %v", err)
+	}
+	refused := func(stream []byte, want string) {
+		t.Helper()
+		if _, err := decompress(stream); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	refused(huge, "limit")
+	t.Setenv("PATH", "")
+	refused(huge, "over 128 MiB")
+	refused(x86, "install xz-utils")
+}
+
+func FuzzXZLibrary(f *testing.F) {
+	seed, _ := Compress(noise(100), XZ)
+	f.Add(seed)
+	f.Fuzz(func(t *testing.T, stream []byte) {
+		t.Setenv("PATH", "")
+		if _, err := decompress(stream); err == nil && Detect(stream) == XZ && !bytes.HasSuffix(bytes.TrimRight(stream, "\x00"), []byte("YZ")) {
+			t.Error("a stream with no footer was accepted")
+		}
+	})
 }
 
 func TestASectionOfAFileIsReadAloneWhereverItLies(t *testing.T) {

@@ -8,11 +8,10 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
-	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"github.com/mikelolasagasti/xz"
+	"github.com/ulikunitz/xz"
 	"github.com/ulikunitz/xz/lzma"
 )
 
@@ -61,8 +60,8 @@ func NewReader(r io.Reader) (io.ReadCloser, error) {
 	buffered := bufio.NewReaderSize(r, 128<<10)
 	head, _ := buffered.Peek(10)
 	format := Detect(head)
-	// xz(1) is faster and knows every filter, but not worth a process for a few bytes.
-	if _, err := buffered.Peek(32 << 10); format == XZ && err == nil {
+	// xz(1) is several times as fast as the library, and knows every filter.
+	if format == XZ {
 		if program, err := exec.LookPath("xz"); err == nil {
 			var input io.Reader = buffered
 			if file := reopenTail(r); file != nil {
@@ -79,30 +78,13 @@ func NewReader(r io.Reader) (io.ReadCloser, error) {
 	return reader, nil
 }
 
-// idleXZReaders saves clearing a new 8 MiB dictionary for each small stream.
-var idleXZReaders sync.Pool
-
-type pooledReader struct{ *xz.Reader }
-
-func (r *pooledReader) Close() error {
-	if r.Reader != nil {
-		idleXZReaders.Put(r.Reader)
-		r.Reader = nil
-	}
-	return nil
-}
-
-func newBuiltinReader(r io.Reader, format Format) (io.ReadCloser, error) {
+func newBuiltinReader(r *bufio.Reader, format Format) (io.ReadCloser, error) {
 	switch format {
 	case Gzip:
 		return gzip.NewReader(r)
 	case XZ:
-		// Unlike ulikunitz/xz, this reader notices a stream cut between blocks.
-		reader, _ := idleXZReaders.Get().(*xz.Reader)
-		if reader == nil {
-			reader, _ = xz.NewReader(nil, maxWindow) // with no stream there is no error
-		}
-		return &pooledReader{reader}, reader.Reset(r)
+		reader, err := xz.ReaderConfig{DictCap: lzma.MinDictCap}.NewReader(&xzGuard{input: r})
+		return io.NopCloser(reader), err
 	case Zstd:
 		reader, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 		if err != nil {

@@ -13,9 +13,9 @@ import (
 	"mofedeb/resolver"
 )
 
-// A memo in the cache leads from all that a build depends on to the fingerprint
-// of the plan that passed the proof, so that a rerun need not unpack anything.
-// A lost or damaged memo only costs that time.
+// A memo is a file in the cache. Its name is a hash of a build's inputs, and it holds the
+// fingerprint of the plan that passed the proof. With it, a rerun need not unpack anything.
+// A lost or damaged memo only makes the rerun slower.
 
 func digest(parts ...any) string {
 	hash := sha256.New()
@@ -23,18 +23,20 @@ func digest(parts ...any) string {
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
-// identity is all that decides the packages' bytes, besides the plan.
+// identity is what decides the packages' bytes, besides the plan. The commit is left out: a new
+// fingerprint means a new revision, which makes every node reinstall, and a commit that changes
+// a rule changes the plan.
 func (b input) identity() any {
 	return []any{buildinfo.Version, b.patchelf, b.vendorHashes(), b.Sources, b.Tool.Executable != ""}
 }
 
-// programStamp changes with the running program, whose rules may have changed under the same version.
+// programStamp tells two programs of one version apart, so that each makes its own plan.
 func programStamp() string {
 	info, err := os.Stat("/proc/self/exe")
 	if err != nil {
-		return ""
+		return buildinfo.Commit()
 	}
-	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+	return fmt.Sprint(buildinfo.Commit(), " ", info.Size(), info.ModTime().UnixNano())
 }
 
 func (b job) memoPath(debian string) string {

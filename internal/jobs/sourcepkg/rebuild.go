@@ -14,9 +14,11 @@ import (
 	"mofedeb/internal/disk"
 )
 
+// A source package states the lowest format that describes it. The keyring's source is written
+// again by every build under one version, and a repository refuses it if its bytes change.
 const (
 	format           = 1
-	compiledFormat   = 2 // only for a source with Compile, so that an older mofedeb can build the others
+	compiledFormat   = 2 // adds Compile
 	instructionsFile = "debian/mofedeb.json"
 )
 
@@ -29,7 +31,7 @@ type Instructions struct {
 	VendorDeb string          `json:"vendor_deb,omitempty"`
 	Plan      json.RawMessage `json:"plan,omitempty"`
 	Generated *Generated      `json:"generated,omitempty"`
-	// Compile takes the place of all the above.
+	// Compile is for a source that is compiled. It replaces all the fields above but Format.
 	Compile *Compilation `json:"compile,omitempty"`
 }
 

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -18,7 +17,7 @@ import (
 )
 
 // Node is an imagined Debian system.
-type Node struct{ dir string }
+type Node struct{ Sandbox }
 
 // New imagines, in dir, a node of the suite on which apt has installed the packages.
 func New(ctx context.Context, dir, suite string, installed []string) (*Node, error) {
@@ -26,27 +25,14 @@ func New(ctx context.Context, dir, suite string, installed []string) (*Node, err
 	if err != nil {
 		return nil, err
 	}
-	if dir, err = filepath.Abs(dir); err != nil {
-		return nil, err
-	}
-	for _, name := range []string{"etc/apt/apt.conf.d", "etc/apt/preferences.d", "var/lib/apt/lists/partial", "var/cache/apt/archives/partial"} {
-		if err := os.MkdirAll(filepath.Join(dir, name), 0o755); err != nil {
-			return nil, err
-		}
-	}
-	n := &Node{dir}
 	// The machine's proxy is the one setting that the imagined node needs too.
 	proxy, _ := exec.CommandContext(ctx, "apt-config", "dump", "--no-empty", "Acquire::http::Proxy", "Acquire::https::Proxy").Output()
-	for name, content := range map[string]string{
-		"apt.conf": fmt.Sprintf(`Dir "%[1]s"; Dir::State::status "%[1]s/status"; APT::Install-Recommends "false"; Acquire::Languages "none"; `+
-			`APT::Sandbox::User ""; Debug::NoLocking "true";`+"\n%s", dir, proxy),
-		"status":               "",
-		"etc/apt/sources.list": fmt.Sprintf("deb [signed-by=%s] %s %s main\n", mirror.DebianKeyring, mirrors.Debian, suite),
-	} {
-		if err := disk.WriteAtomic(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
-			return nil, err
-		}
+	sandbox, err := NewSandbox(dir, fmt.Sprintf("deb [signed-by=%s] %s %s main\n", mirror.DebianKeyring, mirrors.Debian, suite),
+		`APT::Install-Recommends "false"; Debug::NoLocking "true";`+"\n"+string(proxy))
+	if err != nil {
+		return nil, err
 	}
+	n := &Node{sandbox}
 	if err := n.Use(ctx, ""); err != nil {
 		return nil, err
 	}
@@ -55,15 +41,15 @@ func New(ctx context.Context, dir, suite string, installed []string) (*Node, err
 
 // Use makes a one-line apt source the only one besides Debian.
 func (n *Node) Use(ctx context.Context, source string) error {
-	if err := disk.WriteAtomic(filepath.Join(n.dir, "etc/apt/sources.list.d/extra.list"), []byte(source+"\n"), 0o644); err != nil {
+	if err := disk.WriteAtomic(filepath.Join(n.Dir, "etc/apt/sources.list.d/extra.list"), []byte(source+"\n"), 0o644); err != nil {
 		return err
 	}
-	_, err := n.run(ctx, "apt-get", "update", "--error-on=any")
+	_, _, err := n.Run(ctx, "apt-get", "update", "--error-on=any")
 	return err
 }
 
 func (n *Node) pretendInstalled(ctx context.Context, packages []string) error {
-	listing, err := n.run(ctx, "apt-get", append([]string{"install", "-qq", "--print-uris"}, packages...)...)
+	listing, _, err := n.Run(ctx, "apt-get", append([]string{"install", "-qq", "--print-uris"}, packages...)...)
 	if err != nil {
 		return err
 	}
@@ -75,7 +61,7 @@ func (n *Node) pretendInstalled(ctx context.Context, packages []string) error {
 			show = append(show, parts[0]+"="+version)
 		}
 	}
-	records, err := n.run(ctx, "apt-cache", show...)
+	records, _, err := n.Run(ctx, "apt-cache", show...)
 	if err != nil {
 		return err
 	}
@@ -91,15 +77,12 @@ func (n *Node) pretendInstalled(ctx context.Context, packages []string) error {
 	return disk.WriteAtomic(n.StatusFile(), []byte(status.String()), 0o644)
 }
 
-// StatusFile is the node's dpkg status file.
-func (n *Node) StatusFile() string { return filepath.Join(n.dir, "status") }
-
 // Outcome is what an apt command would do, as sorted package names.
 type Outcome struct{ Installed, Removed []string }
 
 // Install simulates apt-get install.
 func (n *Node) Install(ctx context.Context, args ...string) (Outcome, error) {
-	output, err := n.run(ctx, "apt-get", append([]string{"install", "--simulate"}, args...)...)
+	output, _, err := n.Run(ctx, "apt-get", append([]string{"install", "--simulate"}, args...)...)
 	var outcome Outcome
 	for line := range strings.Lines(output) {
 		switch words := strings.Fields(line); {
@@ -113,16 +96,4 @@ func (n *Node) Install(ctx context.Context, args ...string) (Outcome, error) {
 	slices.Sort(outcome.Installed)
 	slices.Sort(outcome.Removed)
 	return outcome, err
-}
-
-func (n *Node) run(ctx context.Context, program string, args ...string) (string, error) {
-	command := exec.CommandContext(ctx, program, args...)
-	command.Env = append(os.Environ(), "APT_CONFIG="+filepath.Join(n.dir, "apt.conf"), "LC_ALL=C")
-	var complaints strings.Builder
-	command.Stderr = &complaints
-	output, err := command.Output()
-	if err != nil {
-		return "", fmt.Errorf("%s %s: %w\n%s%s", program, args[0], err, output, complaints.String())
-	}
-	return string(output), nil
 }

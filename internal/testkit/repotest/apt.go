@@ -3,18 +3,18 @@ package repotest
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"mofedeb/internal/testkit/aptsim"
 	"mofedeb/internal/testkit/testenv"
 )
 
-// Apt is the host's apt with a state and a configuration of its own. It can update and download, not install.
+// Apt is a client of a test's repository.
 type Apt struct {
 	t   testing.TB
-	Dir string
+	aptsim.Sandbox
 }
 
 // NewApt returns an amd64 client of one distribution, which trusts keyring.
@@ -22,36 +22,21 @@ func NewApt(t testing.TB, url, distribution, keyring string) *Apt {
 	t.Helper()
 	testenv.Need(t, "apt-get", "gpgv")
 	dir := memoryDir(t)
-	for _, sub := range []string{"etc/apt/apt.conf.d", "etc/apt/preferences.d", "var/lib/apt/lists/partial", "var/cache/apt/archives/partial"} {
-		Check(t, os.MkdirAll(filepath.Join(dir, sub), 0o755))
-	}
+	Check(t, os.WriteFile(filepath.Join(dir, "keyring.gpg"), []byte(keyring), 0o644))
 	source := fmt.Sprintf("[signed-by=%s/keyring.gpg] %s %s non-free\n", dir, url, distribution)
-	for name, text := range map[string]string{
-		"keyring.gpg":          keyring,
-		"status":               "",
-		"etc/apt/sources.list": "deb " + source + "deb-src " + source,
-		"apt.conf": fmt.Sprintf(`Dir %q; Dir::State::status "%[1]s/status"; APT::Architecture "amd64"; APT::Architectures "amd64";
-APT::Sandbox::User "root"; Acquire::http::Proxy "DIRECT"; Acquire::Retries "0"; Acquire::Languages "none";
-`, dir),
-	} {
-		Check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
-	}
-	return &Apt{t: t, Dir: dir}
+	sandbox, err := aptsim.NewSandbox(dir, "deb "+source+"deb-src "+source,
+		`APT::Architecture "amd64"; APT::Architectures "amd64"; Acquire::http::Proxy "DIRECT"; Acquire::Retries "0";`)
+	Check(t, err)
+	return &Apt{t, sandbox}
 }
 
-// Try runs apt-get or apt-cache in a new directory. A warning is an error too.
+// Try runs apt-get or apt-cache, and returns all its output. A warning is an error too.
 func (a *Apt) Try(command string, args ...string) (string, error) {
-	dir, err := os.MkdirTemp(a.Dir, "cwd")
-	if err != nil {
-		return "", err
+	stdout, stderr, err := a.Run(a.t.Context(), command, args...)
+	if err == nil && strings.Contains("\n"+stderr, "\nW: ") {
+		err = fmt.Errorf("%s %s warns:\n%s%s", command, strings.Join(args, " "), stdout, stderr)
 	}
-	cmd := exec.Command(command, args...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "APT_CONFIG="+a.Dir+"/apt.conf", "LC_ALL=C")
-	out, err := cmd.CombinedOutput()
-	if err != nil || strings.Contains("\n"+string(out), "\nW: ") {
-		return string(out), fmt.Errorf("%s %s: %w\n%s", command, strings.Join(args, " "), err, out)
-	}
-	return string(out), nil
+	return stdout + stderr, err
 }
 
 // TryFetch updates, downloads the Stack that apt would install, and returns its upstream version.

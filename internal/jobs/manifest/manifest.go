@@ -20,6 +20,7 @@ const Format = 1
 type Manifest struct {
 	Format       int    `json:"format"`
 	Tool         string `json:"tool"`
+	Commit       string `json:"commit,omitempty"` // of the tool, if it was built in a clone
 	Patchelf     string `json:"patchelf"`
 	Suite        string `json:"suite"`
 	Architecture string `json:"architecture"`

@@ -65,7 +65,7 @@ func (b job) result(build aptrepo.Build, record manifest.Manifest, unchanged boo
 
 func (b proved) manifest() manifest.Manifest {
 	record := manifest.Manifest{
-		Format: manifest.Format, Tool: buildinfo.Version, Patchelf: b.patchelf,
+		Format: manifest.Format, Tool: buildinfo.Version, Commit: buildinfo.Commit(), Patchelf: b.patchelf,
 		Suite: b.build.Suite, Architecture: b.build.Architecture, Release: b.build.Version, Revision: b.build.Revision,
 		Input: manifest.Input{
 			SHA256: b.bundle.SHA256, Distribution: b.bundle.Distribution, Signed: b.bundle.Signed, Signer: b.bundle.Signer,

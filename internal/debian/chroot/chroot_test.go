@@ -14,7 +14,6 @@ import (
 	"testing"
 
 	"mofedeb/internal/debian/chroot"
-	"mofedeb/internal/debian/mirror"
 	"mofedeb/internal/testkit/testenv"
 	"mofedeb/internal/testkit/testroot"
 )
@@ -108,10 +107,10 @@ func TestAFailedBootstrapLeavesNothing(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
 	dir := t.TempDir()
-	if err := os.MkdirAll(filepath.Join(dir, "roots", "of-a-dead-process", "tree"), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Join(dir, "chroot", "roots", "of-a-dead-process", "tree"), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	store, err := chroot.Open(t.Context(), dir, mirror.Mirrors{Debian: server.URL})
+	store, err := chroot.Open(t.Context(), dir, server.URL)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -119,7 +118,7 @@ func TestAFailedBootstrapLeavesNothing(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	for _, kind := range []string{"roots", "images"} {
-		if left, _ := os.ReadDir(filepath.Join(dir, kind)); len(left) > 0 {
+		if left, _ := os.ReadDir(filepath.Join(dir, "chroot", kind)); len(left) > 0 {
 			t.Errorf("left in %s: %v", kind, left)
 		}
 	}

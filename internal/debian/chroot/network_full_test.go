@@ -42,7 +42,7 @@ func TestBootstrapFromAMirrorListBehindAProxy(t *testing.T) {
 		repotest.Check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
 	}
 	t.Setenv("APT_CONFIG", dir+"/apt.conf")
-	store, err := chroot.Open(t.Context(), t.TempDir(), mirror.Mirrors{Debian: "mirror+file:" + dir + "/mirrors"})
+	store, err := chroot.Open(t.Context(), t.TempDir(), "mirror+file:"+dir+"/mirrors")
 	repotest.Check(t, err)
 	root, err := store.New(t.Context(), chroot.Spec{Suite: "bookworm", Packages: []string{"hello"}})
 	repotest.Check(t, err)

@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"mofedeb/internal/debian/chroot"
-	"mofedeb/internal/debian/mirror"
 	"mofedeb/internal/disk"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/pgptest"
@@ -47,9 +46,7 @@ func TestARootInstallsFromAFurtherSourceBehindTheHostsCertificateAndPassword(t *
 		write("ca.pem", "%s", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
 		write("auth.conf", "machine %s login site password opensesame\n", server.Listener.Addr())))
 
-	mirrors, err := mirror.Choose("", write("site.list", "deb [signed-by=%s] %s /\n", key.File, server.URL))
-	repotest.Check(t, err)
-	store, err := chroot.Open(t.Context(), testroot.StoreDir(t), mirrors)
+	store, err := chroot.Open(t.Context(), filepath.Dir(testroot.StoreDir(t)), "", write("site.list", "deb [signed-by=%s] %s /\n", key.File, server.URL))
 	repotest.Check(t, err)
 	root, err := store.New(t.Context(), chroot.Spec{Suite: "bookworm", Packages: []string{"further"}})
 	repotest.Check(t, err)

@@ -44,8 +44,13 @@ type Spec struct {
 	Then []string
 }
 
-// Open prepares a store in dir and clears away what is stale there.
-func Open(ctx context.Context, dir string, mirrors mirror.Mirrors) (*Store, error) {
+// Open prepares the store in a cache directory, and deletes what is stale there. Its roots get
+// their packages from mirrorURL, or from the host's mirror if that is "", and from the apt source files.
+func Open(ctx context.Context, cacheDir, mirrorURL string, aptSources ...string) (*Store, error) {
+	mirrors, err := mirror.Choose(mirrorURL, aptSources...)
+	if err != nil {
+		return nil, err
+	}
 	if _, err := exec.LookPath("mmdebstrap"); err != nil {
 		return nil, errors.New("a clean Debian root needs mmdebstrap: apt-get install mmdebstrap uidmap")
 	}
@@ -53,7 +58,7 @@ func Open(ctx context.Context, dir string, mirrors mirror.Mirrors) (*Store, erro
 		return nil, fmt.Errorf("cannot create namespaces for a clean Debian root; run as root (in a container, a privileged one), "+
 			"or install uidmap and give this user a range in /etc/subuid and /etc/subgid: %w", err)
 	}
-	dir, err := filepath.Abs(dir)
+	dir, err := filepath.Abs(filepath.Join(cacheDir, "chroot"))
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,6 @@ import (
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/debian/chroot"
 	"mofedeb/internal/debian/deb"
-	"mofedeb/internal/debian/mirror"
 	"mofedeb/internal/disk"
 	"mofedeb/internal/jobs/sourcebuild"
 )
@@ -35,11 +34,7 @@ func (b input) compile(ctx context.Context, release bundle.Bundle) (bundle.Bundl
 	o.Recipes = b.book
 	o.CacheDir, o.CacheLimit, o.Progress = filepath.Join(cache, "builds"), b.Input.CacheLimit, b.Progress
 	o.Store = func() (*chroot.Store, error) {
-		mirrors, err := mirror.Choose(b.Debian.Mirror, b.Debian.AptSources...)
-		if err != nil {
-			return nil, err
-		}
-		return chroot.Open(ctx, filepath.Join(cache, "chroot"), mirrors)
+		return chroot.Open(ctx, cache, b.Debian.Mirror, b.Debian.AptSources...)
 	}
 	compiled, err := sourcebuild.Build(ctx, o)
 	if err != nil {

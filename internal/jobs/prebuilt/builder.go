@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"mofedeb/internal/debian/chroot"
-	"mofedeb/internal/debian/mirror"
 	"mofedeb/internal/disk"
 	"mofedeb/internal/driver/dkms"
 	"mofedeb/internal/driver/peermem"
@@ -25,11 +24,7 @@ var (
 )
 
 func (j *job) newRoot(ctx context.Context, aptSources []string, packages ...string) (*chroot.Root, error) {
-	mirrors, err := mirror.Choose(j.Debian.Mirror, aptSources...)
-	if err != nil {
-		return nil, err
-	}
-	roots, err := chroot.Open(ctx, filepath.Join(j.Debian.CacheDir, "chroot"), mirrors)
+	roots, err := chroot.Open(ctx, j.Debian.CacheDir, j.Debian.Mirror, aptSources...)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 
@@ -14,7 +13,6 @@ import (
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/debian/chroot"
 	"mofedeb/internal/debian/debindex"
-	"mofedeb/internal/debian/mirror"
 	"mofedeb/internal/debian/vm"
 	"mofedeb/internal/disk"
 	"mofedeb/internal/progress"
@@ -90,11 +88,8 @@ func Run(ctx context.Context, options Options, subject Subject) (*aptrepo.Trial,
 		return nil, err
 	}
 	t := &trial{Options: options, Subject: subject, tried: map[string]bool{}, fresh: tree{}}
-	mirrors, err := mirror.Choose(t.Debian.Mirror, t.Debian.AptSources...)
-	if err != nil {
-		return nil, err
-	}
-	if t.roots, err = chroot.Open(ctx, filepath.Join(t.Debian.CacheDir, "chroot"), mirrors); err != nil {
+	var err error
+	if t.roots, err = chroot.Open(ctx, t.Debian.CacheDir, t.Debian.Mirror, t.Debian.AptSources...); err != nil {
 		return nil, err
 	}
 	work, err := disk.NewScratch(ctx, t.Debian.CacheDir)

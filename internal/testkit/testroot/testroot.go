@@ -16,7 +16,6 @@ import (
 	"testing"
 
 	"mofedeb/internal/debian/chroot"
-	"mofedeb/internal/debian/mirror"
 	"mofedeb/internal/testkit/testenv"
 )
 
@@ -38,12 +37,7 @@ func StoreDir(t testing.TB) string {
 // Store opens the images that all tests share.
 func Store(t testing.TB) *chroot.Store {
 	t.Helper()
-	dir := StoreDir(t)
-	mirrors, err := mirror.Host()
-	if err != nil {
-		t.Fatal(err)
-	}
-	store, err := chroot.Open(context.Background(), dir, mirrors)
+	store, err := chroot.Open(context.Background(), filepath.Dir(StoreDir(t)), "")
 	if err != nil {
 		t.Fatal(err)
 	}

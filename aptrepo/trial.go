@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mofedeb/aptrepo/internal/repostore"
+	"mofedeb/internal/finding"
 )
 
 const trialFormat = 1
@@ -20,35 +21,17 @@ type Trial struct {
 	Kernel string `json:"kernel,omitempty"`
 	Boot   bool   `json:"boot,omitempty"`
 	// Compared is true if the vendor's untouched packages were run too.
-	Compared bool         `json:"compared,omitempty"`
-	Checks   []TrialCheck `json:"checks"`
+	Compared bool `json:"compared,omitempty"`
+	// Checks have Warn for a fault that the repack did not cause, and Info for what was not tried.
+	Checks []finding.Check `json:"checks"`
 }
-
-// TrialCheck is one finding of a trial.
-type TrialCheck struct {
-	ID      string      `json:"id"`
-	Status  TrialStatus `json:"status"`
-	Finding string      `json:"finding"`
-	Remedy  string      `json:"remedy"`
-}
-
-// TrialStatus is a finding's verdict. Only TrialFail fails a trial.
-type TrialStatus string
-
-// The verdicts, the worst first.
-const (
-	TrialFail TrialStatus = "fail"
-	TrialWarn TrialStatus = "warn" // a fault that the repack did not cause
-	TrialInfo TrialStatus = "info" // something that was not tried
-	TrialOK   TrialStatus = "ok"
-)
 
 // Failures returns the findings that fail the trial.
-func (t Trial) Failures() []TrialCheck {
-	return slices.DeleteFunc(slices.Clone(t.Checks), func(c TrialCheck) bool { return c.Status != TrialFail })
+func (t Trial) Failures() []finding.Check {
+	return slices.DeleteFunc(slices.Clone(t.Checks), func(c finding.Check) bool { return !c.Failed() })
 }
 
-// storedTrial is stored inside a release's record. Earlier versions of mofedeb ignore it.
+// storedTrial is stored inside a release's record.
 type storedTrial struct {
 	Format int       `json:"format"`
 	Date   time.Time `json:"date"`

@@ -6,14 +6,15 @@ import (
 	"testing"
 
 	"mofedeb/aptrepo"
+	"mofedeb/internal/finding"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/testenv"
 )
 
 func TestATrialStaysWithItsReleaseAndShowsOnThePage(t *testing.T) {
 	t.Parallel()
-	passed := aptrepo.Trial{With: []string{"openmpi-bin"}, Checks: []aptrepo.TrialCheck{{ID: "purge", Status: aptrepo.TrialOK, Finding: "Nothing stays."}}}
-	failed := aptrepo.Trial{Kernel: "amd64", Checks: []aptrepo.TrialCheck{{ID: "commands", Status: aptrepo.TrialFail, Finding: "<b>a</b>: not found", Remedy: "Mend it."}}}
+	passed := aptrepo.Trial{With: []string{"openmpi-bin"}, Checks: []finding.Check{{ID: "purge", Status: finding.OK, Finding: "Nothing stays."}}}
+	failed := aptrepo.Trial{Kernel: "amd64", Checks: []finding.Check{{ID: "commands", Status: finding.Fail, Finding: "<b>a</b>: not found", Remedy: "Mend it."}}}
 	r := repotest.New(t)
 	wantTrial := func(build aptrepo.Build, want *aptrepo.Trial) {
 		t.Helper()

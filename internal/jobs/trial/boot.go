@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/aptrepo"
 	"mofedeb/internal/debian/chroot"
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/maintscript"
 	"mofedeb/internal/debian/vm"
+	"mofedeb/internal/finding"
 )
 
 //go:embed boot.sh
@@ -55,11 +55,11 @@ func (t *trial) boot(ctx context.Context, n node, installed tree, modules []stri
 	t.report.count(checkBoot, 1)
 	if err != nil {
 		headline, console, _ := strings.Cut(err.Error(), "\n")
-		t.report.add(checkBoot, aptrepo.TrialFail, "Run the trial with --keep-roots, and look at the units that the root enables.", "Booting %s: %s:%s", kernel, headline, lastWords(console))
+		t.report.add(checkBoot, finding.Fail, "Run the trial with --keep-roots, and look at the units that the root enables.", "Booting %s: %s:%s", kernel, headline, lastWords(console))
 	}
 	for _, fault := range strings.Split("\n"+output, "\nfault: ")[1:] {
 		headline, details, _ := strings.Cut(fault, "\n")
-		t.report.add(checkBoot, aptrepo.TrialFail, remedyRecipe, "%s%s", headline, quoted(linesOf(details)))
+		t.report.add(checkBoot, finding.Fail, remedyRecipe, "%s%s", headline, quoted(linesOf(details)))
 	}
 	return nil
 }

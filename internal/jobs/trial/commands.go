@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"mofedeb/aptrepo"
+	"mofedeb/internal/finding"
 )
 
 const (
@@ -57,12 +57,12 @@ func (t *trial) runCommands(ctx context.Context, roots pair, e exercise) error {
 	for _, p := range probes {
 		v := judge.verdict(p.ours, p.vendor)
 		key := fmt.Sprint(p.member.Name, path.Base(p.file), v.status)
-		if v.status == aptrepo.TrialOK || reported[key] {
+		if v.status == finding.OK || reported[key] {
 			continue
 		}
 		reported[key] = true
 		remedy := ""
-		if v.status == aptrepo.TrialFail {
+		if v.status == finding.Fail {
 			remedy = t.remedy()
 		}
 		t.report.add(checkCommands, v.status, remedy, "%s: %s %s %s", p.member.Name, p.file, p.args(p.file)[2], v.story)
@@ -89,7 +89,7 @@ func (t *trial) runAndConfirm(ctx context.Context, roots pair, probes []*probe, 
 	}
 	// Commands share caches and lock files, so what one says can depend on which came first.
 	failed := those(func(p *probe) bool {
-		return !p.ours.ran || !p.ours.timedOut() && judge.verdict(p.ours, p.vendor).status == aptrepo.TrialFail
+		return !p.ours.ran || !p.ours.timedOut() && judge.verdict(p.ours, p.vendor).status == finding.Fail
 	})
 	return t.runProbes(ctx, unused, failed, pace{secondLimit, 1})
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/aptrepo"
 	"mofedeb/internal/debian/fspath"
+	"mofedeb/internal/finding"
 )
 
 // A survey is a root's tree, and where its shell and its loader find each name.
@@ -41,12 +41,12 @@ func (t *trial) compareDebian(ctx context.Context, n node, before, after survey)
 	const remedy = "Drop or move the file with a recipe (docs/recipes.md), or build without the package, with --exclude."
 	for _, path := range before.tree.differences(after.tree) {
 		if !isKernels(path) && !isIndex(path) {
-			t.report.add(checkDebian, aptrepo.TrialFail, remedy, "%s: Debian's %s.", t.members.owner(path), before.tree.describeChange(path, after.tree))
+			t.report.add(checkDebian, finding.Fail, remedy, "%s: Debian's %s.", t.members.owner(path), before.tree.describeChange(path, after.tree))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(before.lookups)) {
 		if was, now := before.lookups[name], after.lookups[name]; was != now {
-			t.report.add(checkDebian, aptrepo.TrialFail, remedy, "%s: %s was %q, and is now %q.", t.members.owner(fspath.Fold("/"+strings.TrimPrefix(now, "/"))), name, was, now)
+			t.report.add(checkDebian, finding.Fail, remedy, "%s: %s was %q, and is now %q.", t.members.owner(fspath.Fold("/"+strings.TrimPrefix(now, "/"))), name, was, now)
 		}
 	}
 	t.report.count(checkDebian, len(before.lookups))
@@ -57,7 +57,7 @@ func (t *trial) compareDebian(ctx context.Context, n node, before, after survey)
 		return isKernels(path) || before.tree.has(path) && before.tree[path] == after.tree[path]
 	})
 	if len(complaints) > 0 {
-		t.report.add(checkDebian, aptrepo.TrialFail, remedy, "dpkg --verify is no longer clean:%s", quoted(complaints))
+		t.report.add(checkDebian, finding.Fail, remedy, "dpkg --verify is no longer clean:%s", quoted(complaints))
 	}
 }
 

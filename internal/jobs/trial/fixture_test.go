@@ -11,6 +11,7 @@ import (
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/disk"
+	"mofedeb/internal/finding"
 	"mofedeb/internal/jobs/trial"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/repotest"
@@ -82,7 +83,7 @@ func options(t *testing.T) trial.Options {
 	return trial.Options{Debian: debindex.Options{CacheDir: testenv.CacheDir(t)}}
 }
 
-func (r *release) try(options trial.Options) []aptrepo.TrialCheck {
+func (r *release) try(options trial.Options) []finding.Check {
 	result, err := trial.Run(r.t.Context(), options, r.Subject)
 	repotest.Check(r.t, err)
 	return result.Checks
@@ -90,22 +91,22 @@ func (r *release) try(options trial.Options) []aptrepo.TrialCheck {
 
 // want takes a line for each expected finding: its status and ID, then the parts of its text, separated by "|".
 // Any other failure or warning fails the test.
-func want(t *testing.T, checks []aptrepo.TrialCheck, lines ...string) {
+func want(t *testing.T, checks []finding.Check, lines ...string) {
 	t.Helper()
-	matches := func(line string, check aptrepo.TrialCheck) bool {
+	matches := func(line string, check finding.Check) bool {
 		parts := strings.Split(line, "|")
 		return parts[0] == string(check.Status)+" "+check.ID && !slices.ContainsFunc(parts[1:], func(part string) bool { return !strings.Contains(check.Finding, part) })
 	}
 	for _, line := range lines {
-		if !slices.ContainsFunc(checks, func(check aptrepo.TrialCheck) bool { return matches(line, check) }) {
+		if !slices.ContainsFunc(checks, func(check finding.Check) bool { return matches(line, check) }) {
 			t.Errorf("no finding %q", line)
 		}
 	}
 	for _, check := range checks {
 		expected := slices.ContainsFunc(lines, func(line string) bool { return matches(line, check) })
-		if !expected && (check.Status == aptrepo.TrialFail || check.Status == aptrepo.TrialWarn) {
+		if !expected && (check.Status == finding.Fail || check.Status == finding.Warn) {
 			t.Errorf("unexpected: %+v", check)
-		} else if check.Status == aptrepo.TrialFail && check.Remedy == "" {
+		} else if check.Status == finding.Fail && check.Remedy == "" {
 			t.Errorf("no remedy: %+v", check)
 		}
 	}

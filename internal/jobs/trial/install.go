@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/aptrepo"
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/debian/chroot"
+	"mofedeb/internal/finding"
 )
 
 const aptInstall = `apt-get --no-remove install -- "$@"`
@@ -17,7 +17,7 @@ func (t *trial) install(ctx context.Context, n node, wanted members) members {
 	user, kernel := wanted.where((*member).userSpace), wanted.where(func(m *member) bool { return !m.userSpace() })
 	t.Progress.Step("Installing %d packages with apt", len(user))
 	if output, err := n.run(ctx, offer(currentShelf)+aptInstall, user.names()...); err != nil {
-		t.report.add(checkInstall, aptrepo.TrialFail, remedyRecipe, "apt-get install fails:%s", dpkgsComplaint(output))
+		t.report.add(checkInstall, finding.Fail, remedyRecipe, "apt-get install fails:%s", dpkgsComplaint(output))
 		return nil
 	}
 	t.report.count(checkInstall, len(user))
@@ -67,7 +67,7 @@ func (t *trial) vendorNode(ctx context.Context, installed members) (*node, error
 		return nil, err
 	}
 	if output, err := n.run(ctx, installUntouched, debs...); err != nil || strings.Contains(output, "dpkg: error") {
-		t.report.add(checkInstall, aptrepo.TrialInfo, "", "The untouched packages do not install cleanly, so some of ours may lack a comparison:%s", dpkgsComplaint(output))
+		t.report.add(checkInstall, finding.Info, "", "The untouched packages do not install cleanly, so some of ours may lack a comparison:%s", dpkgsComplaint(output))
 	}
 	return &n, nil
 }

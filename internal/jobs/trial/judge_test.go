@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/aptrepo"
+	"mofedeb/internal/finding"
 )
 
 func TestVerdicts(t *testing.T) {
@@ -17,26 +17,26 @@ func TestVerdicts(t *testing.T) {
 	judge := commandJudge{external: []string{"libcuda.so.*"}, moved: map[string]bool{"/usr/share/tool/table": true}}
 	for name, c := range map[string]struct {
 		ours, vendor outcome
-		want         aptrepo.TrialStatus
+		want         finding.Status
 	}{
-		"both reject the option":     {ran(1, "unknown option"), ran(1, "unknown option"), aptrepo.TrialOK},
-		"both run for ever":          {ran(124, ""), ran(124, ""), aptrepo.TrialOK},
-		"only ours runs for ever":    {ran(124, ""), ran(1, ""), aptrepo.TrialFail},
-		"for ever, uncompared":       {ran(124, ""), outcome{}, aptrepo.TrialInfo},
-		"only ours crashes":          {ran(139, ""), ran(1, ""), aptrepo.TrialFail},
-		"only the vendor's crashes":  {ran(0, ""), ran(139, ""), aptrepo.TrialOK},
-		"a moved file lacks in both": {ran(1, "/etc/mofed/a/b.conf: No such file"), ran(1, "/etc/a/b.conf: No such file"), aptrepo.TrialOK},
-		"the same, at another line":  {ran(0, "/opt/mofed/bin/a: 7: lspci: not found"), ran(0, "/usr/bin/a: 5: lspci: not found"), aptrepo.TrialWarn},
-		"one more is missing":        {ran(0, "a: 1: lspci: not found\na: 2: ibstat: not found"), ran(0, "a: 1: lspci: not found"), aptrepo.TrialFail},
-		"another number is missing":  {ran(0, "a: 1: tool2: not found\na: 1: tool3: not found"), ran(0, "a: 1: tool2: not found"), aptrepo.TrialFail},
-		"a module is lost":           {ran(1, fmt.Sprintf(python, "/opt/mofed/bin/a", "netlink")), ran(2, "usage"), aptrepo.TrialFail},
-		"ours stops at an earlier":   {ran(1, fmt.Sprintf(python, "/opt/mofed/bin/a", "netlink")), ran(1, fmt.Sprintf(python, "/usr/bin/a", "yaml")), aptrepo.TrialWarn},
-		"Perl, uncompared":           {ran(2, "Can't locate IBswcountlimits.pm in @INC (you may need"), outcome{}, aptrepo.TrialFail},
-		"no interpreter":             {ran(127, "env: '/opt/mofed/bin/a': No such file or directory"), outcome{}, aptrepo.TrialFail},
-		"no adapter, uncompared":     {ran(1, "can't open /sys/class/infiniband: No such file or directory"), outcome{}, aptrepo.TrialOK},
-		"no setting, uncompared":     {ran(1, "/etc/opensm/opensm.conf: No such file or directory"), outcome{}, aptrepo.TrialOK},
-		"an old path, uncompared":    {ran(0, "cat: /usr/bin/../share/tool/table: No such file or directory"), outcome{}, aptrepo.TrialFail},
-		"no CUDA":                    {ran(127, "a: error while loading shared libraries: libcuda.so.1: cannot open shared object file"), outcome{}, aptrepo.TrialInfo},
+		"both reject the option":     {ran(1, "unknown option"), ran(1, "unknown option"), finding.OK},
+		"both run for ever":          {ran(124, ""), ran(124, ""), finding.OK},
+		"only ours runs for ever":    {ran(124, ""), ran(1, ""), finding.Fail},
+		"for ever, uncompared":       {ran(124, ""), outcome{}, finding.Info},
+		"only ours crashes":          {ran(139, ""), ran(1, ""), finding.Fail},
+		"only the vendor's crashes":  {ran(0, ""), ran(139, ""), finding.OK},
+		"a moved file lacks in both": {ran(1, "/etc/mofed/a/b.conf: No such file"), ran(1, "/etc/a/b.conf: No such file"), finding.OK},
+		"the same, at another line":  {ran(0, "/opt/mofed/bin/a: 7: lspci: not found"), ran(0, "/usr/bin/a: 5: lspci: not found"), finding.Warn},
+		"one more is missing":        {ran(0, "a: 1: lspci: not found\na: 2: ibstat: not found"), ran(0, "a: 1: lspci: not found"), finding.Fail},
+		"another number is missing":  {ran(0, "a: 1: tool2: not found\na: 1: tool3: not found"), ran(0, "a: 1: tool2: not found"), finding.Fail},
+		"a module is lost":           {ran(1, fmt.Sprintf(python, "/opt/mofed/bin/a", "netlink")), ran(2, "usage"), finding.Fail},
+		"ours stops at an earlier":   {ran(1, fmt.Sprintf(python, "/opt/mofed/bin/a", "netlink")), ran(1, fmt.Sprintf(python, "/usr/bin/a", "yaml")), finding.Warn},
+		"Perl, uncompared":           {ran(2, "Can't locate IBswcountlimits.pm in @INC (you may need"), outcome{}, finding.Fail},
+		"no interpreter":             {ran(127, "env: '/opt/mofed/bin/a': No such file or directory"), outcome{}, finding.Fail},
+		"no adapter, uncompared":     {ran(1, "can't open /sys/class/infiniband: No such file or directory"), outcome{}, finding.OK},
+		"no setting, uncompared":     {ran(1, "/etc/opensm/opensm.conf: No such file or directory"), outcome{}, finding.OK},
+		"an old path, uncompared":    {ran(0, "cat: /usr/bin/../share/tool/table: No such file or directory"), outcome{}, finding.Fail},
+		"no CUDA":                    {ran(127, "a: error while loading shared libraries: libcuda.so.1: cannot open shared object file"), outcome{}, finding.Info},
 	} {
 		if got := judge.verdict(c.ours, c.vendor); got.status != c.want {
 			t.Errorf("%s: got %+v, want %s", name, got, c.want)
@@ -93,7 +93,7 @@ func FuzzOutput(f *testing.F) {
 			t.Errorf("%d outcomes", len(outcomes))
 		}
 		same := outcome{true, status, output}
-		if v := (commandJudge{}).verdict(same, same); v.status == aptrepo.TrialFail {
+		if v := (commandJudge{}).verdict(same, same); v.status == finding.Fail {
 			t.Errorf("the repack is blamed for what the untouched command does too: %s", v.story)
 		}
 	})

@@ -5,9 +5,9 @@ import (
 	"path"
 	"strings"
 
-	"mofedeb/aptrepo"
 	"mofedeb/internal/debian/fspath"
 	"mofedeb/internal/driver/dkms"
+	"mofedeb/internal/finding"
 )
 
 const remedyKernel = "Take a later release or an earlier kernel, or stay on Debian's own driver (docs/gpudirect.md)."
@@ -33,14 +33,14 @@ func (t *trial) installKernel(ctx context.Context, n node, kernel members) bool 
 	for _, m := range kernel {
 		if log, err := n.run(ctx, `cat "/var/log/$1"/*.log`, m.Name); err == nil {
 			logged = true
-			t.report.add(checkKernel, aptrepo.TrialFail, remedyKernel, "%s: dkms build fails for %s:%s", m.Name, t.Kernel, "\n"+dkms.FirstError(log))
+			t.report.add(checkKernel, finding.Fail, remedyKernel, "%s: dkms build fails for %s:%s", m.Name, t.Kernel, "\n"+dkms.FirstError(log))
 		}
 	}
 	if !logged {
-		t.report.add(checkKernel, aptrepo.TrialFail, remedyRecipe, "apt-get install of the driver fails:%s", dpkgsComplaint(output))
+		t.report.add(checkKernel, finding.Fail, remedyRecipe, "apt-get install of the driver fails:%s", dpkgsComplaint(output))
 	}
 	if output, err := n.run(ctx, `dpkg --purge "$@"`, kernel.names()...); err != nil {
-		t.report.add(checkPurge, aptrepo.TrialFail, remedyRecipe, "A driver that did not compile cannot be purged:%s", dpkgsComplaint(output))
+		t.report.add(checkPurge, finding.Fail, remedyRecipe, "A driver that did not compile cannot be purged:%s", dpkgsComplaint(output))
 	}
 	return false
 }
@@ -59,7 +59,7 @@ func (t *trial) judgeModules(ours members, installed tree) (modules []string) {
 	for _, m := range ours {
 		for _, source := range m.dkmsSources() {
 			if len(built[source]) == 0 {
-				t.report.add(checkKernel, aptrepo.TrialFail, remedyKernel, "%s: DKMS builds no module from %s for %s.", m.Name, source, t.Kernel)
+				t.report.add(checkKernel, finding.Fail, remedyKernel, "%s: DKMS builds no module from %s for %s.", m.Name, source, t.Kernel)
 			}
 			modules = append(modules, built[source]...)
 		}

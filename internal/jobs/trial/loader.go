@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"mofedeb/aptrepo"
 	"mofedeb/internal/debian/fspath"
+	"mofedeb/internal/finding"
 	"mofedeb/internal/plaintext"
 	"mofedeb/resolver"
 )
@@ -136,7 +136,7 @@ func (t *trial) load(ctx context.Context, roots pair, e exercise) error {
 		if len(ours.loaded)+len(ours.missing)+len(ours.broken) == 0 {
 			// Such as firmware for the adapter's own processor, unless the repack has spoilt it.
 			if len(theirs.loaded) > 0 {
-				t.report.add(checkLoader, aptrepo.TrialFail, remedyRecipe, "%s: ldd -r %s fails, and works on the untouched file:%s", p.member.Name, p.file, lastWords(p.ours.output))
+				t.report.add(checkLoader, finding.Fail, remedyRecipe, "%s: ldd -r %s fails, and works on the untouched file:%s", p.member.Name, p.file, lastWords(p.ours.output))
 			}
 			continue
 		}
@@ -156,9 +156,9 @@ func (t *trial) load(ctx context.Context, roots pair, e exercise) error {
 			ourFaults = slices.Concat(stacks.strays(files[i], ours, theirs), ourFaults)
 		}
 		if len(ourFaults) > 0 {
-			t.report.add(checkLoader, aptrepo.TrialFail, t.remedy(), "%s: ldd -r %s:%s", p.member.Name, p.file, quoted(ourFaults))
+			t.report.add(checkLoader, finding.Fail, t.remedy(), "%s: ldd -r %s:%s", p.member.Name, p.file, quoted(ourFaults))
 		} else if len(own) > 0 {
-			t.report.add(checkLoader, aptrepo.TrialWarn, "", "%s: the vendor's own fault: ldd -r %s:%s", p.member.Name, p.file, quoted(own))
+			t.report.add(checkLoader, finding.Warn, "", "%s: the vendor's own fault: ldd -r %s:%s", p.member.Name, p.file, quoted(own))
 		}
 	}
 	return nil

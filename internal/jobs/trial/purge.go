@@ -6,8 +6,8 @@ import (
 	"path"
 	"slices"
 
-	"mofedeb/aptrepo"
 	"mofedeb/internal/debian/fspath"
+	"mofedeb/internal/finding"
 )
 
 // purge removes our packages from a root whose commands have run, and compares its tree with the one before them.
@@ -18,7 +18,7 @@ func (t *trial) purge(ctx context.Context, n node, ours members, before, install
 		return err
 	}
 	if output, err := n.run(ctx, offer()+`apt-get purge -- "$@"`, ours.names()...); err != nil {
-		t.report.add(checkPurge, aptrepo.TrialFail, remedyRecipe, "apt-get purge fails:%s", dpkgsComplaint(output))
+		t.report.add(checkPurge, finding.Fail, remedyRecipe, "apt-get purge fails:%s", dpkgsComplaint(output))
 		return nil
 	}
 	purged, err := n.tree(ctx)
@@ -37,10 +37,10 @@ func (t *trial) purge(ctx context.Context, n node, ours members, before, install
 		byOwner[owner] = append(byOwner[owner], line)
 	}
 	for _, owner := range slices.Sorted(maps.Keys(byOwner)) {
-		t.report.add(checkPurge, aptrepo.TrialFail, remedyRecipe, "%s: after apt-get purge:%s", owner, quoted(byOwner[owner]))
+		t.report.add(checkPurge, finding.Fail, remedyRecipe, "%s: after apt-get purge:%s", owner, quoted(byOwner[owner]))
 	}
 	if len(data) > 0 {
-		t.report.add(checkPurge, aptrepo.TrialWarn, "", "The vendor's commands changed these when they ran, and a purge does not undo that:%s", quoted(data))
+		t.report.add(checkPurge, finding.Warn, "", "The vendor's commands changed these when they ran, and a purge does not undo that:%s", quoted(data))
 	}
 	return nil
 }

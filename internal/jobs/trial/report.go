@@ -1,12 +1,11 @@
 package trial
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"mofedeb/aptrepo"
+	"mofedeb/internal/finding"
 )
 
 // A checkID names one thing that a trial shows. Scripts rely on these.
@@ -31,12 +30,12 @@ const (
 
 // A report gathers findings, and counts the cases that each check has looked at.
 type report struct {
-	found []aptrepo.TrialCheck
+	found []finding.Check
 	cases map[checkID]int
 }
 
-func (r *report) add(id checkID, status aptrepo.TrialStatus, remedy, format string, args ...any) {
-	check := aptrepo.TrialCheck{ID: string(id), Status: status, Finding: strings.ToValidUTF8(fmt.Sprintf(format, args...), "?"), Remedy: remedy}
+func (r *report) add(id checkID, status finding.Status, remedy, format string, args ...any) {
+	check := finding.Check{ID: string(id), Status: status, Finding: strings.ToValidUTF8(fmt.Sprintf(format, args...), "?"), Remedy: remedy}
 	if !slices.Contains(r.found, check) {
 		r.found = append(r.found, check)
 	}
@@ -89,23 +88,20 @@ func (t *trial) claims() []claim {
 }
 
 // checks returns the findings, the worst first, with a line for each check that did not fail.
-func (r *report) checks(claims []claim) []aptrepo.TrialCheck {
+func (r *report) checks(claims []claim) []finding.Check {
 	for _, c := range claims {
 		switch {
-		case slices.ContainsFunc(r.found, func(f aptrepo.TrialCheck) bool { return f.ID == string(c.id) && f.Status == aptrepo.TrialFail }):
+		case slices.ContainsFunc(r.found, func(f finding.Check) bool { return f.ID == string(c.id) && f.Status == finding.Fail }):
 		case r.cases[c.id] > 0:
-			r.add(c.id, aptrepo.TrialOK, "", "%s", c.shown)
+			r.add(c.id, finding.OK, "", "%s", c.shown)
 		default:
-			r.add(c.id, aptrepo.TrialInfo, "", "%s", c.untried)
+			r.add(c.id, finding.Info, "", "%s", c.untried)
 		}
 	}
-	order := []aptrepo.TrialStatus{aptrepo.TrialFail, aptrepo.TrialWarn, aptrepo.TrialInfo, aptrepo.TrialOK}
-	return slices.SortedStableFunc(slices.Values(r.found), func(a, b aptrepo.TrialCheck) int {
-		return cmp.Compare(slices.Index(order, a.Status), slices.Index(order, b.Status))
-	})
+	return slices.SortedStableFunc(slices.Values(r.found), finding.WorstFirst)
 }
 
-// quoted sets a few lines of output below a finding.
+// quoted indents the first lines of an output, to follow a finding.
 func quoted(lines []string) string {
 	const mostLines, mostBytes = 12, 300
 	var text strings.Builder
@@ -129,7 +125,7 @@ func lastWords(output string) string {
 }
 
 // Text lists checks for a terminal. Those with one remedy share its line.
-func Text(checks []aptrepo.TrialCheck) string {
+func Text(checks []finding.Check) string {
 	var text strings.Builder
 	const margin = "\n                "
 	for i, check := range checks {

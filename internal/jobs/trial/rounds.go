@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/aptrepo"
 	"mofedeb/internal/debian/vm"
+	"mofedeb/internal/finding"
 )
 
 // A round is packages of ours that can be installed together, and what apt brings of Debian's for them.
@@ -95,7 +95,7 @@ func (t *trial) planRounds(ctx context.Context) (rounds []round, err error) {
 			}
 			if len(next.ours) == 0 {
 				for _, name := range pending {
-					t.report.add(checkInstall, aptrepo.TrialFail, remedyRecipe, "%s: apt-get install --no-remove refuses it:%s", name, refusals[name])
+					t.report.add(checkInstall, finding.Fail, remedyRecipe, "%s: apt-get install --no-remove refuses it:%s", name, refusals[name])
 				}
 				break
 			}

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"syscall"
 
-	"mofedeb/aptrepo"
 	"mofedeb/internal/debian/fspath"
+	"mofedeb/internal/finding"
 	"mofedeb/internal/plaintext"
 )
 
@@ -82,7 +82,7 @@ func unmatched(lines, others []string) []string {
 
 // A verdict is a status, and the rest of a sentence that begins with the command line.
 type verdict struct {
-	status aptrepo.TrialStatus
+	status finding.Status
 	story  string
 }
 
@@ -95,22 +95,22 @@ func (j commandJudge) verdict(ours, vendor outcome) verdict {
 	wentFurther := len(unmatched(theirs.fatal, slices.Concat(mine.fatal, mine.suspect))) > 0
 	switch {
 	case !ours.ran:
-		return verdict{aptrepo.TrialWarn, "was not run: another command has removed it."}
+		return verdict{finding.Warn, "was not run: another command has removed it."}
 	case j.lacksExternal(ours):
-		return verdict{aptrepo.TrialInfo, "was not tried: it needs a library that the administrator installs."}
+		return verdict{finding.Info, "was not tried: it needs a library that the administrator installs."}
 	case !vendor.ran && len(fatal) > 0:
-		return verdict{aptrepo.TrialFail, fmt.Sprintf("exits with status %d:%s", ours.status, quoted(fatal))}
+		return verdict{finding.Fail, fmt.Sprintf("exits with status %d:%s", ours.status, quoted(fatal))}
 	case !vendor.ran && ours.timedOut():
-		return verdict{aptrepo.TrialInfo, "was stopped: it does not end by itself."}
+		return verdict{finding.Info, "was stopped: it does not end by itself."}
 	case !vendor.ran:
 	case !wentFurther && len(fatal)+len(suspect) > 0:
-		return verdict{aptrepo.TrialFail, fmt.Sprintf("exits with status %d, and says what the untouched one does not:%s", ours.status, quoted(slices.Concat(fatal, suspect)))}
+		return verdict{finding.Fail, fmt.Sprintf("exits with status %d, and says what the untouched one does not:%s", ours.status, quoted(slices.Concat(fatal, suspect)))}
 	case !wentFurther && ours.timedOut() && !vendor.timedOut():
-		return verdict{aptrepo.TrialFail, "does not end, and the untouched one does." + lastWords(ours.output)}
+		return verdict{finding.Fail, "does not end, and the untouched one does." + lastWords(ours.output)}
 	case !wentFurther && ours.status != 0 && vendor.status == 0:
-		return verdict{aptrepo.TrialFail, strings.TrimSuffix(fmt.Sprintf("exits with status %d, and the untouched one with 0:%s", ours.status, lastWords(ours.output)), ":")}
+		return verdict{finding.Fail, strings.TrimSuffix(fmt.Sprintf("exits with status %d, and the untouched one with 0:%s", ours.status, lastWords(ours.output)), ":")}
 	case len(mine.fatal) > 0:
-		return verdict{aptrepo.TrialWarn, "fails untouched too, so the fault is the vendor's own:" + quoted(mine.fatal)}
+		return verdict{finding.Warn, "fails untouched too, so the fault is the vendor's own:" + quoted(mine.fatal)}
 	}
-	return verdict{status: aptrepo.TrialOK}
+	return verdict{status: finding.OK}
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"mofedeb/aptrepo"
 	"mofedeb/internal/debian/system"
+	"mofedeb/internal/finding"
 )
 
 const remedyMove = "Build the release again with this version of mofedeb. Until then, purge the packages on a node before you change its release."
@@ -38,7 +38,7 @@ func (t *trial) tryUpgrade(ctx context.Context) (err error) {
 		return err
 	}
 	if output, err := n.run(ctx, offer(previousShelf)+aptInstall, first.ours...); err != nil || len(first.ours) == 0 {
-		t.report.add(checkUpgrade, aptrepo.TrialWarn, "", "The previous release, %s, cannot be installed:%s", t.Previous.Build, dpkgsComplaint(output))
+		t.report.add(checkUpgrade, finding.Warn, "", "The previous release, %s, cannot be installed:%s", t.Previous.Build, dpkgsComplaint(output))
 		return nil
 	}
 	old, err := n.state(ctx)
@@ -105,7 +105,7 @@ type move struct {
 // move reports whether the node has arrived.
 func (t *trial) move(ctx context.Context, n node, m move) (bool, error) {
 	if output, err := n.run(ctx, m.script); err != nil {
-		t.report.add(m.check, aptrepo.TrialFail, remedyMove, "%s fails:%s", m.name, dpkgsComplaint(output))
+		t.report.add(m.check, finding.Fail, remedyMove, "%s fails:%s", m.name, dpkgsComplaint(output))
 		return false, nil
 	}
 	now, err := n.state(ctx)
@@ -120,11 +120,11 @@ func (t *trial) move(ctx context.Context, n node, m move) (bool, error) {
 		faults = append(faults, n.verify(ctx, present.names()...)...)
 	}
 	if len(faults) > 0 {
-		t.report.add(m.check, aptrepo.TrialFail, remedyMove, "After %s:%s", m.name, quoted(faults))
+		t.report.add(m.check, finding.Fail, remedyMove, "After %s:%s", m.name, quoted(faults))
 		return false, nil
 	}
 	if len(dropped) > 0 {
-		t.report.add(m.check, aptrepo.TrialWarn, "", "%s removes what this release lacks: %s.", m.name, strings.Join(dropped, ", "))
+		t.report.add(m.check, finding.Warn, "", "%s removes what this release lacks: %s.", m.name, strings.Join(dropped, ", "))
 	}
 	t.report.count(m.check, 1)
 	return true, nil

@@ -4,33 +4,24 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"mofedeb/internal/finding"
 )
 
-// A Status is a check's verdict.
-type Status string
+// Short names for what every check uses.
+type (
+	Check  = finding.Check
+	Status = finding.Status
+)
 
-// What could not be read is Unknown, never OK.
+// A check that cannot read what it needs gives Unknown, never OK.
 const (
-	Fail    Status = "fail"
-	Warn    Status = "warn"
-	Unknown Status = "unknown"
-	Info    Status = "info"
-	OK      Status = "ok"
+	Fail    = finding.Fail
+	Warn    = finding.Warn
+	Unknown = finding.Unknown
+	Info    = finding.Info
+	OK      = finding.OK
 )
-
-// rank orders statuses from the worst.
-func (s Status) rank() int { return slices.Index([]Status{Fail, Warn, Unknown, Info, OK}, s) }
-
-// A Check is one finding: what was read and what it means, and the cure.
-type Check struct {
-	ID      string `json:"id"`
-	Status  Status `json:"status"`
-	Finding string `json:"finding"`
-	Remedy  string `json:"remedy"`
-
-	subject     string // the device or port with which Finding begins
-	alwaysShown bool   // the text form never folds it into the list of passed checks
-}
 
 // A Report holds every finding, the worst first, and what the node has.
 type Report struct {
@@ -40,35 +31,15 @@ type Report struct {
 
 // Failed reports whether any check failed.
 func (r Report) Failed() bool {
-	return slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Status == Fail })
+	return slices.ContainsFunc(r.Checks, Check.Failed)
 }
 
 func found(status Status, format string, args ...any) Check {
-	return Check{Status: status, Finding: fmt.Sprintf(format, args...)}
+	return finding.New(status, format, args...)
 }
 
 func unreadable(err error) Check {
-	return found(Unknown, "Cannot tell: %v.", err).withRemedy("Run doctor on the node itself, as root.")
-}
-
-func (c Check) withRemedy(format string, args ...any) Check {
-	c.Remedy = fmt.Sprintf(format, args...)
-	return c
-}
-
-// about names the device. The text output merges findings that differ only in their device.
-func (c Check) about(subject string) Check {
-	c.subject, c.Finding = subject, subject+": "+c.Finding
-	return c
-}
-
-func (c Check) isProblem() bool { return c.Status == Fail || c.Status == Warn }
-
-func (c Check) atWorst(limit Status) Check {
-	if c.Status.rank() < limit.rank() {
-		c.Status = limit
-	}
-	return c
+	return found(Unknown, "Cannot tell: %v.", err).WithRemedy("Run doctor on the node itself, as root.")
 }
 
 // listFirst lists the first few names and counts the rest.

@@ -19,7 +19,7 @@ func checkCUDAMPI(ctx context.Context, n *node) []Check {
 	}
 	if t == nil {
 		if n.launcher() != "" && n.hasGPU() {
-			return []Check{found(Unknown, "The library of %s was not found.", n.launcher()).withRemedy("Name an MPI program with --program.")}
+			return []Check{found(Unknown, "The library of %s was not found.", n.launcher()).WithRemedy("Name an MPI program with --program.")}
 		}
 		return nil
 	}
@@ -41,7 +41,7 @@ func checkCUDAMPI(ctx context.Context, n *node) []Check {
 		if check.Status != Fail && t != n.program {
 			return nil
 		}
-		check = check.atWorst(Warn)
+		check = check.AtWorst(Warn)
 	}
 	return []Check{check}
 }
@@ -65,10 +65,10 @@ func judgeMVAPICH(ctx context.Context, n *node, mpi *ldso.Object, content []byte
 	case !bytes.Contains(content, []byte(managed)) && !strings.Contains(name, "-GDR"):
 		return found(Info, "The MPI is %s, not a GDR build: it does not know %s, and may crash on managed memory.", name, managed)
 	case n.getenv("MV2_USE_CUDA") == "0":
-		return found(Fail, "The MPI is %s, and MV2_USE_CUDA=0 makes it treat GPU pointers as host memory.", name).withRemedy("`export MV2_USE_CUDA=1 %s=1`", managed)
+		return found(Fail, "The MPI is %s, and MV2_USE_CUDA=0 makes it treat GPU pointers as host memory.", name).WithRemedy("`export MV2_USE_CUDA=1 %s=1`", managed)
 	case n.getenv(managed) != "1":
 		return found(Warn, "The MPI is %s, and %s is not set to 1, so it crashes on buffers from cudaMallocManaged.", name, managed).
-			withRemedy("`export MV2_USE_CUDA=1 %s=1`", managed)
+			WithRemedy("`export MV2_USE_CUDA=1 %s=1`", managed)
 	}
 	return found(OK, "The MPI is %s, with %s=1.", name, managed)
 }
@@ -86,13 +86,13 @@ func judgeOpenMPI(ctx context.Context, n *node, t *trace, mpi *ldso.Object) Chec
 		return found(OK, "%s is CUDA-aware, and does not use UCX.", mpi.Path)
 	case !ucxAllows(transports.Value, "cuda", "cuda_copy"):
 		return found(Fail, "%s is CUDA-aware, but %s leaves out cuda_copy, so UCX crashes on GPU pointers.", mpi.Path, transports).
-			withRemedy("Remove it from %s, or let it include cuda.", transports.Source)
+			WithRemedy("Remove it from %s, or let it include cuda.", transports.Source)
 	case n.ucxModule(t.Process, "libuct_cuda") == "":
 		check := found(Fail, "%s is CUDA-aware, but the UCX it loads, %s, has no cuda_copy transport, so it crashes on GPU pointers.", mpi.Path, ucx.Path)
 		if s, ok := t.shadow(n, ucx); ok {
-			return check.withRemedy("Take %s out of %s: it hides %s.", path.Dir(s.winner), s.variable, s.hidden)
+			return check.WithRemedy("Take %s out of %s: it hides %s.", path.Dir(s.winner), s.variable, s.hidden)
 		}
-		return check.withRemedy("Use a UCX built with CUDA: mofed-ucx-cuda, or one configured --with-cuda.")
+		return check.WithRemedy("Use a UCX built with CUDA: mofed-ucx-cuda, or one configured --with-cuda.")
 	}
 	// The module is there; only UCX can say whether it starts.
 	if tool := prefixOf(ucx) + "/bin/ucx_info"; n.Live() && n.hasGPU() && n.executable(tool) {
@@ -102,7 +102,7 @@ func judgeOpenMPI(ctx context.Context, n *node, t *trace, mpi *ldso.Object) Chec
 		}
 		if !strings.Contains(output, "Transport: cuda_copy") {
 			return found(Fail, "%s is CUDA-aware, but `%s -d` lists no cuda_copy transport, so UCX crashes on GPU pointers.", mpi.Path, tool).
-				withRemedy("`UCX_MODULE_LOG_LEVEL=info UCX_LOG_LEVEL=debug %s -d` says why its CUDA module does not load.", tool)
+				WithRemedy("`UCX_MODULE_LOG_LEVEL=info UCX_LOG_LEVEL=debug %s -d` says why its CUDA module does not load.", tool)
 		}
 	}
 	return found(OK, "%s is CUDA-aware, and so is its UCX, %s.", mpi.Path, ucx.Path)

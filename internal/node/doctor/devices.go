@@ -15,18 +15,18 @@ import (
 func checkDevices(_ context.Context, n *node) []Check {
 	var checks []Check
 	for _, device := range n.devices {
-		checks = append(checks, judgeDevice(n, n.verbsNode(device.name)).about(device.name))
+		checks = append(checks, judgeDevice(n, n.verbsNode(device.name)).About(device.name))
 	}
 	if slices.ContainsFunc(checks, func(c Check) bool { return c.Status == OK }) {
 		for i, device := range n.devices {
 			// Schedulers give a container some of the adapters on purpose.
 			if n.inContainer() || !slices.ContainsFunc(device.ports, port.active) {
-				checks[i] = checks[i].atWorst(Info)
+				checks[i] = checks[i].AtWorst(Info)
 			}
 		}
 	}
 	if len(n.slingshot) > 0 && len(n.Glob("/dev", "cxi*")) == 0 {
-		checks = append(checks, found(Fail, "Slingshot is in sysfs, but there is no /dev/cxi0.").withRemedy("Give the container the /dev/cxi* devices."))
+		checks = append(checks, found(Fail, "Slingshot is in sysfs, but there is no /dev/cxi0.").WithRemedy("Give the container the /dev/cxi* devices."))
 	}
 	return checks
 }
@@ -45,7 +45,7 @@ func (n *node) verbsNode(device string) string {
 func checkSharedNodes(_ context.Context, n *node) []Check {
 	var checks []Check
 	missing := func(needed bool, module, class, text string) {
-		check := found(Info, "%s", text).withRemedy("%s", n.loadAtBoot(module))
+		check := found(Info, "%s", text).WithRemedy("%s", n.loadAtBoot(module))
 		if n.Exists(class) {
 			check.Remedy = "Run `udevadm trigger`. In a container, pass all of `--device /dev/infiniband`."
 		} else if n.inContainer() {
@@ -74,7 +74,7 @@ func checkSharedNodes(_ context.Context, n *node) []Check {
 
 func judgeDevice(n *node, file string) Check {
 	if file == "" {
-		return found(Fail, "no entry in /sys/class/infiniband_verbs, so programs cannot use it.").withRemedy("On the host, run `modprobe ib_uverbs`.")
+		return found(Fail, "no entry in /sys/class/infiniband_verbs, so programs cannot use it.").WithRemedy("On the host, run `modprobe ib_uverbs`.")
 	}
 	err := n.openDevice(file)
 	if err == nil {
@@ -86,13 +86,13 @@ func judgeDevice(n *node, file string) Check {
 	check := found(Fail, "sysfs shows it, but %s does not open (%v), so programs find no device.", file, err)
 	switch {
 	case n.inContainer():
-		return check.withRemedy("Start the container with `--device /dev/infiniband --ulimit memlock=-1`.")
+		return check.WithRemedy("Start the container with `--device /dev/infiniband --ulimit memlock=-1`.")
 	case errors.Is(err, fs.ErrPermission) && n.installed("rdma-core"):
-		return check.withRemedy("Run `udevadm trigger`, and look for a udev rule or a device cgroup that overrides rdma-core's mode 0666.")
+		return check.WithRemedy("Run `udevadm trigger`, and look for a udev rule or a device cgroup that overrides rdma-core's mode 0666.")
 	case errors.Is(err, fs.ErrPermission):
-		return check.withRemedy("`apt install rdma-core` for its udev rules, then `udevadm trigger`.")
+		return check.WithRemedy("`apt install rdma-core` for its udev rules, then `udevadm trigger`.")
 	}
-	return check.withRemedy("Run `udevadm trigger`. In a container, pass `--device /dev/infiniband`.")
+	return check.WithRemedy("Run `udevadm trigger`. In a container, pass `--device /dev/infiniband`.")
 }
 
 func (n *node) openDevice(file string) error {

@@ -23,7 +23,7 @@ func checkDKMS(_ context.Context, n *node) []Check {
 	for _, name := range names {
 		relevant := stackDKMSModule.MatchString(name) || strings.HasPrefix(name, "nvidia") && n.hasFabric()
 		if relevant && len(n.dkmsSources(name)) > 0 {
-			checks = append(checks, judgeDKMS(n, name).about(name))
+			checks = append(checks, judgeDKMS(n, name).About(name))
 		}
 	}
 	return checks
@@ -46,7 +46,7 @@ func judgeDKMS(n *node, name string) Check {
 		if !n.Exists("/lib/modules/" + kernel + "/build") {
 			remedy = "`apt install linux-headers-" + kernel + "`, which builds it."
 		}
-		return found(status, "not installed for %s, %s.", kernel, consequence).withRemedy("%s", remedy)
+		return found(status, "not installed for %s, %s.", kernel, consequence).WithRemedy("%s", remedy)
 	}
 	installed := func(kernel string) bool {
 		links := n.Glob(dkmsTree+"/"+name, "kernel-*")
@@ -58,7 +58,7 @@ func judgeDKMS(n *node, name string) Check {
 	switch {
 	case !slices.ContainsFunc(sources, n.Exists):
 		return found(Warn, "broken: %s leads nowhere, so it cannot be built for a new kernel.", sources[0]).
-			withRemedy("Reinstall its package, or delete %s if it is a leftover.", path.Dir(sources[0]))
+			WithRemedy("Reinstall its package, or delete %s if it is a leftover.", path.Dir(sources[0]))
 	case n.modules() != nil && !installed(n.kernel):
 		return missing(Fail, n.kernel, "the running kernel")
 	case newest != "" && !installed(newest):

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"mofedeb/internal/finding"
 	"mofedeb/internal/node/doctor/nccl"
 )
 
@@ -93,7 +94,7 @@ func (n *node) examine(ctx context.Context, options Options) (Report, error) {
 	for i, e := range all {
 		running.Go(func() {
 			for _, check := range e.run(ctx, n) {
-				check.ID, check.alwaysShown = e.id, check.alwaysShown || e.alwaysShown
+				check.ID, check.AlwaysShown = e.id, check.AlwaysShown || e.alwaysShown
 				results[i] = append(results[i], check)
 			}
 		})
@@ -107,6 +108,6 @@ func (n *node) examine(ctx context.Context, options Options) (Report, error) {
 			checks = append(checks, check)
 		}
 	}
-	slices.SortStableFunc(checks, func(a, b Check) int { return a.Status.rank() - b.Status.rank() })
+	slices.SortStableFunc(checks, finding.WorstFirst)
 	return Report{checks, n.facts()}, ctx.Err()
 }

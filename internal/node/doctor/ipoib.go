@@ -23,7 +23,7 @@ func (n *node) ipoibInterfaces() []string {
 func checkIPoIB(_ context.Context, n *node) []Check {
 	var checks []Check
 	for _, dir := range n.ipoibInterfaces() {
-		checks = append(checks, judgeIPoIB(n, dir).about(path.Base(dir)))
+		checks = append(checks, judgeIPoIB(n, dir).About(path.Base(dir)))
 	}
 	return checks
 }
@@ -48,10 +48,10 @@ func judgeIPoIB(n *node, dir string) Check {
 	switch {
 	case mode == "connected" && mtu <= largestDatagram:
 		return found(Warn, "connected mode with an MTU of %d has neither large packets nor the offloads of datagram mode.", mtu).
-			withRemedy("On every node, run %s.", raiseMTU)
+			WithRemedy("On every node, run %s.", raiseMTU)
 	case mode == "datagram" && adapter.model().mlx4 && mtu < largestDatagram && canConnect:
 		return found(Warn, "datagram mode with an MTU of %d. On this card that can hold IP traffic to a few Gb/s, however healthy the link.", mtu).
-			withRemedy("On both ends try `echo connected > %s/mode` and %s, and measure again. MOFED is not the cure.", dir, raiseMTU)
+			WithRemedy("On both ends try `echo connected > %s/mode` and %s, and measure again. MOFED is not the cure.", dir, raiseMTU)
 	}
 	return found(OK, "%s mode, MTU %d.", mode, mtu)
 }

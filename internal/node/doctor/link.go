@@ -18,18 +18,18 @@ func checkLinks(_ context.Context, n *node) []Check {
 		if p.active() {
 			found = slices.Concat(judgeRate(n, p), judgeCounters(n, p), judgeRoCE(n, p))
 		}
-		if !slices.ContainsFunc(found, Check.isProblem) {
+		if !slices.ContainsFunc(found, Check.IsProblem) {
 			found = append(found, judgeLink(n, p, connected))
 		}
 		for _, check := range found {
-			checks = append(checks, check.about(p.String()))
+			checks = append(checks, check.About(p.String()))
 		}
 	}
 	for _, adapter := range n.hostAdapters() {
 		for _, file := range n.Glob(adapter.dir, "net/*/bonding_slave/mii_status") {
 			if n.Value(file) == "down" {
 				checks = append(checks, found(Warn, "this member of a bond is down, so the bond has lost bandwidth or its reserve.").
-					withRemedy(checkCable).about(path.Base(path.Dir(path.Dir(file)))))
+					WithRemedy(checkCable).About(path.Base(path.Dir(path.Dir(file)))))
 			}
 		}
 	}
@@ -63,13 +63,13 @@ func judgeLink(n *node, p port, connected bool) Check {
 	}
 	switch {
 	case p.linkUp() && p.infiniBand():
-		return check.withRemedy("The cable is good: see the subnet-manager finding.")
+		return check.WithRemedy("The cable is good: see the subnet-manager finding.")
 	case !p.infiniBand():
-		return check.withRemedy("Bring its network interface up with `ip link set %s up`, and check the cable.", cmp.Or(n.interfaceOf(p), "INTERFACE"))
+		return check.WithRemedy("Bring its network interface up with `ip link set %s up`, and check the cable.", cmp.Or(n.interfaceOf(p), "INTERFACE"))
 	case p.physical == "Disabled":
-		return check.withRemedy("Enable the port with `ibportstate -C %s -P %d -D 0 %[2]d enable`, and check that a cable is plugged in.", p.device, p.number)
+		return check.WithRemedy("Enable the port with `ibportstate -C %s -P %d -D 0 %[2]d enable`, and check that a cable is plugged in.", p.device, p.number)
 	}
-	return check.withRemedy(checkCable)
+	return check.WithRemedy(checkCable)
 }
 
 // whyNotSpare returns the evidence that a port which is down should be up, or "" if it looks like a spare.

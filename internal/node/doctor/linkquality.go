@@ -39,9 +39,9 @@ func judgeRate(n *node, p port) []Check {
 	}
 	switch {
 	case p.infiniBand() && p.lanes() == 1:
-		return []Check{found(Warn, "the link trained at %s, on one lane only, as with a damaged or loose cable.", p.rate).withRemedy(reseat)}
+		return []Check{found(Warn, "the link trained at %s, on one lane only, as with a damaged or loose cable.", p.rate).WithRemedy(reseat)}
 	case len(faster) > 0:
-		check := found(Warn, "runs at %s, where %s, on the same kind of card, has %s. A job goes at the pace of its slowest rail.", p.rate, faster[0], faster[0].rate).withRemedy(reseat)
+		check := found(Warn, "runs at %s, where %s, on the same kind of card, has %s. A job goes at the pace of its slowest rail.", p.rate, faster[0], faster[0].rate).WithRemedy(reseat)
 		// One port of a pair often leads to another, slower Ethernet.
 		if len(faster) < alike || p.roce() && len(faster) == alike || !n.ncclSelects(p) {
 			check.Status = Info
@@ -49,7 +49,7 @@ func judgeRate(n *node, p port) []Check {
 		return []Check{check}
 	case !p.infiniBand() || p.lanes() == 0:
 	case rate/p.lanes() <= 5 && card.laneRate > 5:
-		return []Check{found(Warn, "%s has fallen back to %s, as a link does when the cable or the switch port fails at speed.", card.name, p.rate).withRemedy(reseat)}
+		return []Check{found(Warn, "%s has fallen back to %s, as a link does when the cable or the switch port fails at speed.", card.name, p.rate).WithRemedy(reseat)}
 	case rate/p.lanes() < card.laneRate && !card.ndr: // the ndr check speaks of those
 		return []Check{found(Info, "runs at %s. A %s can do up to %g Gb/sec, if its variant, the cable and the switch all can.", p.rate, card.name, 4*card.laneRate)}
 	}
@@ -112,7 +112,7 @@ func judgeCounters(n *node, p port) []Check {
 	}
 	check.Finding = "active at " + p.rate + ", but " + strings.Join(signs, ", and ") + "."
 	if check.Status == Info {
-		return []Check{check.withRemedy("The counts are since boot. If they rise during a job, look at the fabric: its switches, and on Ethernet PFC and ECN.")}
+		return []Check{check.WithRemedy("The counts are since boot. If they rise during a job, look at the fabric: its switches, and on Ethernet PFC and ECN.")}
 	}
-	return []Check{check.withRemedy("The counts are since boot. Reseat or replace the cable, and see that they stay still; `mlxlink -d %s -c` shows the signal.", p.device)}
+	return []Check{check.WithRemedy("The counts are since boot. Reseat or replace the cable, and see that they stay still; `mlxlink -d %s -c` shows the signal.", p.device)}
 }

@@ -45,7 +45,7 @@ func agree(t *testing.T, env []string, want int, args ...string) Report {
 	if err != nil {
 		t.Fatal(err)
 	}
-	report.Checks = slices.DeleteFunc(report.Checks, func(c Check) bool { return !c.alwaysShown || c.ID != "shadowing" })
+	report.Checks = slices.DeleteFunc(report.Checks, func(c Check) bool { return !c.AlwaysShown || c.ID != "shadowing" })
 	loaded, named := reallyLoaded(t, env, args...), 0
 	for _, check := range report.Checks {
 		if match := answer.FindStringSubmatch(check.Finding); match != nil && (args[0] != "ompi_info" || match[1] != "mlx5 provider") { // it opens no device

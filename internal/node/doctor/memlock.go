@@ -28,14 +28,14 @@ func checkMemlock(_ context.Context, n *node) []Check {
 		own.Finding += " CAP_IPC_LOCK lifts the limit for this process, but not for jobs without it."
 		own.Remedy = "Run doctor as the user who runs the jobs."
 	}
-	checks := []Check{own.about("this session")}
+	checks := []Check{own.About("this session")}
 	for _, daemon := range []struct {
 		process, unit string
 		worst         Status // a container can be given a limit of its own
 	}{{"slurmd", "slurmd", Fail}, {"dockerd", "docker", Warn}, {"containerd", "containerd", Warn}} {
 		if dirs := n.processes()[daemon.process]; len(dirs) > 0 {
 			remedy := "Set LimitMEMLOCK=infinity under [Service] with `systemctl edit " + daemon.unit + "`, and restart it."
-			checks = append(checks, judgeMemlock(n, dirs[0], remedy).atWorst(daemon.worst).about(daemon.process))
+			checks = append(checks, judgeMemlock(n, dirs[0], remedy).AtWorst(daemon.worst).About(daemon.process))
 		}
 	}
 	return checks
@@ -55,9 +55,9 @@ func judgeMemlock(n *node, process, remedy string) Check {
 	case err != nil:
 		return unreadable(fmt.Errorf("%s/limits has no limit for locked memory", process))
 	case limit <= tinyMemlock:
-		return found(Fail, "locked memory is limited to %s, so registering buffers fails with \"Cannot allocate memory\".", size(limit)).withRemedy("%s", remedy)
+		return found(Fail, "locked memory is limited to %s, so registering buffers fails with \"Cannot allocate memory\".", size(limit)).WithRemedy("%s", remedy)
 	}
-	return found(Warn, "locked memory is limited to %s; a job that registers more will fail.", size(limit)).withRemedy("%s", remedy)
+	return found(Warn, "locked memory is limited to %s; a job that registers more will fail.", size(limit)).WithRemedy("%s", remedy)
 }
 
 // exemptFromMemlock reports whether CAP_IPC_LOCK lifts the limit. In a user namespace it does not.

@@ -61,12 +61,12 @@ func judgePartitions(text string) Check {
 	}
 	if len(definitions) == 0 {
 		return found(Warn, "%s has no Default rule, so nodes are only limited members of that partition and cannot reach each other in it.", partitionsFile).
-			withRemedy("Add " + rule + " and restart the subnet manager.")
+			WithRemedy("Add " + rule + " and restart the subnet manager.")
 	}
 	i := slices.IndexFunc(definitions, ipoibFlag.MatchString)
 	if i < 0 {
 		return found(Warn, "The Default rule of %s lacks the ipoib flag, so IPoIB has no broadcast group there.", partitionsFile).
-			withRemedy("Make it " + rule + " and restart the subnet manager.")
+			WithRemedy("Make it " + rule + " and restart the subnet manager.")
 	}
 	code := uint64(defaultGroupRate)
 	if match := rateFlag.FindStringSubmatch(definitions[i]); match != nil {

@@ -32,9 +32,9 @@ func checkNCCLPlugin(_ context.Context, n *node) []Check {
 		}
 	}
 	if fabric == "" {
-		return []Check{found(Warn, "%s names a plugin that the loader does not find, so NCCL goes without it.", choice).withRemedy("Put its directory in LD_LIBRARY_PATH, or remove the setting.")}
+		return []Check{found(Warn, "%s names a plugin that the loader does not find, so NCCL goes without it.", choice).WithRemedy("Put its directory in LD_LIBRARY_PATH, or remove the setting.")}
 	}
-	return []Check{found(Warn, "NCCL needs a plugin for %s, and the loader finds no %s, so it falls back to sockets.", fabric, names[len(names)-1]).withRemedy("%s", pluginRemedy(fabric))}
+	return []Check{found(Warn, "NCCL needs a plugin for %s, and the loader finds no %s, so it falls back to sockets.", fabric, names[len(names)-1]).WithRemedy("%s", pluginRemedy(fabric))}
 }
 
 var sharedMemoryMount = regexp.MustCompile(`(?m)^\S+ /dev/shm tmpfs (?:\S*,size=(\d+)k)?`)
@@ -58,7 +58,7 @@ func checkSharedMemory(_ context.Context, n *node) []Check {
 	if bytes, err := n.sharedMemorySize(); err != nil {
 		return []Check{unreadable(err)}
 	} else if bytes > 0 && bytes < enoughSharedMemory {
-		return []Check{found(Warn, "/dev/shm has %s, too little for NCCL's buffers.", size(bytes)).withRemedy("Start the container with `--shm-size 1g` or `--ipc host`.")}
+		return []Check{found(Warn, "/dev/shm has %s, too little for NCCL's buffers.", size(bytes)).WithRemedy("Start the container with `--shm-size 1g` or `--ipc host`.")}
 	}
 	return nil
 }

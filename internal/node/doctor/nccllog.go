@@ -15,7 +15,7 @@ func judgeNCCLLog(n *node, log *nccl.Log) []Check {
 	worst := nccl.Survived
 	for _, p := range log.Problems(n.jobCircumstances()) {
 		worst = min(worst, p.Severity)
-		checks = append(checks, found(statuses[p.Severity], "%s", p.Finding).withRemedy("%s", p.Remedy).about(cmp.Or(listFirst(p.Hosts), "the job")))
+		checks = append(checks, found(statuses[p.Severity], "%s", p.Finding).WithRemedy("%s", p.Remedy).About(cmp.Or(listFirst(p.Hosts), "the job")))
 	}
 	span := log.Span()
 	for _, host := range log.Hosts {
@@ -27,7 +27,7 @@ func judgeNCCLLog(n *node, log *nccl.Log) []Check {
 			check = found(OK, "the job ran on one node and needed no network; NCCL had chosen %s.", host.Network)
 		case span == nccl.UnknownSpan:
 			check = found(Unknown, "NCCL chose %s, but the log holds only some of the %d ranks, and none that used the network.", host.Network, log.Ranks).
-				withRemedy("Pass the output of all ranks, joined with cat.")
+				WithRemedy("Pass the output of all ranks, joined with cat.")
 		case host.OnSockets():
 			check = explainSockets(n, log, host)
 		default:
@@ -38,12 +38,12 @@ func judgeNCCLLog(n *node, log *nccl.Log) []Check {
 		} else if worst != nccl.Survived && check.Status == OK {
 			check.Status = Info
 		}
-		checks = append(checks, check.about(cmp.Or(host.Name, "the job")))
+		checks = append(checks, check.About(cmp.Or(host.Name, "the job")))
 	}
 	if len(checks) > 0 {
 		return checks
 	}
-	check := found(Unknown, "The log does not say which network NCCL chose.").withRemedy("Run the job with NCCL_DEBUG=INFO, and keep its standard output.")
+	check := found(Unknown, "The log does not say which network NCCL chose.").WithRemedy("Run the job with NCCL_DEBUG=INFO, and keep its standard output.")
 	if i := slices.IndexFunc(log.Hosts, func(h *nccl.Host) bool { return h.Warning != "" }); i >= 0 {
 		check.Finding += " It warns: " + log.Hosts[i].Warning
 	}
@@ -85,23 +85,23 @@ func explainSockets(n *node, log *nccl.Log, host *nccl.Host) Check {
 	var check Check
 	switch {
 	case forced && (fabric == "" || setting.Name == "NCCL_NET"):
-		check = because(setting.String()+" told it to").withRemedy("Remove %s from the job's environment and from nccl.conf.", setting.Name)
+		check = because(setting.String()+" told it to").WithRemedy("Remove %s from the job's environment and from nccl.conf.", setting.Name)
 	case fabric != "" && host.NoPlugin:
-		check = because("it found no plugin, and "+fabric+" needs one").withRemedy("%s", pluginRemedy(fabric))
+		check = because("it found no plugin, and "+fabric+" needs one").WithRemedy("%s", pluginRemedy(fabric))
 	case fabric != "":
-		check = because("no plugin for "+fabric+" started"+quoted(host.Warning)).withRemedy("%s", pluginRemedy(fabric))
+		check = because("no plugin for "+fabric+" started"+quoted(host.Warning)).WithRemedy("%s", pluginRemedy(fabric))
 	case host.NoLibrary:
-		check = because("it could not load libibverbs").withRemedy("`apt install ibverbs-providers` where the job runs: in its image, if it has one.")
+		check = because("it could not load libibverbs").WithRemedy("`apt install ibverbs-providers` where the job runs: in its image, if it has one.")
 	case host.Warning != "" && (host.SawAdapter || !host.NoDevice):
 		check = because("its RDMA transport did not start" + quoted(host.Warning)).
-			withRemedy("Run doctor where the job runs. A container needs `--device /dev/infiniband --ulimit memlock=-1`.")
+			WithRemedy("Run doctor where the job runs. A container needs `--device /dev/infiniband --ulimit memlock=-1`.")
 	case host.NoDevice && filtered && !fitsThisNode:
-		check = because("it found no active port under " + filter.String()).withRemedy("Remove NCCL_IB_HCA, or use the names in /sys/class/infiniband.")
+		check = because("it found no active port under " + filter.String()).WithRemedy("Remove NCCL_IB_HCA, or use the names in /sys/class/infiniband.")
 	case host.NoDevice:
 		check = because("libibverbs showed it no active port" + quoted(host.Warning)).
-			withRemedy("Run doctor where the job runs. A container needs `--device /dev/infiniband` and ibverbs-providers.")
+			WithRemedy("Run doctor where the job runs. A container needs `--device /dev/infiniband` and ibverbs-providers.")
 	default:
-		check = because("the log does not say why").withRemedy("Look for NCCL_NET=Socket, and run the job with `NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,NET,ENV`.")
+		check = because("the log does not say why").WithRemedy("Look for NCCL_NET=Socket, and run the job with `NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,NET,ENV`.")
 	}
 	// The log may come from another machine, so it also counts as evidence of a fabric.
 	logShowsFabric := forced || filtered || slices.ContainsFunc(log.Hosts, func(h *nccl.Host) bool {
@@ -129,7 +129,7 @@ func judgeGPUDirect(n *node, log *nccl.Log, host *nccl.Host) Check {
 	}
 	if host.Channels == 0 {
 		return found(Unknown, "NCCL chose %s, but the log has no \"via NET\" line to show whether it used GPUDirect.", network).
-			withRemedy("Keep the output of all ranks, until after the job's first collective.")
+			WithRemedy("Keep the output of all ranks, until after the job's first collective.")
 	}
 	because := func(reason string) Check {
 		return found(Warn, "NCCL used %s but not GPUDirect, so data was copied through host memory: %s.", network, reason)
@@ -138,20 +138,20 @@ func judgeGPUDirect(n *node, log *nccl.Log, host *nccl.Host) Check {
 	setting, forbidden := log.Settings.ForbidsGPUDirect()
 	switch {
 	case forbidden:
-		return because(setting.String()+" forbids it").withRemedy("Remove %s.", setting.Name)
+		return because(setting.String()+" forbids it").WithRemedy("Remove %s.", setting.Name)
 	case n.consumerGPU() != "":
-		return because("a consumer GPU such as this node's " + n.consumerGPU() + " has none").atWorst(Info)
+		return because("a consumer GPU such as this node's " + n.consumerGPU() + " has none").AtWorst(Info)
 	case host.TooFar:
-		return because("GPU and adapter are too far apart on the PCIe bus").withRemedy(pair)
+		return because("GPU and adapter are too far apart on the PCIe bus").WithRemedy(pair)
 	case host.NoRoute && !host.HasRoute:
-		return because("NCCL found neither dma-buf nor nvidia-peermem").withRemedy("Run doctor where the job runs, and see its peermem finding.")
+		return because("NCCL found neither dma-buf nor nvidia-peermem").WithRemedy("Run doctor where the job runs, and see its peermem finding.")
 	case strings.Contains(host.Network, "Libfabric") || host.Provider != "":
 		return because("the plugin did not offer it, or GPU and adapter are too far apart on the PCIe bus").
-			withRemedy("See that libfabric and the plugin were built with CUDA. " + pair)
+			WithRemedy("See that libfabric and the plugin were built with CUDA. " + pair)
 	case host.HasRoute || n.gpuRoute().works():
 		return because("a route to GPU memory is there, so most likely GPU and adapter are too far apart on the PCIe bus").
-			withRemedy(pair + " With NCCL_DEBUG_SUBSYS=INIT,NET,GRAPH the log gives the reason.")
+			WithRemedy(pair + " With NCCL_DEBUG_SUBSYS=INIT,NET,GRAPH the log gives the reason.")
 	}
 	return because("most likely neither dma-buf nor nvidia-peermem was available").
-		withRemedy("See doctor's peermem finding on that host. With NCCL_DEBUG_SUBSYS=INIT,NET the log gives the reason.")
+		WithRemedy("See doctor's peermem finding on that host. With NCCL_DEBUG_SUBSYS=INIT,NET the log gives the reason.")
 }

@@ -58,12 +58,12 @@ func checkNCCLSettings(_ context.Context, n *node) []Check {
 	}
 	// A plugin does not need NCCL's own InfiniBand transport, so sites switch that off.
 	if setting, ok := settings.ForcesSockets(); ok && (n.pluginFabric() == "" || setting.Name == "NCCL_NET") {
-		checks = append(checks, found(Warn, "%s makes NCCL use TCP sockets instead of RDMA.", setting).withRemedy("Remove it from %s.", setting.Source))
+		checks = append(checks, found(Warn, "%s makes NCCL use TCP sockets instead of RDMA.", setting).WithRemedy("Remove it from %s.", setting.Source))
 	} else if n.pluginFabric() == "" {
 		checks = append(checks, judgeAdapterFilter(n, settings["NCCL_IB_HCA"])...)
 	}
 	if setting, ok := settings.ForbidsGPUDirect(); ok && n.consumerGPU() == "" {
-		checks = append(checks, found(Warn, "%s switches GPUDirect RDMA off.", setting).withRemedy("Remove it from %s.", setting.Source))
+		checks = append(checks, found(Warn, "%s switches GPUDirect RDMA off.", setting).WithRemedy("Remove it from %s.", setting.Source))
 	}
 	if index, ok := settings.Number("NCCL_IB_GID_INDEX"); ok && index >= 0 {
 		checks = append(checks, judgeGIDIndex(n, settings["NCCL_IB_GID_INDEX"], "NCCL_IB_GID_INDEX", int(index), n.ncclPorts())...)
@@ -83,7 +83,7 @@ func judgeAdapterFilter(n *node, filter nccl.Setting) []Check {
 	active, used := slices.DeleteFunc(n.ports(), func(p port) bool { return !p.active() }), n.ncclPorts()
 	remedy := "Remove it, or name the ports as they are here: " + listFirst(portNames(active)) + ". " + namesDiffer
 	if len(active) > 0 && len(used) == 0 {
-		return []Check{found(Fail, "%s selects none of the active ports, so NCCL falls back to sockets.", filter).withRemedy("%s", remedy)}
+		return []Check{found(Fail, "%s selects none of the active ports, so NCCL falls back to sockets.", filter).WithRemedy("%s", remedy)}
 	}
 	var checks []Check
 	var absent, unasked []string
@@ -106,13 +106,13 @@ func judgeAdapterFilter(n *node, filter nccl.Setting) []Check {
 		}
 	}
 	if len(absent) > 0 {
-		checks = append(checks, found(Warn, "%s names %s, which this node lacks, so NCCL has fewer rails than intended.", filter, listFirst(absent)).withRemedy("%s", remedy))
+		checks = append(checks, found(Warn, "%s names %s, which this node lacks, so NCCL has fewer rails than intended.", filter, listFirst(absent)).WithRemedy("%s", remedy))
 	}
 	if len(unasked) > 0 {
-		checks = append(checks, found(Warn, "%s also selects %s, since NCCL matches the beginning of a name.", filter, listFirst(unasked)).withRemedy("Put = before the list: NCCL_IB_HCA==%s.", entries))
+		checks = append(checks, found(Warn, "%s also selects %s, since NCCL matches the beginning of a name.", filter, listFirst(unasked)).WithRemedy("Put = before the list: NCCL_IB_HCA==%s.", entries))
 	}
 	if n.hasGPU() && slices.ContainsFunc(used, port.roce) && slices.ContainsFunc(used, port.infiniBand) {
-		checks = append(checks, found(Info, "NCCL may use both InfiniBand and RoCE ports here, and fails if it pairs one of each.").withRemedy("If it does, list the ports of one kind in NCCL_IB_HCA."))
+		checks = append(checks, found(Info, "NCCL may use both InfiniBand and RoCE ports here, and fails if it pairs one of each.").WithRemedy("If it does, list the ports of one kind in NCCL_IB_HCA."))
 	}
 	return checks
 }
@@ -124,7 +124,7 @@ func judgePartition(n *node, settings nccl.Settings) []Check {
 	for _, p := range n.ncclPorts() {
 		if key, _ := readHex(n.Tree, fmt.Sprint(p.dir, "/pkeys/", index)); isSet && key&0x7fff == 0 && n.Exists(p.dir+"/pkeys/0") {
 			checks = append(checks, found(Fail, "%s names an empty entry of the partition table.", settings["NCCL_IB_PKEY"]).
-				withRemedy("Give the index of the key in the port's pkeys directory, not the key itself.").about(p.String()))
+				WithRemedy("Give the index of the key in the port's pkeys directory, not the key itself.").About(p.String()))
 		}
 	}
 	return checks
@@ -148,7 +148,7 @@ func judgeInterfaces(n *node, settings nccl.Settings) []Check {
 		}
 		if len(setting.Value) > 1 && len(up) > 0 && !slices.ContainsFunc(up, func(name string) bool { return nccl.Selects(filter, name, 0) }) {
 			checks = append(checks, found(Fail, "%s selects no network interface that is up, so a job cannot start.", setting).
-				withRemedy("Remove it, or name one of %s over which the hosts reach each other.", listFirst(up)))
+				WithRemedy("Remove it, or name one of %s over which the hosts reach each other.", listFirst(up)))
 		}
 	}
 	return checks
@@ -159,7 +159,7 @@ func judgeNamedFiles(n *node, settings nccl.Settings) []Check {
 	var checks []Check
 	for _, name := range []string{"NCCL_CONF_FILE", "NCCL_TOPO_FILE", "NCCL_GRAPH_FILE", "NCCL_IBVERBS_LIB"} {
 		if file := settings[name].Value; path.IsAbs(file) && !n.Exists(file) {
-			checks = append(checks, found(Warn, "%s names a file that is not here.", settings[name]).withRemedy("Correct it, or mount the file into the job's container."))
+			checks = append(checks, found(Warn, "%s names a file that is not here.", settings[name]).WithRemedy("Correct it, or mount the file into the job's container."))
 		}
 	}
 	return checks

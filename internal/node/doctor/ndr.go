@@ -18,7 +18,7 @@ func checkNDR(_ context.Context, n *node) []Check {
 	var checks []Check
 	for _, p := range n.ports() {
 		if p.infiniBand() && p.linkUp() && (p.isNDR() || p.pci.model().ndr) {
-			checks = append(checks, judgeNDR(n, p).about(p.String()))
+			checks = append(checks, judgeNDR(n, p).About(p.String()))
 		}
 	}
 	return checks
@@ -35,18 +35,18 @@ func judgeNDR(n *node, p port) Check {
 		return found(Unknown, "the driver does not report the link's rate.")
 	case !p.isNDR() && upstream:
 		return found(Warn, "%s can do NDR but runs at %s, under opensm %s, which may be what holds it back.", p.pci.model().name, p.rate, manager.Version).
-			withRemedy("If the switch and cable are NDR: %s", switchManager)
+			WithRemedy("If the switch and cable are NDR: %s", switchManager)
 	case !p.isNDR():
 		return found(Info, "%s runs at %s. For NDR the card's variant, the cable and the switch must all support it.", p.pci.model().name, p.rate)
 	case !local:
 		return found(Unknown, "%s; whether the subnet manager supports it cannot be seen from here.", p.rate)
 	case !known:
 		return found(Unknown, "%s is managed from this node, by a program that belongs to no known package.", p.rate).
-			withRemedy("Run doctor as root, outside any container. The one in mofed-opensm supports NDR.")
+			WithRemedy("Run doctor as root, outside any container. The one in mofed-opensm supports NDR.")
 	case upstream && older(manager.Version, "3.3.24"):
-		return found(Fail, "%s is managed by this node's opensm %s, which predates NDR and cannot set it up properly, even if the port is ACTIVE.", p.rate, manager.Version).withRemedy("%s", switchManager)
+		return found(Fail, "%s is managed by this node's opensm %s, which predates NDR and cannot set it up properly, even if the port is ACTIVE.", p.rate, manager.Version).WithRemedy("%s", switchManager)
 	case upstream:
-		return found(Warn, "%s is managed by this node's opensm %s, whose support for it is incomplete.", p.rate, manager.Version).withRemedy("%s", switchManager)
+		return found(Warn, "%s is managed by this node's opensm %s, whose support for it is incomplete.", p.rate, manager.Version).WithRemedy("%s", switchManager)
 	}
 	return found(OK, "%s is managed by this node's %s %s.", p.rate, manager.Name, manager.Version)
 }

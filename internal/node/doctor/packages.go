@@ -70,17 +70,17 @@ func checkPackages(_ context.Context, n *node) []Check {
 	}
 	var checks []Check
 	if names := namesOf(packages, isUnfinished); len(names) > 0 {
-		checks = append(checks, found(Fail, "dpkg did not finish installing %s.", listFirst(names)).withRemedy("Run `dpkg --configure -a`, and read the first error."))
+		checks = append(checks, found(Fail, "dpkg did not finish installing %s.", listFirst(names)).WithRemedy("Run `dpkg --configure -a`, and read the first error."))
 	}
 	if len(originals) > 0 {
 		checks = append(checks, judgeOriginals(n, packages, originals, ours))
 	}
 	if ucx, ok := packages.Find("ucx"); ok && !n.vendorPackages().Has(ucx) {
 		checks = append(checks, found(Warn, "The package ucx %s is not Debian's. It takes the place of libucx0, which Debian's Open MPI needs.", ucx.Version).
-			withRemedy("`apt install libucx0 ucx-` undoes that; mofed-ucx is a newer UCX that installs beside Debian's."))
+			WithRemedy("`apt install libucx0 ucx-` undoes that; mofed-ucx is a newer UCX that installs beside Debian's."))
 	}
 	if broken := brokenRelations(packages); len(broken) > 0 {
-		checks = append(checks, found(Fail, "Dependencies are broken: %s.", listFirst(broken)).withRemedy("`apt-get -s --fix-broken install` shows what apt would do about it."))
+		checks = append(checks, found(Fail, "Dependencies are broken: %s.", listFirst(broken)).WithRemedy("`apt-get -s --fix-broken install` shows what apt would do about it."))
 	}
 	if names := namesOf(packages, isHeld); len(names) > 0 {
 		checks = append(checks, found(Info, "On hold: %s.", listFirst(names)))
@@ -103,11 +103,11 @@ func judgeOriginals(n *node, packages system.Status, originals, ours []string) C
 	lost := n.removedPackages(packages)
 	switch {
 	case len(ours) > 0:
-		return found(Fail, "The vendor's originals (%s) are installed beside repacked ones, so two stacks mix.", listFirst(originals)).withRemedy("%s", remedy)
+		return found(Fail, "The vendor's originals (%s) are installed beside repacked ones, so two stacks mix.", listFirst(originals)).WithRemedy("%s", remedy)
 	case len(lost) > 0 && len(displacing) > 0:
-		return found(Fail, "The vendor's own %s displace Debian's, and %s were removed.", listFirst(displacing), listFirst(lost)).withRemedy("%s Then install those again.", remedy)
+		return found(Fail, "The vendor's own %s displace Debian's, and %s were removed.", listFirst(displacing), listFirst(lost)).WithRemedy("%s Then install those again.", remedy)
 	case len(displacing) > 0:
-		return found(Fail, "The vendor's own %s displace Debian's. That removes or breaks Debian's Open MPI, and the Boost, OpenCV, PyTorch and ROS that need it.", listFirst(displacing)).withRemedy("%s", remedy)
+		return found(Fail, "The vendor's own %s displace Debian's. That removes or breaks Debian's Open MPI, and the Boost, OpenCV, PyTorch and ROS that need it.", listFirst(displacing)).WithRemedy("%s", remedy)
 	}
 	return found(Info, "The vendor's own %s: installed, but not in the place of Debian's libraries.", listFirst(originals))
 }

@@ -30,7 +30,7 @@ func checkBusBandwidth(_ context.Context, n *node) []Check {
 	var checks []Check
 	for _, p := range n.ports() {
 		if p.active() && p.pci.isAdapter() && !p.pci.isVirtual() && p.rate != "" {
-			checks = append(checks, judgeBusBandwidth(n, p).about(p.String()))
+			checks = append(checks, judgeBusBandwidth(n, p).About(p.String()))
 		}
 	}
 	return checks
@@ -51,9 +51,9 @@ func judgeBusBandwidth(n *node, p port) Check {
 	}
 	check := found(Warn, "PCIe at %g GT/s x%g carries %.0f Gb/s, less than the port's %s.", speed, width, bandwidth, p.rate)
 	if maxSpeed, maxWidth := read("max_link_speed"), read("max_link_width"); maxSpeed*maxWidth > speed*width {
-		return check.withRemedy("The card can do %g GT/s x%g: move it to such a slot, or reseat it.", maxSpeed, maxWidth)
+		return check.WithRemedy("The card can do %g GT/s x%g: move it to such a slot, or reseat it.", maxSpeed, maxWidth)
 	}
-	return check.withRemedy("This is the card's own limit. If it is a Socket Direct card, use both of its devices.")
+	return check.WithRemedy("This is the card's own limit. If it is a Socket Direct card, use both of its devices.")
 }
 
 // checkACS looks for PCIe switch ports whose ACS settings route GPU traffic through the CPU.
@@ -79,9 +79,9 @@ func checkACS(_ context.Context, n *node) []Check {
 			check = found(Info, "ACS redirects traffic between GPU and adapter; in a virtual machine it must stay on.")
 		default:
 			check = found(Warn, "ACS redirects traffic between GPU and adapter through the CPU, which slows or hangs GPUDirect.").
-				withRemedy("Turn ACS off in the firmware setup or, until the next boot, with `setpci -s ADDRESS ECAP_ACS+6.w=0`.")
+				WithRemedy("Turn ACS off in the firmware setup or, until the next boot, with `setpci -s ADDRESS ECAP_ACS+6.w=0`.")
 		}
-		checks = append(checks, check.about(path.Base(bridge)))
+		checks = append(checks, check.About(path.Base(bridge)))
 	}
 	return checks
 }
@@ -133,10 +133,10 @@ func checkIOMMU(_ context.Context, n *node) []Check {
 				check = unreadable(fmt.Errorf("the IOMMU's mode is shown from Linux 5.11: %w", err))
 			} else if strings.HasPrefix(mode, "DMA") {
 				check = found(Warn, "the IOMMU translates its traffic (%s), which slows or breaks GPUDirect.", mode).
-					withRemedy("Add iommu=pt to GRUB_CMDLINE_LINUX in /etc/default/grub, run `update-grub`, and reboot.")
+					WithRemedy("Add iommu=pt to GRUB_CMDLINE_LINUX in /etc/default/grub, run `update-grub`, and reboot.")
 			}
 		}
-		checks = append(checks, check.about(adapter.address))
+		checks = append(checks, check.About(adapter.address))
 	}
 	return checks
 }

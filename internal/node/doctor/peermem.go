@@ -56,7 +56,7 @@ func checkPeermem(_ context.Context, n *node) []Check {
 		}
 	}
 	if !n.hasFabric() {
-		check = check.atWorst(Warn)
+		check = check.AtWorst(Warn)
 	}
 	return []Check{check}
 }
@@ -75,24 +75,24 @@ func judgePeermem(n *node) Check {
 	case module != nil && !module.Imports[peerSymbol]:
 		check := found(Fail, "%s is a stub: it was built without MOFED's headers, imports no %s, and fails to load with \"Invalid argument\".", module.Path, peerSymbol)
 		if !hasAPI {
-			return check.withRemedy("%s", provideAPI)
+			return check.WithRemedy("%s", provideAPI)
 		}
-		return check.withRemedy(rebuildPeermem)
+		return check.WithRemedy(rebuildPeermem)
 	case apiErr != nil:
 		return unreadable(apiErr)
 	case !hasAPI:
-		return found(Fail, "The running RDMA core lacks %s (/proc/kallsyms), so nvidia-peermem cannot load.", peerSymbol).withRemedy("%s", provideAPI)
+		return found(Fail, "The running RDMA core lacks %s (/proc/kallsyms), so nvidia-peermem cannot load.", peerSymbol).WithRemedy("%s", provideAPI)
 	case err != nil:
 		return unreadable(err)
 	case module == nil:
 		return found(Fail, "nvidia-peermem is not loaded, and this kernel has no such module.").
-			withRemedy("On the host, install NVIDIA's driver, 470 or later, and mofed-peermem.")
+			WithRemedy("On the host, install NVIDIA's driver, 470 or later, and mofed-peermem.")
 	}
 	if symbol, stale := module.Disagrees(n.vendorSymbols()); stale {
-		return found(Fail, "%s was built against another MOFED or kernel (the CRC of %s differs) and fails to load with \"Invalid argument\".", module.Path, symbol).withRemedy(rebuildPeermem)
+		return found(Fail, "%s was built against another MOFED or kernel (the CRC of %s differs) and fails to load with \"Invalid argument\".", module.Path, symbol).WithRemedy(rebuildPeermem)
 	}
 	return found(Fail, "%s is built for MOFED but not loaded.", module.Path).
-		withRemedy("Run `modprobe %s`; the mofed-peermem package does so at each boot.", strings.ReplaceAll(kmod.Name(module.Path), "_", "-"))
+		WithRemedy("Run `modprobe %s`; the mofed-peermem package does so at each boot.", strings.ReplaceAll(kmod.Name(module.Path), "_", "-"))
 }
 
 // readPeermem returns the module of the running GPU driver, or nil if there is none.

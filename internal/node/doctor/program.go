@@ -39,14 +39,14 @@ func (t *trace) check(_ context.Context, n *node) []Check {
 				drivers, limit = []string{"mlx5"}, Warn
 			}
 			for _, check := range judgeProviders(n, again.Process, verbs, drivers) {
-				checks = append(checks, check.atWorst(limit))
+				checks = append(checks, check.AtWorst(limit))
 			}
 		}
 		checks = append(checks, missingLibraries(again.Process, Warn)[t.required:]...)
 	}
 	if mpi, launcher := library(t.Process, mpiRole.main), n.launcher(); mpi != nil && launcher != "" && n.origin(launcher) != n.origin(mpi.Real) {
 		checks = append(checks, found(Warn, "%s uses the MPI of %s, but %s, first on PATH, belongs to %s. Its ranks may each start alone.", t.label, n.origin(mpi.Real), launcher, n.origin(launcher)).
-			withRemedy("Use the mpirun that came with %s.", mpi.Path))
+			WithRemedy("Use the mpirun that came with %s.", mpi.Path))
 	}
 	return append(checks, t.mixtures(n)...)
 }
@@ -58,7 +58,7 @@ func (t *trace) mixtures(n *node) []Check {
 		members := slices.DeleteFunc(slices.Clone(t.Objects), func(o *ldso.Object) bool { return !r.members.MatchString(o.Library()) })
 		if i := slices.IndexFunc(members, func(o *ldso.Object) bool { return n.origin(o.Real) != n.origin(members[0].Real) }); i >= 0 {
 			checks = append(checks, found(Fail, "%s would take %s from two stacks, which crashes or misbehaves: %s and %s.", t.label, r.name, members[0].Path, members[i].Path).
-				withRemedy("Keep only one of %s and %s in the library path.", path.Dir(members[0].Path), path.Dir(members[i].Path)))
+				WithRemedy("Keep only one of %s and %s in the library path.", path.Dir(members[0].Path), path.Dir(members[i].Path)))
 		}
 		for _, object := range members {
 			if shadow, ok := t.shadow(n, object); ok {
@@ -67,7 +67,7 @@ func (t *trace) mixtures(n *node) []Check {
 			}
 			if own := t.passedOver(n, object); own != "" {
 				checks = append(checks, found(Warn, "%s comes with %s, but would load %s of %s instead.", t.label, own, object.Path, n.origin(object.Real)).
-					withRemedy("Put %s first in LD_LIBRARY_PATH, or link the program with it as RUNPATH.", path.Dir(own)))
+					WithRemedy("Put %s first in LD_LIBRARY_PATH, or link the program with it as RUNPATH.", path.Dir(own)))
 				break
 			}
 		}

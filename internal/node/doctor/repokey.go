@@ -12,6 +12,7 @@ import (
 
 	"mofedeb/internal/debian/mirror"
 	"mofedeb/internal/debian/system"
+	"mofedeb/internal/finding"
 	"mofedeb/internal/pgp"
 )
 
@@ -28,7 +29,7 @@ func checkRepositoryKeys(_ context.Context, n *node) []Check {
 	var checks []Check
 	for _, source := range sources {
 		if stackRepository.MatchString(source.URI + source.Keyring) {
-			checks = append(checks, judgeKeyring(n, source.Keyring).about(source.Keyring))
+			checks = append(checks, judgeKeyring(n, source.Keyring).About(source.Keyring))
 		}
 	}
 	return checks
@@ -39,29 +40,29 @@ func judgeKeyring(n *node, file string) Check {
 	const replace = "Get the current key from whoever publishes the repository, and put it there."
 	data, err := n.Read(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		return found(Fail, "an apt source is signed by this keyring, which does not exist.").withRemedy(replace)
+		return found(Fail, "an apt source is signed by this keyring, which does not exist.").WithRemedy(replace)
 	} else if err != nil {
 		return unreadable(err)
 	}
 	keyring, err := pgp.ParseKeyring(data)
 	if err != nil {
-		return found(Fail, "%v.", err).withRemedy(replace)
+		return found(Fail, "%v.", err).WithRemedy(replace)
 	}
 	var checks []Check
 	for _, key := range keyring.Lifetimes() {
 		expires, date := !key.Expires.IsZero(), key.Expires.UTC().Format(time.DateOnly)
 		switch {
 		case expires && !key.Expires.After(n.now):
-			checks = append(checks, found(Fail, "the key expired on %s, so apt refuses the repository.", date).withRemedy(replace))
+			checks = append(checks, found(Fail, "the key expired on %s, so apt refuses the repository.", date).WithRemedy(replace))
 		case key.BoundBySHA1 && n.refusesSHA1():
-			checks = append(checks, found(Fail, "the key is bound with SHA-1, which apt refuses from Debian 13 on.").withRemedy(replace))
+			checks = append(checks, found(Fail, "the key is bound with SHA-1, which apt refuses from Debian 13 on.").WithRemedy(replace))
 		case expires && key.Expires.Sub(n.now) < keyWarningPeriod:
-			checks = append(checks, found(Warn, "the key expires on %s.", date).withRemedy("Have the publisher add a new key, and upgrade mofed-archive-keyring before then."))
+			checks = append(checks, found(Warn, "the key expires on %s.", date).WithRemedy("Have the publisher add a new key, and upgrade mofed-archive-keyring before then."))
 		default:
 			checks = append(checks, found(OK, "valid."))
 		}
 	}
-	return slices.MaxFunc(checks, func(a, b Check) int { return a.Status.rank() - b.Status.rank() })
+	return slices.MaxFunc(checks, finding.WorstFirst)
 }
 
 func (n *node) refusesSHA1() bool {

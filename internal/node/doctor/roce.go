@@ -124,7 +124,7 @@ func judgeAddress(n *node, p port) []Check {
 			check.Status = Info
 		}
 	}
-	return []Check{check.withRemedy("%s.", remedy)}
+	return []Check{check.WithRemedy("%s.", remedy)}
 }
 
 func judgeMTU(n *node, p port) []Check {
@@ -133,7 +133,7 @@ func judgeMTU(n *node, p port) []Check {
 		return nil
 	}
 	check := found(Info, "the MTU of %d on %s holds RDMA packets to %d bytes, which costs some bandwidth.", mtu, n.interfaceOf(p), packet).
-		withRemedy("If the switches pass jumbo frames, `ip link set %s mtu 9000`, and the same on every host.", n.interfaceOf(p))
+		WithRemedy("If the switches pass jumbo frames, `ip link set %s mtu 9000`, and the same on every host.", n.interfaceOf(p))
 	for _, other := range n.siblings(p) {
 		if otherMTU, otherPacket := n.roceMTU(other); other.active() && other.rate == p.rate && otherPacket > packet {
 			check.Status = Warn
@@ -165,7 +165,7 @@ func judgeGIDIndex(n *node, setting fmt.Stringer, name string, index int, ports 
 		default:
 			continue
 		}
-		checks = append(checks, check.withRemedy("%s", remedy).about(p.String()))
+		checks = append(checks, check.WithRemedy("%s", remedy).About(p.String()))
 	}
 	return checks
 }
@@ -185,7 +185,7 @@ func judgeGIDSearch(n *node, settings nccl.Settings) []Check {
 	for _, p := range n.ncclPorts() {
 		if best, ok := n.bestGID(p); ok && n.hasGPU() && !slices.ContainsFunc(n.gids(p), fits) {
 			checks = append(checks, found(Warn, "no GID fits %s, so NCCL takes one that no router passes.", wanted).
-				withRemedy("Make those settings fit the port's address, %s, or leave the port out with NCCL_IB_HCA.", best.address).about(p.String()))
+				WithRemedy("Make those settings fit the port's address, %s, or leave the port out with NCCL_IB_HCA.", best.address).About(p.String()))
 		}
 	}
 	return checks

@@ -28,7 +28,7 @@ func checkSecureBoot(ctx context.Context, n *node) []Check {
 		}
 		if !module.Signed {
 			return []Check{found(Fail, "Module signatures are enforced (%s), and %s is unsigned.", reason, module.Path).
-				withRemedy("Reinstall its DKMS package with linux-kbuild installed, so that DKMS signs it. Then " + enrol)}
+				WithRemedy("Reinstall its DKMS package with linux-kbuild installed, so that DKMS signs it. Then " + enrol)}
 		}
 	}
 	if n.vendorDriverLoaded() {
@@ -38,9 +38,9 @@ func checkSecureBoot(ctx context.Context, n *node) []Check {
 	switch {
 	case !known:
 		return []Check{found(Unknown, "Module signatures are enforced (%s); whether DKMS's key is enrolled cannot be read.", reason).
-			withRemedy("As root, run `mokutil --test-key " + dkmsCertificate + "`.")}
+			WithRemedy("As root, run `mokutil --test-key " + dkmsCertificate + "`.")}
 	case !enrolled:
-		return []Check{found(Fail, "Module signatures are enforced (%s), and DKMS's key is not enrolled, so the kernel rejects MOFED.", reason).withRemedy(enrol)}
+		return []Check{found(Fail, "Module signatures are enforced (%s), and DKMS's key is not enrolled, so the kernel rejects MOFED.", reason).WithRemedy(enrol)}
 	}
 	return []Check{found(OK, "Module signatures are enforced, and DKMS's key is enrolled.")}
 }

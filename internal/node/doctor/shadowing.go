@@ -20,14 +20,14 @@ func (s shadow) judge(n *node) Check {
 	check := found(Warn, "%s, through %s, hides %s with the copy of %s.", path.Dir(s.winner), s.variable, s.hidden, from)
 	switch {
 	case from.kind == originConda:
-		return check.withRemedy("Run `conda deactivate`, or take %s out of %s.", path.Dir(s.winner), s.variable)
+		return check.WithRemedy("Run `conda deactivate`, or take %s out of %s.", path.Dir(s.winner), s.variable)
 	case from.kind == originOurs, from.kind != originPersonal && !s.intended:
 		// What env.sh and environment modules are for.
-		return check.atWorst(Info)
+		return check.AtWorst(Info)
 	case s.variable == string(ldso.Preload):
-		return check.withRemedy("Take %s out of %s.", s.winner, s.variable)
+		return check.WithRemedy("Take %s out of %s.", s.winner, s.variable)
 	}
-	return check.withRemedy("Unless that is intended, take %s out of %s.", path.Dir(s.winner), s.variable)
+	return check.WithRemedy("Unless that is intended, take %s out of %s.", path.Dir(s.winner), s.variable)
 }
 
 // checkShadowing looks for shadows in this environment. Several installed copies are fine as long as none hides the intended one.

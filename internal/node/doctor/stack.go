@@ -42,15 +42,15 @@ func checkStack(_ context.Context, n *node) []Check {
 		return []Check{found(Unknown, "/sys/module is absent, so the loaded driver cannot be told.")}
 	case failed != "":
 		return []Check{found(Fail, "MOFED's core is loaded, but its %s is not, so the adapter is out of use. It may not fit this kernel (%s), or lack a signature.", failed, n.kernel).
-			withRemedy("`modprobe %s` and `dmesg` say why; after an upgrade, `update-initramfs -u` and reboot. Or: %s", failed, useStockDriver)}
+			WithRemedy("`modprobe %s` and `dmesg` say why; after an upgrade, `update-initramfs -u` and reboot. Or: %s", failed, useStockDriver)}
 	case installed && !loaded:
-		return []Check{found(Warn, "MOFED's driver is installed for %s but not loaded.", n.kernel).withRemedy(reboot)}
+		return []Check{found(Warn, "MOFED's driver is installed for %s but not loaded.", n.kernel).WithRemedy(reboot)}
 	case !loaded && !n.loaded("ib_core") && len(n.devices) == 0:
 		return []Check{found(Info, "No RDMA driver is loaded.")}
 	case n.modules() == nil:
 		return []Check{found(Info, "Running %s. The kernel's module files are not here to compare it with.", name)}
 	case loaded && !installed:
-		return []Check{found(Warn, "Running %s, which is no longer installed for %s.", name, n.kernel).withRemedy(reboot)}
+		return []Check{found(Warn, "Running %s, which is no longer installed for %s.", name, n.kernel).WithRemedy(reboot)}
 	}
 	if running := n.Value("/sys/module/ib_core/srcversion"); running != "" && n.modules().Has("ib_core") {
 		core, err := n.modules().Read("ib_core")
@@ -58,7 +58,7 @@ func checkStack(_ context.Context, n *node) []Check {
 			return []Check{unreadable(err)}
 		}
 		if core.Info["srcversion"] != running {
-			return []Check{found(Warn, "The loaded ib_core (srcversion %s) is not %s: the node has not rebooted since an upgrade, or its initramfs is stale.", running, core.Path).withRemedy(reboot)}
+			return []Check{found(Warn, "The loaded ib_core (srcversion %s) is not %s: the node has not rebooted since an upgrade, or its initramfs is stale.", running, core.Path).WithRemedy(reboot)}
 		}
 	}
 	if len(n.devices) == 0 && n.vendorDriverFits() {

@@ -55,12 +55,12 @@ func checkStorageModules(_ context.Context, n *node) []Check {
 			fault = "was built for another RDMA core (the CRC of " + symbol + " differs) and cannot load"
 		} else if !module.IsDummy() {
 			if exported == nil && !n.loaded(strings.ReplaceAll(c.module, "-", "_")) {
-				checks = append(checks, found(Unknown, "MOFED's Module.symvers for %s is not in /usr/src/ofa_kernel to compare with.", n.kernel).about(c.module))
+				checks = append(checks, found(Unknown, "MOFED's Module.symvers for %s is not in /usr/src/ofa_kernel to compare with.", n.kernel).About(c.module))
 			}
 			continue
 		}
 		if user := c.user(n); user != "" {
-			checks = append(checks, found(Fail, "%s needs %s, but %s %s.", user, c.module, module.Path, fault).withRemedy("%s", c.remedy))
+			checks = append(checks, found(Fail, "%s needs %s, but %s %s.", user, c.module, module.Path, fault).WithRemedy("%s", c.remedy))
 		} else {
 			idle = append(idle, c.module)
 		}

@@ -29,7 +29,7 @@ func checkSubnetManager(_ context.Context, n *node) []Check {
 		default:
 			check = found(OK, "managed by LID %d.", p.managerLID)
 		}
-		checks = append(checks, check.about(p.String()))
+		checks = append(checks, check.About(p.String()))
 	}
 	return checks
 }
@@ -107,12 +107,12 @@ func judgeVirtualPort(n *node, p port) Check {
 	switch {
 	case local && n.managerIsUpstream():
 		check.Finding += " Debian's opensm, which manages the fabric from here, does not know virtual ports."
-		return check.withRemedy("%s, and change to the vendor's manager: %s", enable, n.useVendorManager())
+		return check.WithRemedy("%s, and change to the vendor's manager: %s", enable, n.useVendorManager())
 	case n.Value("/sys/class/infiniband/"+p.device+"/node_guid") == "0000:0000:0000:0000":
 		check.Finding += " It has no GUID."
-		return check.withRemedy("On the host, `ip link set INTERFACE vf N node_guid GUID port_guid GUID state auto`, then bind the function to its driver again.")
+		return check.WithRemedy("On the host, `ip link set INTERFACE vf N node_guid GUID port_guid GUID state auto`, then bind the function to its driver again.")
 	}
-	return check.withRemedy("The manager must know virtual ports, as a switch's and mofed-opensm do. %s there, and on the host `ip link set INTERFACE vf N state auto`.", enable)
+	return check.WithRemedy("The manager must know virtual ports, as a switch's and mofed-opensm do. %s there, and on the host `ip link set INTERFACE vf N state auto`.", enable)
 }
 
 var managerError = regexp.MustCompile(`\w+: ERR [0-9A-F]{4}:.{0,160}`)

@@ -29,7 +29,7 @@ func (r Report) Text(verbose bool) string {
 	}
 	var passed []string
 	checks = slices.DeleteFunc(checks, func(c Check) bool {
-		fold := c.Status == OK && !c.alwaysShown
+		fold := c.Status == OK && !c.AlwaysShown
 		if fold && !slices.Contains(passed, c.ID) {
 			passed = append(passed, c.ID)
 		}
@@ -46,8 +46,8 @@ func merge(checks []Check) []Check {
 	var merged []Check
 	var subjects [][]string
 	for _, check := range checks {
-		subject := check.subject
-		check.Finding, check.subject = strings.TrimPrefix(check.Finding, subject), ""
+		subject := check.Subject
+		check.Finding, check.Subject = strings.TrimPrefix(check.Finding, subject), ""
 		i := slices.Index(merged, check)
 		if i < 0 {
 			i, merged, subjects = len(merged), append(merged, check), append(subjects, nil)
@@ -64,7 +64,7 @@ func render(checks []Check) string {
 	var out strings.Builder
 	for _, check := range checks {
 		label := string(check.Status)
-		if check.isProblem() {
+		if check.IsProblem() {
 			label = strings.ToUpper(label)
 		}
 		if check.ID != "" {

@@ -74,7 +74,7 @@ func checkUCX(_ context.Context, n *node) []Check {
 	if len(active) == 0 || n.pluginFabric() != "" {
 		names, negated := ucxList(devices.Value)
 		if !negated && !n.hasFabric() && slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, ":") }) {
-			return []Check{found(Warn, "%s names RDMA ports, and this node has none.", devices).withRemedy("Remove it from %s for programs that run here.", devices.Source)}
+			return []Check{found(Warn, "%s names RDMA ports, and this node has none.", devices).WithRemedy("Remove it from %s for programs that run here.", devices.Source)}
 		}
 		return nil
 	}
@@ -85,7 +85,7 @@ func checkUCX(_ context.Context, n *node) []Check {
 		checks = append(checks, judgeGIDIndex(n, index, index.Name, number, used)...)
 	}
 	if direct := n.ucxSetting("UCX_IB_GPU_DIRECT_RDMA"); n.hasGPU() && slices.Contains([]string{"n", "no", "off", "0"}, strings.ToLower(direct.Value)) {
-		checks = append(checks, found(Warn, "%s switches GPUDirect RDMA off.", direct).withRemedy("Remove it from %s.", direct.Source))
+		checks = append(checks, found(Warn, "%s switches GPUDirect RDMA off.", direct).WithRemedy("Remove it from %s.", direct.Source))
 	}
 	process := n.ucxProcess()
 	if process == nil {
@@ -94,7 +94,7 @@ func checkUCX(_ context.Context, n *node) []Check {
 	ucx := library(process, ucxRole.main)
 	if library(process, ucsName) != nil && n.ucxModule(process, "libuct_ib") == "" {
 		checks = append(checks, found(Warn, "%s has no InfiniBand module (ucx/libuct_ib.so.0), so it cannot do RDMA and uses TCP.", ucx.Path).
-			withRemedy("Use a UCX that was built with verbs, such as Debian's or mofed-ucx; `ucx_info -d` then lists rc_verbs."))
+			WithRemedy("Use a UCX that was built with verbs, such as Debian's or mofed-ucx; `ucx_info -d` then lists rc_verbs."))
 	}
 	if len(checks) == 0 {
 		return []Check{found(OK, "No setting keeps %s from RDMA.", ucx.Path)}
@@ -129,7 +129,7 @@ func judgeUCXDevices(n *node, setting nccl.Setting, active, used []port) []Check
 	default:
 		return nil
 	}
-	return []Check{check.withRemedy("Remove it, or name the ports as they are here: %s. %s", listFirst(portNames(active)), namesDiffer)}
+	return []Check{check.WithRemedy("Remove it, or name the ports as they are here: %s. %s", listFirst(portNames(active)), namesDiffer)}
 }
 
 // Each transport that carries RDMA, with the aliases that stand for it.
@@ -145,7 +145,7 @@ func judgeUCXTransports(setting nccl.Setting, active []port) []Check {
 		usable = slices.Concat(verbsTransports, mlx5Transports)
 	}
 	if !slices.ContainsFunc(usable, func(names []string) bool { return ucxAllows(setting.Value, names...) }) {
-		return []Check{found(Warn, "%s leaves UCX no RDMA transport that this node has, so between nodes it has TCP at best.", setting).withRemedy("Remove it from %s, or add rc.", setting.Source)}
+		return []Check{found(Warn, "%s leaves UCX no RDMA transport that this node has, so between nodes it has TCP at best.", setting).WithRemedy("Remove it from %s, or add rc.", setting.Source)}
 	}
 	names, _ := ucxList(setting.Value)
 	known := slices.Concat(slices.Concat(verbsTransports, mlx5Transports)...)
@@ -154,7 +154,7 @@ func judgeUCXTransports(setting nccl.Setting, active []port) []Check {
 		return slices.Contains(known, name) || otherTransport.MatchString(name)
 	})
 	if len(strange) > 0 {
-		return []Check{found(Warn, "%s names %s, which UCX 1.20 does not know.", setting, listFirst(strange)).withRemedy("`ucx_info -d` lists the transports.")}
+		return []Check{found(Warn, "%s names %s, which UCX 1.20 does not know.", setting, listFirst(strange)).WithRemedy("`ucx_info -d` lists the transports.")}
 	}
 	return nil
 }

@@ -114,16 +114,16 @@ func checkVerbs(_ context.Context, n *node) []Check {
 		for _, prefix := range []string{"/opt/mofed", "/usr/lib/mofed"} {
 			if n.Exists(prefix + "/lib/libibverbs.so.1") {
 				return []Check{found(Warn, "Only the vendor's programs find libibverbs, in %s/lib. NCCL would fall back to sockets.", prefix).
-					withRemedy("Run `. %s/env-libs.sh` in the job, or `apt install ibverbs-providers`.", prefix)}
+					WithRemedy("Run `. %s/env-libs.sh` in the job, or `apt install ibverbs-providers`.", prefix)}
 			}
 		}
-		return []Check{found(Fail, "No libibverbs can be loaded, so NCCL and MPI fall back to sockets.").withRemedy("`apt install ibverbs-providers`")}
+		return []Check{found(Fail, "No libibverbs can be loaded, so NCCL and MPI fall back to sockets.").WithRemedy("`apt install ibverbs-providers`")}
 	}
 	checks := slices.Concat(judgeProviders(n, process, library, n.neededProviders()), missingLibraries(process, Fail))
 	bare := n.loader.Bare()
 	if versioned := bare.Open("libibverbs.so.1", bare.Program()); versioned != nil && versioned.Real != library.Real && library.Name == "libibverbs.so" {
 		checks = append(checks, found(Warn, "NCCL opens libibverbs.so first and gets %s, while other programs get %s.", library.Path, versioned.Path).
-			withRemedy("Run `ln -s libibverbs.so.1 %s/libibverbs.so`.", path.Dir(versioned.Path)))
+			WithRemedy("Run `ln -s libibverbs.so.1 %s/libibverbs.so`.", path.Dir(versioned.Path)))
 	}
 	return checks
 }
@@ -147,12 +147,12 @@ func judgeProviders(n *node, process *ldso.Process, library *ldso.Object, driver
 		switch {
 		case provider == nil && from.kind == originOurs && driver != "mlx5":
 			checks = append(checks, found(Fail, "The vendor's %s has no %s provider, so it does not see this node's adapter. MOFED is not the cure here.", library.Path, driver).
-				withRemedy("Use Debian's libibverbs and programs: do not source env.sh or env-libs.sh."))
+				WithRemedy("Use Debian's libibverbs and programs: do not source env.sh or env-libs.sh."))
 		case provider == nil:
-			checks = append(checks, found(Fail, "%s finds no %s provider: it needs \"driver %[2]s\" in %s, and lib%[2]s%[4]s.", library.Path, driver, layout.configDir, layout.suffix).withRemedy("%s", remedy))
+			checks = append(checks, found(Fail, "%s finds no %s provider: it needs \"driver %[2]s\" in %s, and lib%[2]s%[4]s.", library.Path, driver, layout.configDir, layout.suffix).WithRemedy("%s", remedy))
 		case n.origin(provider.Real) != from:
 			checks = append(checks, found(Warn, "%s mixes two stacks: its libibverbs loads the %s provider of %s, %s. They share private structures, and an equal suffix proves nothing.",
-				path.Dir(library.Path), driver, n.origin(provider.Real), provider.Path).withRemedy("%s", remedy))
+				path.Dir(library.Path), driver, n.origin(provider.Real), provider.Path).WithRemedy("%s", remedy))
 		default:
 			checks = append(checks, found(OK, "%s provider: %s", driver, provider.Path))
 		}
@@ -164,7 +164,7 @@ func missingLibraries(process *ldso.Process, status Status) []Check {
 	var checks []Check
 	for _, missing := range process.Missing {
 		checks = append(checks, found(status, "%s needs %s, which the loader does not find.", missing.NeededBy.Path, missing.Name).
-			withRemedy("Install the package that has it (`apt-file search %s`), or load the environment it was built in.", missing.Name))
+			WithRemedy("Install the package that has it (`apt-file search %s`), or load the environment it was built in.", missing.Name))
 	}
 	return checks
 }

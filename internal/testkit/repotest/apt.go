@@ -13,7 +13,7 @@ import (
 
 // Apt is a client of a test's repository.
 type Apt struct {
-	t   testing.TB
+	t testing.TB
 	aptsim.Sandbox
 }
 

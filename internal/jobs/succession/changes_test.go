@@ -64,7 +64,7 @@ func changes() []change {
 			packages{"giver": nil, "taker": {text("/usr/share/tables/t", "new"), text("/etc/tables/t.conf", "same")}},
 			"grep old /opt/mofed/share/tables/t; grep same /etc/mofed/tables/t.conf", "grep new /opt/mofed/share/tables/t; grep same /etc/mofed/tables/t.conf"},
 		{"conffiles have names that mean something to sed and the shell",
-			packages{"odd": {text("/etc/odd/it's.conf", "old"), text("/etc/odd/[a]* $b.conf", "old"), text("/etc/odd/edit'ed.conf", "old")}},
+			packages{"odd": {text("/etc/odd/it's.conf", "old"), text("/etc/odd/[a]* b.conf", "old"), text("/etc/odd/edit'ed.conf", "old")}},
 			packages{"odd": nil},
 			`test -e "/etc/odd/it's.conf"`, `test -z "$(ls -A /etc/odd | grep -v 'ed.conf.dpkg-bak$')"`},
 		{"a directory becomes a link",

@@ -7,8 +7,8 @@ import (
 	"mofedeb/internal/debian/depsolve"
 )
 
-// offer makes the universe. Where Debian and a further source have one name, the
-// node's pins decide between them, and those are unknown: so both versions count.
+// offer builds the universe of packages. If Debian and a further source have a package of the same name, both
+// versions are included, because the node's pins choose between them and are unknown here.
 func (s *Suite) offer(debian, further []*depsolve.Package) {
 	s.further = map[string]bool{}
 	versions := map[string]string{}

@@ -90,7 +90,7 @@ func (a *impactFinder) findUninstallable(ctx context.Context) error {
 	return nil
 }
 
-// findRemovals reports each cause once: at the package that has it, not at those that depend on it.
+// findRemovals reports each cause once, for the package that is directly affected and not for its reverse dependencies.
 func (a *impactFinder) findRemovals(ctx context.Context) error {
 	answer, err := depsolve.NewSolver(a.suite.universe).Install(ctx, depsolve.Request{Relations: a.impact.With})
 	if err != nil {

@@ -33,7 +33,7 @@ func (s *Suite) Uninstallable(ctx context.Context, packages []Package) (map[stri
 	return reasons, nil
 }
 
-// companions returns the packages to prove against, and those of the default that the suite lacks.
+// companions returns the packages that ours must be installable with, and the default ones that the suite lacks.
 func (s *Suite) companions(universe *depsolve.Universe, asked []string) (present, absent []string, err error) {
 	names := asked
 	if asked == nil {

@@ -8,11 +8,11 @@ import (
 	"mofedeb/internal/driver/dkms"
 )
 
-// Prebuilt modules and their metapackages have two relations with Debian's packages, and no other package has any.
+// Only prebuilt modules and their metapackages may break or provide a name of Debian's, as keepsBack and isCompiledFrom allow.
 
 func (m *member) isPrebuilt() bool { return m.Kernel && strings.HasPrefix(m.name(), dkms.Prebuilt+"-") }
 
-// keepsBack reports whether an opposition means only later versions, for which there are no modules yet.
+// keepsBack reports whether a Conflicts or Breaks matches only later versions, for which there are no modules yet.
 func (m *member) keepsBack(o depsolve.Opposition) bool {
 	return m.isPrebuilt() && o.Verb == "breaks" && o.Relation.Operator == ">>"
 }

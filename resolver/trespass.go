@@ -17,8 +17,8 @@ type Trespass struct {
 	Reason   string // a clause that can follow the file's path
 }
 
-// Trespasses returns the files of a package that the closed list does not allow.
-// A directory that holds something is judged by what it holds.
+// Trespasses returns the files of a package that are outside the allowed paths. For a
+// directory that is not empty, only its contents are checked.
 func (s *Suite) Trespasses(writer Writer, files []File) (found []Trespass) {
 	filled := map[string]bool{"/": true}
 	for _, file := range files {

@@ -131,7 +131,7 @@ func (e failureExplainer) dependants(v sat.Var) string {
 	return text
 }
 
-// absence says what there is in place of a dependency that nothing meets.
+// absence describes what is available instead, for a dependency that nothing satisfies.
 func (e failureExplainer) absence(relation string) string {
 	var near []string
 	for choice := range control.ScanRelations(relation) {

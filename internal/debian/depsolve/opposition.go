@@ -6,14 +6,14 @@ import (
 	"mofedeb/internal/debian/control"
 )
 
-// Opposition is a Conflicts or Breaks of one package that means another.
+// Opposition is a Conflicts or Breaks relation of one package that matches another.
 type Opposition struct {
 	From, To *Package
 	Verb     string // "conflicts with" or "breaks"
 	Relation control.Relation
 }
 
-// Target names the opposed package, and the name by which it is meant if that is another.
+// Target names the matched package and, if the match is through Provides, the virtual name.
 func (o Opposition) Target() string {
 	if o.Relation.Name == o.To.Name {
 		return o.To.Name

@@ -10,7 +10,7 @@ import (
 	"mofedeb/internal/debian/control"
 )
 
-// Universe is an unchanging set of packages, indexed by the names they answer to.
+// Universe is an immutable set of packages, indexed by their real and virtual names.
 type Universe struct {
 	architecture string
 	below        *Universe

@@ -11,7 +11,7 @@ import (
 	"mofedeb/internal/debian/depsolve"
 )
 
-// plan returns the packages to add to, or upgrade in, a base that has those installed. Nothing of the base's may go.
+// plan returns the packages to add or upgrade in a base image that has the given installed packages. None of those may be removed.
 func plan(ctx context.Context, architecture string, wanted []string, installed, ours, debian []*depsolve.Package) ([]*depsolve.Package, error) {
 	// The last group is preferred, so what the base has stays unless a newer version is needed.
 	universe := depsolve.NewUniverse(architecture, notOlder(debian, installed)).With(ours).With(installed)
@@ -63,7 +63,7 @@ func notOlder(debian, installed []*depsolve.Package) []*depsolve.Package {
 	})
 }
 
-// unconfigured returns the packages that dpkg has yet to configure: those with a script, and so those that depend on one.
+// unconfigured returns the packages that dpkg has yet to configure: those with a postinst, and their reverse dependencies.
 func unconfigured(architecture string, added []*depsolve.Package, scripted map[string]bool) []string {
 	pending := maps.Clone(scripted)
 	universe := depsolve.NewUniverse(architecture, added)

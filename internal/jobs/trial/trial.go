@@ -125,7 +125,7 @@ func Run(ctx context.Context, options Options, subject Subject) (*aptrepo.Trial,
 	return &aptrepo.Trial{With: slices.Clone(t.With), Kernel: t.Kernel, Boot: t.Boot, Compared: len(t.Vendor) > 0, Checks: t.report.checks(t.claims())}, nil
 }
 
-// tryRound takes one set of packages through a node's life. It boots before the commands run, since they may change the root.
+// tryRound runs the whole trial for one set of packages. It boots before the commands run, since they may change the root.
 func (t *trial) tryRound(ctx context.Context, r round, number int) (err error) {
 	t.Progress.Step("Installing %d packages of Debian's that ours need", len(r.debian))
 	n, err := t.newNode(ctx, t.With, r.debian)

@@ -112,7 +112,7 @@ func judgeOriginals(n *node, packages system.Status, originals, ours []string) C
 	return found(Info, "The vendor's own %s: installed, but not in the place of Debian's libraries.", listFirst(originals))
 }
 
-// removedPackages finds the usual casualties in dpkg's database and log.
+// removedPackages searches dpkg's database and log for the packages that installing the vendor's stack usually removes.
 func (n *node) removedPackages(packages system.Status) []string {
 	var names []string
 	for _, p := range packages {

@@ -19,7 +19,7 @@ type draft struct {
 	splitFrom        *vendorPackage // the owner of the script that a generated package ships
 	recipes          recipes.Set
 	name             string
-	version          string
+	version          Version
 	kind             recipes.Kind
 	licence          recipes.Licence
 	frozen           bool
@@ -61,7 +61,7 @@ type draftSet struct {
 	// byVendorName finds drafts by the vendor's real and virtual package names.
 	byVendorName map[string][]*draft
 	// generatedVersion is the version of the packages that the vendor does not have.
-	generatedVersion string
+	generatedVersion Version
 }
 
 // add enters the draft of a vendor's package.
@@ -108,7 +108,7 @@ func (d *draft) leaveOut(intended bool, format string, args ...any) {
 	if d.leftOut != nil {
 		return
 	}
-	d.leftOut = &LeftOut{Vendor: d.name, Version: d.version, Reason: fmt.Sprintf(format, args...), Licence: d.licence, Intended: intended}
+	d.leftOut = &LeftOut{Vendor: d.name, Version: d.version.String(), Reason: fmt.Sprintf(format, args...), Licence: d.licence, Intended: intended}
 	if d.vendor != nil {
 		d.leftOut.Vendor, d.leftOut.Version = d.vendor.name, d.vendor.version
 	}

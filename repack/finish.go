@@ -119,14 +119,14 @@ func (d *draft) distinctFiles() ([]FilePlan, error) {
 // outline returns the package without its files and scripts.
 func (f finisher) outline(d *draft) Package {
 	pkg := Package{
-		Name: d.name, Version: firstVersion(f.release, f.suite), Architecture: d.architecture, Kind: d.kind, Licence: d.licence,
+		Name: d.name, Version: d.version, Architecture: d.architecture, Kind: d.kind, Licence: d.licence,
 		Maintainer: f.maintainer, Section: d.section(), Description: d.description, Relations: d.relations,
 		Changes: d.changes, Compression: f.compression, Time: f.time,
 	}
 	if d.vendor == nil {
 		return pkg
 	}
-	pkg.Vendor, pkg.Version.Base = &Vendor{d.vendor.name, d.vendor.version, d.vendor.scripts}, d.vendor.version
+	pkg.Vendor = &Vendor{d.vendor.name, d.vendor.version, d.vendor.scripts}
 	pkg.Description = repackedDescription(d.vendor.name, d.description)
 	if homepage := d.vendor.control.Get("Homepage"); strings.HasPrefix(homepage, "http") && !strings.ContainsAny(homepage, " \n<>\"") {
 		pkg.Homepage = homepage

@@ -103,7 +103,7 @@ func (k kernelDriver) planDKMS(d *draft, trees map[*draft][]dkmsTree, notice str
 			if driver != d && len(driver.displaced()) > 0 && len(trees[driver]) > 0 {
 				pkg.After = trees[driver][0].module.Name
 				// Modules load only on the very driver that they were built against, so both upgrade together.
-				d.wanted["Depends"] = append(d.wanted["Depends"], control.Alternatives{{Name: driver.name, Operator: "=", Version: driver.version}})
+				d.wanted["Depends"] = append(d.wanted["Depends"], control.Alternatives{{Name: driver.name, Operator: "=", Version: driver.version.String()}})
 			}
 		}
 	}

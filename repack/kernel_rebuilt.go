@@ -29,7 +29,7 @@ func (k kernelDriver) sortOutRebuilt() {
 		for _, needed := range slices.Concat(d.declared["Depends"]...) {
 			// They load only on the very modules that they were compiled against.
 			if base := k.drafts.named(needed.Name); len(base) == 1 && len(base[0].compiledFor()) > 0 {
-				d.wanted["Depends"] = append(d.wanted["Depends"], control.Alternatives{{Name: base[0].name, Operator: "=", Version: base[0].version}})
+				d.wanted["Depends"] = append(d.wanted["Depends"], control.Alternatives{{Name: base[0].name, Operator: "=", Version: base[0].version.String()}})
 			}
 		}
 	}

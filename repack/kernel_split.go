@@ -52,7 +52,7 @@ func splitScript(drafts *draftSet, suite *resolver.Suite, from *draft, at int, s
 		}
 	}
 	// The vendor's package has the same file, and so does the first release's repack of it.
-	earlier := control.Alternatives{{Name: from.name, Operator: "<<", Version: from.version}}
+	earlier := control.Alternatives{{Name: from.name, Operator: "<<", Version: from.version.String()}}
 	d.wanted["Breaks"], d.wanted["Replaces"] = control.Relations{earlier}, control.Relations{earlier}
 	switch {
 	case suite.Has(from.vendor.name):
@@ -70,7 +70,7 @@ func selectSplitScripts(kept []*draft) {
 	for _, d := range kept {
 		for _, meta := range kept {
 			if d.splitFrom != nil && meta.isMeta() {
-				meta.addRelation("Depends", control.Alternatives{{Name: d.name, Operator: "=", Version: d.version}})
+				meta.addRelation("Depends", control.Alternatives{{Name: d.name, Operator: "=", Version: d.version.String()}})
 			}
 		}
 	}

@@ -14,13 +14,12 @@ import (
 // namer gives each vendor package our name, our version and its kind (rule 1).
 type namer struct {
 	suite      *resolver.Suite
-	revision   string
 	recipesFor func(vendorName string) recipes.Set
 }
 
 // newDrafts starts a draft for each vendor package. leaveOut gives, by vendor name, reasons to withdraw packages.
 func (n namer) newDrafts(vendors []*vendorPackage, release string, leaveOut map[string]string) (*draftSet, error) {
-	drafts := &draftSet{byVendorName: map[string][]*draft{}, generatedVersion: n.ourVersion(release)}
+	drafts := &draftSet{byVendorName: map[string][]*draft{}, generatedVersion: firstVersion(release, n.suite)}
 	for _, vendor := range vendors {
 		d, err := n.newDraft(vendor)
 		if err != nil {
@@ -40,18 +39,15 @@ func (n namer) newDrafts(vendors []*vendorPackage, release string, leaveOut map[
 func (n namer) newDraft(vendor *vendorPackage) (*draft, error) {
 	set := n.recipesFor(vendor.name)
 	d := &draft{
-		vendor: vendor, recipes: set, name: ourName(vendor.name, set), version: n.ourVersion(vendor.version),
+		vendor: vendor, recipes: set, name: ourName(vendor.name, set), version: firstVersion(vendor.version, n.suite),
 		kind: kindOf(vendor, set), licence: set.Licence(), architecture: vendor.control.Get("Architecture"),
 		description: cmp.Or(vendor.control.Get("Description"), vendor.name),
-		declared:    map[string]control.Relations{}, wanted: map[string]control.Relations{}, debianLibraries: map[string]control.Relations{},
+		wanted:      map[string]control.Relations{}, debianLibraries: map[string]control.Relations{},
 	}
 	_, d.frozen = set.Last(func(r recipes.Recipe) bool { return r.Frozen })
-	for _, field := range relationFields() {
-		relations, err := control.ParseRelations(vendor.control.Get(field))
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", field, err)
-		}
-		d.declared[field] = relations
+	var err error
+	if d.declared, err = ReadRelations(vendor.control); err != nil {
+		return nil, err
 	}
 	for _, recipe := range set {
 		if err := d.want("Depends", strings.Join(recipe.Depends, ", ")); err != nil {
@@ -63,15 +59,6 @@ func (n namer) newDraft(vendor *vendorPackage) (*draft, error) {
 		d.leaveOut(true, "%s", recipe.Reason)
 	}
 	return d, nil
-}
-
-// ourVersion appends our suffix. A suffix that began with a dot would misorder 4.0 and 4.0.105.
-func (n namer) ourVersion(vendorVersion string) string {
-	suite := n.suite.Name()
-	if n.suite.Number() != "" {
-		suite = "deb" + n.suite.Number()
-	}
-	return vendorVersion + "+mofedeb" + n.revision + "~" + suite
 }
 
 func ourName(vendorName string, set recipes.Set) string {

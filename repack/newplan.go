@@ -29,7 +29,7 @@ func NewPlan(ctx context.Context, inventory *Inventory, book *recipes.Book, suit
 	recipesFor := func(vendorName string) recipes.Set { return book.For(vendorName, dirs.prefix, dirs.triplet) }
 
 	// Names.
-	names := namer{suite: suite, revision: options.Revision, recipesFor: recipesFor}
+	names := namer{suite: suite, recipesFor: recipesFor}
 	drafts, err := names.newDrafts(inventory.packages, options.Release, options.LeaveOut)
 	if err != nil {
 		return nil, err
@@ -85,14 +85,11 @@ func NewPlan(ctx context.Context, inventory *Inventory, book *recipes.Book, suit
 	return final.finish(drafts.all)
 }
 
-var (
-	prefixShape   = regexp.MustCompile(`^/(opt|srv|usr/lib|usr/local)(/[A-Za-z0-9][A-Za-z0-9._-]*)+$`)
-	revisionShape = regexp.MustCompile(`^[0-9]+(\.[0-9]+)*$`)
-)
+var prefixShape = regexp.MustCompile(`^/(opt|srv|usr/lib|usr/local)(/[A-Za-z0-9][A-Za-z0-9._-]*)+$`)
 
 func (o Options) withDefaults(inventory *Inventory, suite *resolver.Suite) Options {
 	o.Prefix = strings.TrimSuffix(cmp.Or(o.Prefix, DefaultPrefix), "/")
-	o.Revision, o.Release = cmp.Or(o.Revision, "1"), cmp.Or(o.Release, "0")
+	o.Release = cmp.Or(o.Release, "0")
 	o.Maintainer = cmp.Or(o.Maintainer, buildinfo.Maintainer)
 	if number, err := strconv.Atoi(suite.Number()); err == nil && number < 12 {
 		o.Compression = cmp.Or(o.Compression, string(codec.XZ))
@@ -117,8 +114,6 @@ func (o Options) check(suite *resolver.Suite) error {
 		return fmt.Errorf("the architecture %s is not supported", suite.Architecture())
 	case !prefixShape.MatchString(o.Prefix) || suite.IsDirectory(o.Prefix) || standing == resolver.Overrides:
 		return fmt.Errorf("%q cannot be the prefix; name a directory of its own below /opt or /usr/lib, such as /usr/lib/mofed", o.Prefix)
-	case !revisionShape.MatchString(o.Revision):
-		return fmt.Errorf("%q is not a revision", o.Revision)
 	case o.Compression != string(codec.Zstd) && o.Compression != string(codec.XZ):
 		return fmt.Errorf("unknown compression %q; use zstd or xz", o.Compression)
 	}

@@ -11,8 +11,6 @@ import (
 type Options struct {
 	// Release is the bundle's version, which generated packages take.
 	Release string
-	// Revision is the N of +mofedeb<N>; by default 1.
-	Revision string
 	// Prefix is where files of Debian's shared directories go; by default DefaultPrefix.
 	Prefix string
 	// Compression is "zstd" or "xz"; by default zstd, where the suite's dpkg reads it.

@@ -16,7 +16,7 @@ func (d *draft) isNamed(name string) bool {
 func (d *draft) meets(relation control.Relation) bool {
 	switch {
 	case relation.Name == d.name:
-		return relation.Allows(d.version)
+		return relation.Allows(d.version.String())
 	case d.isNamed(relation.Name):
 		return relation.Allows(d.vendor.version)
 	}
@@ -39,10 +39,10 @@ func (d *draft) translate(relation control.Relation) control.Relation {
 		return control.Relation{Name: d.name} // the constraint was on a virtual package
 	}
 	ours := control.Relation{Name: d.name, Operator: relation.Operator, Version: relation.Version}
-	if meant := d.meets(relation); meant != ours.Allows(d.version) {
+	if meant := d.meets(relation); meant != ours.Allows(d.version.String()) {
 		inclusive := map[string]string{"<<": "<=", "<=": "<=", "=": "=", ">=": ">=", ">>": ">="}
 		exclusive := map[string]string{"<<": "<<", "<=": "<<", "=": "<<", ">=": ">>", ">>": ">>"}
-		ours.Operator, ours.Version = exclusive[relation.Operator], d.version
+		ours.Operator, ours.Version = exclusive[relation.Operator], d.version.String()
 		if meant {
 			ours.Operator = inclusive[relation.Operator]
 		}
@@ -57,7 +57,7 @@ func relationTo(from, to *draft, original control.Relation, field string) contro
 	case field == "Recommends" || field == "Suggests":
 		return control.Relation{Name: to.name}
 	case from.kind != recipes.Kernel || original.Operator == "=":
-		return control.Relation{Name: to.name, Operator: "=", Version: to.version}
+		return control.Relation{Name: to.name, Operator: "=", Version: to.version.String()}
 	case to.meets(original):
 		return to.translate(original)
 	}

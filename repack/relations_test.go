@@ -50,7 +50,7 @@ func TestWhatCannotBeInstalledGoesWithItsDependants(test *testing.T) {
 }
 
 func TestVersionsKeepTheVendorsOrder(t *testing.T) {
-	names := namer{suite: miniatureDebian(t), revision: "1"}
-	testenv.Run(t, "dpkg", "--compare-versions", names.ourVersion("24.10-1.1.4.0"), "lt", names.ourVersion("24.10-1.1.4.0.105"))
-	testenv.Run(t, "dpkg", "--compare-versions", "24.10-1.1.4.0", "lt", names.ourVersion("24.10-1.1.4.0"))
+	ours := func(base string) string { return Version{base, "1", "deb12"}.String() }
+	testenv.Run(t, "dpkg", "--compare-versions", ours("24.10-1.1.4.0"), "lt", ours("24.10-1.1.4.0.105"))
+	testenv.Run(t, "dpkg", "--compare-versions", "24.10-1.1.4.0", "lt", ours("24.10-1.1.4.0"))
 }

@@ -14,7 +14,7 @@ import (
 // The release knew nothing of a repository's history, so today's builds must see to both ways alone.
 func TestANodeOfTheReleaseGoesToAnyRelease(t *testing.T) {
 	const into = " --suite bookworm --out repository --key key.asc --with dkms --keep 10"
-	released, today := releasedProgram(t), testexe.Path(t)
+	released, today := releasedProgram(t, firstRelease), testexe.Path(t)
 	random := rand.New(rand.NewPCG(lineage.Seed(t), 1))
 	line := lineage.Releases(t, random)
 

@@ -17,12 +17,13 @@ import (
 	"mofedeb/internal/testkit/testroot"
 )
 
-const releasedCommit = "c6da09f"
+// Both called themselves 1.0.0.
+const firstRelease, secondRelease = "c6da09f", "c64c40e"
 
-// releasedProgram builds the release from this checkout's history.
-func releasedProgram(t *testing.T) string {
+// releasedProgram builds a release from this checkout's history.
+func releasedProgram(t *testing.T, commit string) string {
 	dir := t.TempDir()
-	testenv.Run(t, "git", "-C", "../../..", "archive", "--output", dir+"/source.tar", releasedCommit)
+	testenv.Run(t, "git", "-C", "../../..", "archive", "--output", dir+"/source.tar", commit)
 	testenv.Run(t, "tar", "-C", dir, "-xf", dir+"/source.tar")
 	testenv.Run(t, "env", "CGO_ENABLED=0", "go", "-C", dir, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", "mofedeb", "./cmd/mofedeb")
 	return filepath.Join(dir, "mofedeb")
@@ -38,8 +39,14 @@ func (d *desk) node() *testroot.Root {
 
 const update = "apt-get update --error-on=any -o Dir::Etc::sourcelist=sources.list.d/mofed.list -o Dir::Etc::sourceparts=- -o APT::Get::List-Cleanup=0"
 
-func TestANodeOfTheReleaseUpgradesToToday(t *testing.T) {
-	d := newDesk(t, releasedProgram(t))
+func TestANodeOfEachReleaseUpgradesToToday(t *testing.T) {
+	for _, commit := range []string{firstRelease, secondRelease} {
+		t.Run(commit, func(t *testing.T) { upgradeFrom(t, releasedProgram(t, commit)) })
+	}
+}
+
+func upgradeFrom(t *testing.T, program string) {
+	d := newDesk(t, program)
 	build := "build " + sampletest.Bundle(t).Tarball + " --suite bookworm --out repository --key key.asc"
 	d.run(0, build)
 	root := d.node()

@@ -52,7 +52,7 @@ func (r *Repository) Diff(from, to Build) ([]Change, error) {
 
 func vendorVersion(p repostore.Package) string {
 	vendor, _, _ := strings.Cut(p.Version, "+mofedeb")
-	return cmp.Or(field(p, "Mofedeb-Vendor-Version"), vendor)
+	return cmp.Or(p.Control.Get("Mofedeb-Vendor-Version"), vendor)
 }
 
 func diffScripts(before, after map[string]string) map[string]string {

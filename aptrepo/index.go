@@ -138,7 +138,7 @@ func contentsIndex(owners map[string][]string) []byte {
 
 // location names a package as Contents does: section/name.
 func location(p repostore.Package) string {
-	if section := strings.Fields(field(p, "Section")); len(section) == 1 && !strings.Contains(section[0], ",") {
+	if section := strings.Fields(p.Control.Get("Section")); len(section) == 1 && !strings.Contains(section[0], ",") {
 		return section[0] + "/" + p.Name
 	}
 	return "misc/" + p.Name

@@ -58,7 +58,7 @@ func (r *Repository) KeyringPackage() (Package, error) {
 		Compression: codec.Gzip,
 	}
 	p := Package{
-		Path: filepath.Join(dir, keyringPackageName+".deb"), Control: spec.Fields().Bytes(),
+		Path: filepath.Join(dir, keyringPackageName+".deb"), Control: spec.Fields(),
 		Files: keyringFiles(), Licence: documents.Licence, Redistributable: true,
 	}
 	p.Size, p.SHA256, err = deb.Save(p.Path, spec)

@@ -21,9 +21,7 @@ func (r *Repository) Offering(build Build) ([]Package, error) {
 }
 
 // Name returns the package's name, as its control file has it.
-func (p Package) Name() string {
-	return field(repostore.Package{Control: string(p.Control)}, "Package")
-}
+func (p Package) Name() string { return p.Control.Get("Package") }
 
 func offering(catalog *repostore.Catalog, record *repostore.Record) []repostore.Package {
 	return slices.SortedFunc(slices.Values(append(slices.Clip(record.Packages), catalog.Keyring.Package)), comparePackages)

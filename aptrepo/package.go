@@ -16,7 +16,7 @@ type Package struct {
 	// Path is the file. It may be hard-linked into the pool, so do not write to it afterwards.
 	Path string
 	// Control is the package's control file.
-	Control []byte
+	Control control.Paragraph
 	Size    int64
 	// SHA256 is in lower-case hexadecimal.
 	SHA256 string
@@ -29,15 +29,12 @@ type Package struct {
 }
 
 func (p Package) stored() (none repostore.Package, err error) {
-	paragraph, err := control.ParseOne(p.Control)
-	if err != nil {
-		return none, err
-	}
+	paragraph := p.Control
 	// These are the index's to state.
 	paragraph.Delete("Filename", "Size", "MD5sum", "SHA1", "SHA256", "SHA512")
 	stored := repostore.Package{
 		Name: paragraph.Get("Package"), Version: paragraph.Get("Version"), Architecture: paragraph.Get("Architecture"),
-		Control: paragraph.String(),
+		Control: paragraph,
 		Licence: p.Licence, Redistributable: p.Redistributable, VendorScripts: p.VendorScripts,
 	}
 	if err := paragraph.CheckIdentity(); err != nil {

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"mofedeb/aptrepo/internal/repostore"
-	"mofedeb/internal/debian/control"
 )
 
 //go:embed page.html
@@ -67,7 +66,7 @@ func (c *change) page(base string) ([]byte, error) {
 		for _, p := range record.Packages {
 			names = append(names, p.Name)
 		}
-		uncompilable := slices.ContainsFunc(record.Packages, func(p repostore.Package) bool { return field(p, "Mofedeb-Uncompilable") != "" })
+		uncompilable := slices.ContainsFunc(record.Packages, func(p repostore.Package) bool { return p.Control.Get("Mofedeb-Uncompilable") != "" })
 		shown.Suggestions = slices.DeleteFunc(Suggest(names), func(s Suggestion) bool { return s.Driver && uncompilable })
 		data.Offered = append(data.Offered, shown)
 		seen[target] = true
@@ -81,16 +80,8 @@ func (c *change) page(base string) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func field(p repostore.Package, name string) string {
-	paragraph, err := control.ParseOne([]byte(p.Control))
-	if err != nil {
-		return ""
-	}
-	return paragraph.Get(name)
-}
-
 func summary(p repostore.Package) string {
-	line, _, _ := strings.Cut(field(p, "Description"), "\n")
+	line, _, _ := strings.Cut(p.Control.Get("Description"), "\n")
 	return line
 }
 

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"mofedeb/aptrepo"
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/testenv"
 )
@@ -116,7 +117,7 @@ func TestBadInputChangesNothing(t *testing.T) {
 		"no such file":         func(c *aptrepo.Content) { repotest.Check(t, os.Remove(c.Packages[1].Path)) },
 		"no packages":          func(c *aptrepo.Content) { c.Packages = nil },
 		"../x": func(c *aptrepo.Content) {
-			c.Packages[0].Control = []byte("Package: ../x\nVersion: 1\nArchitecture: all\n")
+			c.Packages[0].Control = control.New("Package", "../x", "Version", "1", "Architecture", "all")
 		},
 		"is for arm64":     func(c *aptrepo.Content) { c.Packages[0] = repotest.Deb(t, "mofed-x", "1", "arm64", "", "x", "") },
 		"with other bytes": func(c *aptrepo.Content) { c.Packages = append(c.Packages, tool("two")) },

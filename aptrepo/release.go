@@ -142,7 +142,7 @@ func (r *Repository) Packages(build Build) ([]Package, error) {
 
 func (r *Repository) exported(p repostore.Package, files []string) Package {
 	return Package{
-		Path: filepath.Join(r.dir, p.File.Path), Control: []byte(p.Control), Size: p.File.Size, SHA256: p.File.SHA256,
+		Path: filepath.Join(r.dir, p.File.Path), Control: p.Control, Size: p.File.Size, SHA256: p.File.SHA256,
 		Files: files, Licence: p.Licence, Redistributable: p.Redistributable, VendorScripts: p.VendorScripts,
 	}
 }

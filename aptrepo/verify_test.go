@@ -62,7 +62,7 @@ func TestPageShowsAndEscapesEverything(t *testing.T) {
 	_, err := r.TryAdd(repotest.Build("24.04-1"), func(_ aptrepo.Build, c *aptrepo.Content) {
 		c.Proof, c.Packages[2].Licence = append(c.Proof, markup), "none"
 		c.Packages[0].Licence, c.Packages[0].Redistributable = markup, false
-		c.Packages[1].Control = []byte(strings.Replace(string(c.Packages[1].Control), "Description: ", "Description: "+markup, 1))
+		c.Packages[1].Control.Set("Description", markup+c.Packages[1].Control.Get("Description"))
 	})
 	repotest.Check(t, err)
 	page := r.Read("index.html")

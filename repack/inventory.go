@@ -110,7 +110,7 @@ func (inv *Inventory) Close() error { return os.RemoveAll(inv.dir) }
 func (inv *Inventory) Untouched() []resolver.Package {
 	var packages []resolver.Package
 	for _, vendor := range inv.packages {
-		described := resolver.Package{Control: vendor.control.String()}
+		described := resolver.Package{Control: vendor.control}
 		for _, file := range vendor.files {
 			described.Files = append(described.Files, describe(file.Entry, file.content.elf))
 		}

@@ -37,7 +37,7 @@ func (r relationRewriter) resolve(ctx context.Context, outline func(*draft) Pack
 			continue
 		}
 		reasons, err := r.suite.Uninstallable(ctx, mapped(kept, func(d *draft) resolver.Package {
-			return resolver.Package{Control: outline(d).Control().String()}
+			return resolver.Package{Control: outline(d).Control()}
 		}))
 		if err != nil {
 			return err

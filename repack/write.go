@@ -102,7 +102,7 @@ func (inv *Inventory) writePackage(ctx context.Context, plan PackagePlan, vendor
 	}
 	files.ledger.Complete(&fields, members)
 	written := Written{Path: filepath.Join(dir, fields.DebName()), Plan: plan, Package: resolver.Package{
-		Control: fields.String(), Files: files.described, External: plan.External, Exceptions: plan.Exceptions,
+		Control: fields, Files: files.described, External: plan.External, Exceptions: plan.Exceptions,
 		Kernel: plan.Kind == recipes.Kernel, UserSpace: isUserSpace(plan.Kind),
 	}}
 	err = written.store(func(w io.Writer) error { return deb.Assemble(w, fields, members, payload, plan.Time) })

@@ -5,13 +5,14 @@ import (
 	"path"
 	"slices"
 
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/debian/fspath"
 )
 
 // Package is a package that is not Debian's.
 type Package struct {
-	Control   string
+	Control   control.Paragraph
 	Files     []File
 	External  []string // globs of the SONAMEs that may stay unresolved
 	Kernel    bool     // is the kernel driver, or part of it
@@ -19,6 +20,9 @@ type Package struct {
 	// Exceptions are the files and trees outside the closed list that it may write, unless they override Debian's.
 	Exceptions []string
 }
+
+// Name returns the Package field.
+func (p Package) Name() string { return p.Control.Get("Package") }
 
 // File is one entry of a package's payload.
 type File struct {
@@ -33,7 +37,7 @@ type File struct {
 	Defines  []string
 }
 
-// A member is a Package with its control file parsed and its paths folded.
+// A member is a Package with its record for the solver, and with /usr merged in its paths.
 type member struct {
 	Package
 	control  *depsolve.Package
@@ -61,11 +65,11 @@ func (s *Suite) newSet(base *depsolve.Universe, packages []Package) (*set, error
 	all := &set{suite: s, byRecord: map[*depsolve.Package]*member{}, files: map[string][]entry{}}
 	var records []*depsolve.Package
 	for i, p := range packages {
-		control, err := depsolve.ParseOne(p.Control)
-		if err != nil {
-			return nil, fmt.Errorf("the control file of package %d of %d: %w", i+1, len(packages), err)
+		record := depsolve.FromControl(p.Control)
+		if record.Name == "" || record.Version == "" {
+			return nil, fmt.Errorf("the control file of package %d of %d lacks Package or Version", i+1, len(packages))
 		}
-		m := &member{Package: p, control: control}
+		m := &member{Package: p, control: record}
 		m.Files = slices.Clone(p.Files)
 		for i := range m.Files {
 			file := &m.Files[i]
@@ -73,7 +77,7 @@ func (s *Suite) newSet(base *depsolve.Universe, packages []Package) (*set, error
 				all.files[file.Path] = append(all.files[file.Path], entry{*file, m})
 			}
 		}
-		all.members, all.byRecord[control], records = append(all.members, m), m, append(records, control)
+		all.members, all.byRecord[record], records = append(all.members, m), m, append(records, record)
 	}
 	all.universe = base.With(records)
 	all.solver = depsolve.NewSolver(all.universe)

@@ -60,8 +60,8 @@ type Declaration struct {
 }
 
 // Redeclare copies the Declaration that this proof recorded into a package that was read from its file.
-func (p *Proof) Redeclare(name string, pkg *Package) {
-	declared := p.Declared[name]
+func (p *Proof) Redeclare(pkg *Package) {
+	declared := p.Declared[pkg.Name()]
 	pkg.External, pkg.Kernel, pkg.UserSpace, pkg.Exceptions = declared.External, declared.Kernel, declared.UserSpace, declared.Exceptions
 	// A proof from before the closed list did not record what its recipes chose.
 	if !slices.ContainsFunc(p.Checks, func(check Check) bool { return check.Kind == Places }) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"mofedeb/internal/debian/control"
 	"mofedeb/resolver"
 )
 
@@ -14,8 +15,13 @@ type (
 	packages = []resolver.Package
 )
 
+func fields(short string) control.Paragraph {
+	parsed, _ := control.ParseOne([]byte(controlText(short))) // Prove refuses the empty paragraph
+	return parsed
+}
+
 func pkg(short string, files ...file) resolver.Package {
-	return resolver.Package{Control: control(short), Files: files}
+	return resolver.Package{Control: fields(short), Files: files}
 }
 
 func program(runPath string, needed ...string) file {
@@ -29,7 +35,7 @@ func status(shorts ...string) string {
 func TestProofFindsEachKindOfProblem(t *testing.T) {
 	library := pkg("v-lib", file{Path: "/opt/v/lib/libv.so.1", Link: "libv.so.1.2"}, file{Path: "/opt/v/lib/libv.so.1.2", Soname: "libv.so.1"})
 	verbs := pkg("v-verbs", file{Path: "/opt/v/lib/libibverbs.so.1"}, file{Path: "/opt/v/lib/libcm.so.1", RunPath: []string{"$ORIGIN"}, Needed: []string{"libibverbs.so.1"}})
-	driver := resolver.Package{Control: control("v-dkms; Provides: v-modules"), Kernel: true}
+	driver := resolver.Package{Control: fields("v-dkms; Provides: v-modules"), Kernel: true}
 	for _, test := range []struct {
 		name     string
 		packages packages
@@ -80,14 +86,14 @@ func TestProofFindsEachKindOfProblem(t *testing.T) {
 		{name: "Essential is no dependency", packages: packages{pkg("v", program("", "libz.so.1"))}, want: []string{"libraries: does not depend on Debian's zlib1g"}},
 		{name: "bad links", packages: packages{pkg("v", file{Path: "/opt/v/liba.so", Link: "gone"}, file{Path: "/opt/v/libb.so", Link: "libb.so"}, program("/opt/v", "liba.so", "libb.so"))},
 			want: []string{"libraries: is a link to gone", "libraries: is a link to libb.so"}},
-		{name: "external", packages: packages{{Control: control("v"), Files: []file{program("", "libcudart.so.12", "libgone.so.1")}, External: []string{"libcuda*"}}},
+		{name: "external", packages: packages{{Control: fields("v"), Files: []file{program("", "libcudart.so.12", "libgone.so.1")}, External: []string{"libcuda*"}}},
 			want: []string{"libraries: v needs libgone.so.1 for /opt/v/bin/tool, which no package has"}},
 
 		{name: "link to a library with Debian's SONAME", packages: packages{pkg("v", file{Path: "/usr/lib/libv.so.9", Link: "/opt/v/libz"}, file{Path: "/opt/v/libz", Soname: "libz.so.1"})},
 			want: []string{"sonames: v puts libz.so.1 into /usr/lib"}},
 		{name: "outside the list", packages: packages{pkg("v", file{Path: "/usr/local/bin/ibsim"}, file{Path: "/etc/profile.d/v.sh"}, file{Path: "/etc/v.conf"})},
 			want: []string{"places: /etc/profile.d/v.sh, where it could change", "places: /usr/local/bin/ibsim, which would stand in for Debian's /usr/bin/ibsim"}},
-		{name: "an exception overrides nothing", packages: packages{{Control: control("v"), Files: []file{{Path: "/etc/profile.d/v.sh"}, {Path: "/etc/ld.so.preload"}}, Exceptions: []string{"/etc"}}},
+		{name: "an exception overrides nothing", packages: packages{{Control: fields("v"), Files: []file{{Path: "/etc/profile.d/v.sh"}, {Path: "/etc/ld.so.preload"}}, Exceptions: []string{"/etc"}}},
 			want: []string{"places: v ships /etc/ld.so.preload, which Debian has too"}},
 		{name: "through a link", packages: packages{
 			pkg("v", file{Path: "/opt/v/lib", Link: libDir}), pkg("w", file{Path: "/opt/v/lib/libz.so.1"}), pkg("x; Conflicts: v", file{Path: "/opt/v/lib/x"}),
@@ -105,7 +111,7 @@ func TestProofFindsEachKindOfProblem(t *testing.T) {
 			pkg("w; Depends: v-verbs, libfabric1; Conflicts: v", program("/opt/v/lib", "libcm.so.1", "libfabric.so.1")),
 		}},
 
-		{name: "kernel", packages: packages{driver, pkg("all; Depends: v-dkms"), pkg("tools; Recommends: libc6 | v-modules"), {Control: control("user; Depends: tools"), UserSpace: true}},
+		{name: "kernel", packages: packages{driver, pkg("all; Depends: v-dkms"), pkg("tools; Recommends: libc6 | v-modules"), {Control: fields("user; Depends: tools"), UserSpace: true}},
 			want: []string{"kernel: user needs tools, which recommends v-dkms"}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -160,7 +166,7 @@ func TestProofSaysWhatADependencyDisplaces(t *testing.T) {
 func TestAProofFromBeforeTheClosedListStillHolds(t *testing.T) {
 	stored := pkg("v", file{Path: "/etc/cron.d/site"})
 	for _, earlier := range []resolver.Proof{{}, {Checks: []resolver.Check{{Kind: resolver.Places}}}} {
-		earlier.Redeclare("v", &stored)
+		earlier.Redeclare(&stored)
 		proof, err := smallDebian(t).Prove(t.Context(), packages{stored}, resolver.ProofOptions{})
 		if err != nil || len(proof.Problems) != len(earlier.Checks) {
 			t.Errorf("after %v: %+v, %v", earlier.Checks, proof, err)

@@ -9,7 +9,7 @@ import (
 )
 
 // control expands "name; Field: value; ..." to a paragraph, of version 1 unless it says otherwise.
-func control(short string) string {
+func controlText(short string) string {
 	text := "Package: " + strings.ReplaceAll(short, "; ", "\n") + "\n"
 	if !strings.Contains(text, "Version:") {
 		text += "Version: 1\n"
@@ -20,7 +20,7 @@ func control(short string) string {
 func paragraphs(shorts ...string) string {
 	var text strings.Builder
 	for _, short := range shorts {
-		text.WriteString(control(short) + "\n")
+		text.WriteString(controlText(short) + "\n")
 	}
 	return text.String()
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+
+	"mofedeb/internal/debian/control"
 )
 
 // Record is what one build put in the repository. It outlives the build's packages.
@@ -25,7 +27,7 @@ type Package struct {
 	Name            string            `json:"name"`
 	Version         string            `json:"version"`
 	Architecture    string            `json:"architecture"`
-	Control         string            `json:"control"`
+	Control         control.Paragraph `json:"control"`
 	File            File              `json:"file"`
 	Licence         string            `json:"licence,omitempty"`
 	Redistributable bool              `json:"redistributable"`

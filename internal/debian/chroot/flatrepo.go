@@ -16,7 +16,7 @@ import (
 // FlatDeb is a package's file, with the control paragraph and the hash that a signed record gives it.
 type FlatDeb struct {
 	Path    string
-	Control []byte
+	Control control.Paragraph
 	SHA256  string
 }
 
@@ -30,10 +30,7 @@ func WriteFlatRepository(dir string, debs []FlatDeb) error {
 	}
 	var index strings.Builder
 	for _, deb := range debs {
-		fields, err := control.ParseOne(deb.Control)
-		if err != nil {
-			return fmt.Errorf("%s: %w", deb.Path, err)
-		}
+		fields := deb.Control
 		size, err := deb.copyTo(dir)
 		if err != nil {
 			return err

@@ -1,7 +1,6 @@
 package depsolve
 
 import (
-	"errors"
 	"io"
 	"strings"
 
@@ -75,14 +74,11 @@ func Parse(text string) ([]*Package, error) {
 	return packages, err
 }
 
-// ParseOne reads a control file.
-func ParseOne(text string) (*Package, error) {
-	packages, err := Parse(text)
-	if err != nil {
-		return nil, err
+// FromControl takes a package's fields from its paragraph. Like Scan, it puts each value on one line.
+func FromControl(fields control.Paragraph) *Package {
+	p := &Package{}
+	for i, field := range p.Fields() {
+		*field = strings.Join(strings.Fields(fields.Get(fieldNames[i])), " ")
 	}
-	if len(packages) != 1 || packages[0].Version == "" {
-		return nil, errors.New("a control file must hold one paragraph, with Package and Version")
-	}
-	return packages[0], nil
+	return p
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"mofedeb/internal/debian/control"
 )
 
 // universe reads one package a line: "name version; Field: value; ...".
@@ -97,17 +99,19 @@ func TestParseReadsFilesAsPeopleSaveThem(t *testing.T) {
 		"\ufeffpackage:a\r\nVERSION: 1 \r\nDepends: b,\r\n\tc\r\n\r\n",
 		"\n\n# note\nPackage: a\nDescription: x\n Depends: no\n .\nVersion: 1\nDepends:\n b,\n c\n \n",
 	} {
-		if got, err := ParseOne(text); err != nil || *got != want {
+		if got, err := Parse(text); err != nil || len(got) != 1 || *got[0] != want {
 			t.Errorf("%q gives %+v, %v", text, got, err)
+		}
+		if fields, err := control.ParseOne([]byte(text)); err != nil || *FromControl(fields) != want {
+			t.Errorf("as a paragraph, %q gives %+v, %v", text, FromControl(fields), err)
 		}
 	}
 	for text, want := range map[string]string{
 		"Package: a\nVersion: 1\nPackage: b\n": "line 3 repeats",
 		"Version: 1\n":                         "no Package field",
 		"Package: a\nii  bash  5.2\n":          "line 2 is not",
-		"Package: a\n":                         "with Package and Version",
 	} {
-		if _, err := ParseOne(text); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v", text, err)
 		}
 	}

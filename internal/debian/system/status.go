@@ -30,11 +30,9 @@ func ParsePackages(text string) ([]Package, error) {
 	}
 	packages := make([]Package, len(paragraphs))
 	for i, paragraph := range paragraphs {
-		parsed, err := depsolve.Parse(paragraph.String())
-		if err != nil {
-			return nil, fmt.Errorf("paragraph %d: %w", i+1, err)
+		if packages[i] = (Package{depsolve.FromControl(paragraph), paragraph}); packages[i].Name == "" {
+			return nil, fmt.Errorf("paragraph %d has no Package field", i+1)
 		}
-		packages[i] = Package{parsed[0], paragraph}
 	}
 	return packages, nil
 }

@@ -11,7 +11,6 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/debian/debindex"
-	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/debian/system"
 	"mofedeb/internal/jobs/manifest"
 	"mofedeb/internal/jobs/prebuilt"
@@ -140,9 +139,7 @@ func readBuild(ctx context.Context, repository *aptrepo.Repository, suite *resol
 	if err != nil {
 		return nil, err
 	}
-	if published, err = prebuilt.Live(suite, published); err != nil {
-		return nil, err
-	}
+	published = prebuilt.Live(suite, published)
 	paths := make([]string, len(published))
 	for i, p := range published {
 		paths[i] = p.Path
@@ -154,12 +151,8 @@ func readBuild(ctx context.Context, repository *aptrepo.Repository, suite *resol
 	packages := inventory.Untouched()
 	for i := range packages {
 		p := &packages[i]
-		control, err := depsolve.ParseOne(p.Control)
-		if err != nil {
-			return nil, err
-		}
-		record.Proof.Redeclare(control.Name, p)
-		p.Kernel = p.Kernel || prebuilt.Makes(control.Name)
+		record.Proof.Redeclare(p)
+		p.Kernel = p.Kernel || prebuilt.Makes(p.Name())
 	}
 	return packages, nil
 }

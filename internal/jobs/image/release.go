@@ -46,10 +46,7 @@ func readRelease(ctx context.Context, opts Options, b *base) (*release, error) {
 		return nil, err
 	}
 	for _, file := range published {
-		p, err := depsolve.ParseOne(string(file.Control))
-		if err != nil {
-			return nil, err
-		}
+		p := depsolve.FromControl(file.Control)
 		r.packages, r.files[p] = append(r.packages, p), file
 	}
 	return r, nil

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
@@ -32,7 +31,7 @@ func LicenceReport(repository *aptrepo.Repository, release aptrepo.Release) ([]L
 	own := []string{"mofed-archive-keyring"}
 	// A pruned release no longer says whether it had the tool.
 	packages, _ := repository.Packages(release.Build)
-	if slices.ContainsFunc(packages, func(p aptrepo.Package) bool { return bytes.HasPrefix(p.Control, []byte("Package: mofedeb\n")) }) {
+	if slices.ContainsFunc(packages, func(p aptrepo.Package) bool { return p.Name() == "mofedeb" }) {
 		own = append(own, "mofedeb")
 	}
 	for i, name := range own {

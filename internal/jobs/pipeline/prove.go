@@ -22,7 +22,7 @@ func (b written) prove(ctx context.Context) (proved, error) {
 	if err != nil {
 		return proved{}, err
 	}
-	packages := []resolver.Package{{Control: string(keyring.Control), UserSpace: true}}
+	packages := []resolver.Package{{Control: keyring.Control, UserSpace: true}}
 	for _, file := range keyring.Files {
 		packages[0].Files = append(packages[0].Files, resolver.File{Path: "/" + strings.TrimPrefix(file, "/")})
 	}

@@ -102,7 +102,7 @@ func withoutCache(compiled []sourcebuild.Result) []sourcebuild.Result {
 func publishable(written repack.Written) aptrepo.Package {
 	plan := written.Plan
 	p := aptrepo.Package{
-		Path: written.Path, Control: []byte(written.Package.Control), Size: written.Size, SHA256: written.SHA256,
+		Path: written.Path, Control: written.Package.Control, Size: written.Size, SHA256: written.SHA256,
 		Licence: plan.Licence.Name, Redistributable: plan.Licence.Redistributable,
 	}
 	if plan.Vendor != nil {

@@ -17,22 +17,19 @@ func Makes(name string) bool { return strings.HasPrefix(name, dkms.Prebuilt+"-")
 
 // Live omits the packages of a release that no node will install again: modules and metapackages
 // that have a later version, and those whose kernel Debian has dropped.
-func Live(suite *resolver.Suite, packages []aptrepo.Package) (live []aptrepo.Package, err error) {
-	members, err := parseMembers(packages)
-	if err != nil {
-		return nil, err
-	}
+func Live(suite *resolver.Suite, packages []aptrepo.Package) (live []aptrepo.Package) {
+	members := asMembers(packages)
 	r := release{members: members}
 	for _, m := range members {
-		if newest, _ := r.newest(m.name()); !Makes(m.name()) || newest.version() == m.version() && r.hasKernel(suite, m) {
+		if newest, _ := r.newest(m.Name()); !Makes(m.Name()) || newest.version() == m.version() && r.hasKernel(suite, m) {
 			live = append(live, m.Package)
 		}
 	}
-	return live, nil
+	return live
 }
 
 func (r *release) hasKernel(suite *resolver.Suite, m member) bool {
-	for _, needed := range namesIn(m.fields.Get("Depends")) {
+	for _, needed := range namesIn(m.Control.Get("Depends")) {
 		if modules, found := r.newest(needed); found && m.kernel() == "" {
 			return r.hasKernel(suite, modules)
 		} else if needed == imagePrefix+m.kernel() {
@@ -87,8 +84,8 @@ func (r *release) lag(suite *resolver.Suite, f flavour) string {
 			return fmt.Sprintf("the modules of Linux %s hold %s, and Debian has %s", f.kernel, source, current.Version)
 		}
 	}
-	meta, leads := r.metapackageFor(suite, f.kernel, modules.fields)
-	if published, found := r.newest(meta.name()); leads && found && published.fields.Get(builtFrom) != meta.inputs() {
+	meta, leads := r.metapackageFor(suite, f.kernel, modules.Control)
+	if published, found := r.newest(meta.name()); leads && found && published.Control.Get(builtFrom) != meta.inputs() {
 		return fmt.Sprintf("%s keeps Linux %s at version %s back", meta.name(), f.kernel, meta.linux)
 	}
 	return ""

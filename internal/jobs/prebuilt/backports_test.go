@@ -49,12 +49,12 @@ func TestBackportsAreAFlavourOfTheirOwn(t *testing.T) {
 	for _, f := range chosen {
 		testenv.Contains(t, pretend(t, j, f.kernel, "acpi-call-dkms"), ", "+f.name+" 1-1")
 		modules, _ := j.release.newest(packageName(f.kernel))
-		if from := modules.fields.Get(builtFrom); isBackport(from) != f.backported() {
+		if from := modules.Control.Get(builtFrom); isBackport(from) != f.backported() {
 			t.Errorf("the modules of %s are built from %s", f.kernel, from)
 		}
 	}
 	meta, _ := j.release.newest(packageName("backports-" + Architecture))
-	testenv.Contains(t, meta.fields.Get("Breaks"), imagePrefix+Architecture+" (>> 6.12.1-1~bpo12+1)")
+	testenv.Contains(t, meta.Control.Get("Breaks"), imagePrefix+Architecture+" (>> 6.12.1-1~bpo12+1)")
 
 	problems := func(suite *resolver.Suite) []resolver.Problem {
 		var proof resolver.Proof
@@ -77,7 +77,7 @@ func TestAKernelOfAnotherMaker(t *testing.T) {
 		t.Errorf("got %q, %v", version, err)
 	}
 	added := pretend(t, j, kernel)
-	if depends := j.release.members[0].fields.Get("Depends"); added != kernel+" 1-1" || strings.Contains(depends, imagePrefix) {
+	if depends := j.release.members[0].Control.Get("Depends"); added != kernel+" 1-1" || strings.Contains(depends, imagePrefix) {
 		t.Errorf("added %s, which depends on %s", added, depends)
 	}
 }

@@ -60,7 +60,7 @@ func (j *job) compileMissing(ctx context.Context, p plan, units []unit, work str
 	for _, u := range needed {
 		if u.cached() {
 			result := chroot.Bind{Host: u.result(), Path: "/mofedeb/result", ReadOnly: true}
-			if _, err := root.Output(ctx, chroot.Command{Args: chroot.Shell(buildScript, "restore", p.kernel, u.name()), Binds: []chroot.Bind{result}, Offline: true}); err != nil {
+			if _, err := root.Output(ctx, chroot.Command{Args: chroot.Shell(buildScript, "restore", p.kernel, u.Name()), Binds: []chroot.Bind{result}, Offline: true}); err != nil {
 				return fmt.Errorf("cannot use %s; delete it to compile again: %w", u.entry, err)
 			}
 		} else if err := j.compileUnit(ctx, root, p, u); err != nil {
@@ -96,7 +96,7 @@ func (j *job) installSources(ctx context.Context, root *chroot.Root, units []uni
 	}
 	var names []string
 	for _, u := range units {
-		names = append(names, u.name()+"="+u.version())
+		names = append(names, u.Name()+"="+u.version())
 	}
 	for _, step := range []string{"download", "install"} {
 		command := chroot.Command{Args: chroot.Shell(prepareScript, append([]string{step}, names...)...), Binds: repository}
@@ -123,7 +123,7 @@ func (j *job) showRelease(work string) ([]chroot.Bind, error) {
 		if err != nil {
 			return nil, err
 		}
-		fmt.Fprintf(&index, "%sFilename: repository/%s\nSize: %d\nSHA256: %s\n\n", m.fields, file, m.Size, m.SHA256)
+		fmt.Fprintf(&index, "%sFilename: repository/%s\nSize: %d\nSHA256: %s\n\n", m.Control, file, m.Size, m.SHA256)
 	}
 	indexFile := filepath.Join(work, "Packages")
 	return []chroot.Bind{
@@ -137,11 +137,11 @@ func (j *job) compileUnit(ctx context.Context, root *chroot.Root, p plan, u unit
 	if err := errors.Join(os.RemoveAll(draft), os.Mkdir(draft, 0o755)); err != nil {
 		return err
 	}
-	j.Progress.Step("Compiling %s for %s", u.name(), p.kernel)
+	j.Progress.Step("Compiling %s for %s", u.Name(), p.kernel)
 	var log strings.Builder
 	watcher := watch(j.Progress)
 	err := root.Run(ctx, chroot.Command{
-		Args: chroot.Shell(buildScript, "compile", p.kernel, u.name(), p.name), Binds: []chroot.Bind{{Host: draft, Path: "/mofedeb/result"}},
+		Args: chroot.Shell(buildScript, "compile", p.kernel, u.Name(), p.name), Binds: []chroot.Bind{{Host: draft, Path: "/mofedeb/result"}},
 		Offline: true, Stdout: watcher, Stderr: &log,
 	})
 	watcher.stop()
@@ -153,7 +153,7 @@ func (j *job) compileUnit(ctx context.Context, root *chroot.Root, p plan, u unit
 	if u.fromDebian() {
 		// The GPU driver's build succeeds with a peermem that cannot load.
 		if _, err := root.Output(ctx, chroot.Command{Args: []string{"sh", "-c", peermem.Program(), peermem.Name, "status", p.kernel}, Offline: true}); err != nil {
-			return fmt.Errorf("%s does not fit the driver of %s: %w", u.name(), j.release.build, err)
+			return fmt.Errorf("%s does not fit the driver of %s: %w", u.Name(), j.release.build, err)
 		}
 	}
 	return os.Rename(draft, u.result())
@@ -164,7 +164,7 @@ func (j *job) explain(ctx context.Context, root *chroot.Root, p plan, u unit, lo
 	// Debian's packages, and ours from earlier releases, do not print their build errors.
 	// If this script fails too, the log's last lines are used.
 	explanation, _ := root.Output(ctx, chroot.Command{Args: chroot.Shell(dkms.ExplainScript()), Stdin: strings.NewReader(log), Offline: true})
-	failure := fmt.Sprintf("%s does not compile for %s:\n%s", u.name(), p.kernel, dkms.FirstError(log+"\n"+explanation))
+	failure := fmt.Sprintf("%s does not compile for %s:\n%s", u.Name(), p.kernel, dkms.FirstError(log+"\n"+explanation))
 	file := filepath.Join(j.Debian.CacheDir, "logs", p.name+".log")
 	if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), disk.WriteAtomic(file, []byte(log), 0o644)); err != nil {
 		return fmt.Errorf("%s\nThe log could not be kept: %w", failure, err)

@@ -48,7 +48,7 @@ func (j *job) units(p plan) ([]unit, error) {
 		}
 		driver = cmp.Or(driver, content)
 		key := sha256.Sum256(fmt.Appendln(nil, buildScript, j.Debian.Suite, p.kernel, headers, driver, content))
-		units = append(units, unit{s, filepath.Join(j.cache(), fmt.Sprintf("%s-%x", s.name(), key[:16]))})
+		units = append(units, unit{s, filepath.Join(j.cache(), fmt.Sprintf("%s-%x", s.Name(), key[:16]))})
 	}
 	return units, nil
 }

@@ -33,7 +33,7 @@ func (j *job) compile(ctx context.Context, p plan, work string) (compiled, error
 		}
 		defer lock.Close()
 		if entries = append(entries, u.entry); u.cached() {
-			j.Progress.Step("Taking %s for %s from the cache", u.name(), p.kernel)
+			j.Progress.Step("Taking %s for %s from the cache", u.Name(), p.kernel)
 		}
 	}
 	if slices.ContainsFunc(units, func(u unit) bool { return !u.cached() }) {

@@ -32,7 +32,7 @@ func (r *release) metapackageFor(suite *resolver.Suite, kernel string, modules c
 	}
 	m := metapackage{f, modules, image.Version}
 	published, _ := r.newest(m.name())
-	for held := range control.ScanRelations(published.fields.Get("Breaks")) {
+	for held := range control.ScanRelations(published.Control.Get("Breaks")) {
 		if held.Name == f.image() && control.CompareVersions(held.Version, m.linux) > 0 {
 			return metapackage{}, false
 		}

@@ -24,9 +24,9 @@ func (j *job) describe(p plan, version string) (control.Paragraph, error) {
 	depends, provides := []string{"kmod"}, []string{dkms.Prebuilt}
 	var conflicts, matched []string
 	for _, s := range p.sources {
-		needs, err := control.ParseRelations(s.fields.Get("Depends"))
+		needs, err := control.ParseRelations(s.Control.Get("Depends"))
 		if err != nil {
-			return control.Paragraph{}, fmt.Errorf("the Depends of %s: %w", s.name(), err)
+			return control.Paragraph{}, fmt.Errorf("the Depends of %s: %w", s.Name(), err)
 		}
 		for _, need := range needs {
 			if !s.needsToRun(need[0].Name) || slices.Contains(p.sourceNames(), need[0].Name) {
@@ -44,9 +44,9 @@ func (j *job) describe(p plan, version string) (control.Paragraph, error) {
 		}
 		if s.fromDebian() {
 			// This is how nvidia-driver accepts modules in place of the DKMS package.
-			provides = append(provides, slices.DeleteFunc(namesIn(s.fields.Get("Provides")), func(name string) bool { return strings.Contains(name, "dkms") })...)
+			provides = append(provides, slices.DeleteFunc(namesIn(s.Control.Get("Provides")), func(name string) bool { return strings.Contains(name, "dkms") })...)
 		} else {
-			conflicts = append(conflicts, s.name(), s.fields.Get("Conflicts"))
+			conflicts = append(conflicts, s.Name(), s.Control.Get("Conflicts"))
 		}
 	}
 	image := imagePrefix + p.kernel + " | " + imagePrefix + p.kernel + "-unsigned"
@@ -59,7 +59,7 @@ func (j *job) describe(p plan, version string) (control.Paragraph, error) {
 	}
 	return control.New(
 		"Package", p.name, "Version", version, "Architecture", Architecture,
-		"Maintainer", p.sources[0].fields.Get("Maintainer"), "Section", "non-free/kernel", "Priority", "optional",
+		"Maintainer", p.sources[0].Control.Get("Maintainer"), "Section", "non-free/kernel", "Priority", "optional",
 		"Depends", list(depends), "Recommends", peermem.Name, "Conflicts", list(conflicts), "Provides", list(provides),
 		builtFrom, p.recipe.String(), matches, list(matched), backportedField, backported,
 		"Description", "OFED kernel modules for Linux "+p.kernel+"\n"+details(p),
@@ -94,7 +94,7 @@ func list(relations []string) string {
 // details repeats the driver's own description, which says what it displaces.
 func details(p plan) string {
 	text := "Compiled from " + strings.Join(p.sourceNames(), ", ") + ".\nOther DKMS packages join it through: mofedeb modules --with\n\n"
-	_, long, _ := strings.Cut(p.sources[0].fields.Get("Description"), "\n")
+	_, long, _ := strings.Cut(p.sources[0].Control.Get("Description"), "\n")
 	if _, notice, found := strings.Cut(long, dkms.NoticeStart); found {
 		for line := range strings.Lines(dkms.NoticeStart + notice) {
 			if line = strings.TrimPrefix(line, " "); strings.TrimSpace(line) == "." {

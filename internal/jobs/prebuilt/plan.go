@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"mofedeb/aptrepo"
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/driver/dkms"
 )
@@ -26,7 +27,7 @@ func (s source) fromDebian() bool { return s.Path == "" }
 
 func (p plan) sourceNames() (names []string) {
 	for _, s := range p.sources {
-		names = append(names, s.name())
+		names = append(names, s.Name())
 	}
 	return names
 }
@@ -76,7 +77,7 @@ func (j *job) plan(kernel string) (plan, error) {
 	p := plan{kernel: kernel, name: packageName(kernel), sources: []source{{driver}}, driver: module, recipe: recipe{signer: j.signer}}
 	p.backported = isBackportedKernel(j.suite, kernel)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(j.With))) {
-		if name == driver.name() {
+		if name == driver.Name() {
 			continue
 		}
 		s, err := j.findSource(name, p.backported)
@@ -86,7 +87,7 @@ func (j *job) plan(kernel string) (plan, error) {
 		p.sources = append(p.sources, s)
 	}
 	for _, s := range p.sources {
-		relation := control.Relation{Name: s.name()}
+		relation := control.Relation{Name: s.Name()}
 		if s.fromDebian() {
 			relation.Operator, relation.Version = "=", s.version()
 		}
@@ -101,13 +102,13 @@ func (j *job) findSource(name string, backported bool) (source, error) {
 		_, isDriver := dkms.CoreModule(m.Files)
 		if isDriver || !slices.ContainsFunc(m.Files, func(file string) bool { return dkms.IsConf("/" + strings.TrimPrefix(file, "/")) }) {
 			continue
-		} else if m.name() == name {
+		} else if m.Name() == name {
 			return source{m}, nil
 		}
-		choices = append(choices, m.name())
+		choices = append(choices, m.Name())
 	}
 	if found, _ := choose(j.suite, name, backported); found.Name == name && slices.Contains(namesIn(found.Depends), "dkms") {
-		return source{member{fields: control.New("Package", name, "Version", found.Version, "Depends", found.Depends, "Provides", found.Provides)}}, nil
+		return source{member{aptrepo.Package{Control: control.New("Package", name, "Version", found.Version, "Depends", found.Depends, "Provides", found.Provides)}}}, nil
 	}
 	return source{}, fmt.Errorf("there is no DKMS package %s; --with takes one of Debian's, such as nvidia-kernel-dkms, or of %s, which has %v",
 		name, j.release.build, choices)

@@ -54,16 +54,16 @@ func debian(t *testing.T, gpu string, more ...string) *resolver.Suite {
 }
 
 func listed(name, version, more string, files ...string) aptrepo.Package {
-	return aptrepo.Package{Control: []byte("Package: " + name + "\nVersion: " + version + "\n" + more), Files: files, Path: name}
+	fields, _ := control.ParseOne([]byte("Package: " + name + "\nVersion: " + version + "\n" + more))
+	return aptrepo.Package{Control: fields, Files: files, Path: name}
 }
 
 func newJob(t *testing.T) *job {
-	members, err := parseMembers([]aptrepo.Package{
+	members := asMembers([]aptrepo.Package{
 		listed("mofed-a-dkms", "1-1", "Depends: dkms, gcc, mofed-tools (= 3-1)\n", "usr/src/a-1/dkms.conf", "usr/src/a-1/mofed-hook"),
 		listed("mofed-b-dkms", "2-1", "Depends: mofed-a-dkms\n", "usr/src/b-2/dkms.conf"),
 		listed("mofed-tools", "3-1", "", "usr/bin/tool"),
 	})
-	repotest.Check(t, err)
 	return &job{suite: debian(t, "535"), signer: unsigned, release: &release{members: members}}
 }
 
@@ -77,9 +77,9 @@ func pretend(t *testing.T, j *job, kernel string, with ...string) string {
 	repotest.Check(t, err)
 	var added []string
 	for _, d := range drafts {
-		m := member{aptrepo.Package{Control: d.Control.Bytes()}, d.Control}
+		m := member{aptrepo.Package{Control: d.Control}}
 		j.release.members = slices.Insert(j.release.members, 0, m)
-		added = append(added, strings.TrimPrefix(m.name(), dkms.Prebuilt+"-")+" "+m.version())
+		added = append(added, strings.TrimPrefix(m.Name(), dkms.Prebuilt+"-")+" "+m.version())
 	}
 	return strings.Join(added, ", ")
 }
@@ -139,12 +139,12 @@ func TestRelationsOfDebiansDriver(t *testing.T) {
 		"Provides":  "mofed-kernel-modules, nvidia-kernel-535",
 		"Conflicts": "mofed-a-dkms",
 	} {
-		if got := modules.fields.Get(field); got != want {
+		if got := modules.Control.Get(field); got != want {
 			t.Errorf("%s: %s\nwant %s", field, got, want)
 		}
 	}
 	meta, _ := j.release.newest(packageName("amd64"))
-	testenv.Contains(t, meta.fields.Get("Breaks"), "linux-image-amd64 (>> 6.1.38-2), linux-headers-amd64 (>> 6.1.38-2), firmware (>> 535-1), support (>> 535-1)")
+	testenv.Contains(t, meta.Control.Get("Breaks"), "linux-image-amd64 (>> 6.1.38-2), linux-headers-amd64 (>> 6.1.38-2), firmware (>> 535-1), support (>> 535-1)")
 }
 
 func TestAudit(t *testing.T) {
@@ -180,9 +180,9 @@ func TestLiveDropsWhatNoNodeWillInstall(t *testing.T) {
 	for _, m := range j.release.members {
 		packages = append(packages, m.Package)
 	}
-	live, err := Live(today, packages)
-	if want := slices.Concat(packages[:2], packages[5:]); err != nil || !reflect.DeepEqual(live, want) {
-		t.Errorf("kept %d packages, want %d: %v", len(live), len(want), err)
+	live := Live(today, packages)
+	if want := slices.Concat(packages[:2], packages[5:]); !reflect.DeepEqual(live, want) {
+		t.Errorf("kept %d packages, want %d", len(live), len(want))
 	}
 }
 

@@ -35,15 +35,12 @@ func (j *job) prove(ctx context.Context, repository *aptrepo.Repository, added [
 	for i := range packages {
 		packages[i].Kernel = true
 	}
-	members, err := parseMembers(added)
-	if err != nil {
-		return err
-	}
+	members := asMembers(added)
 	for _, m := range j.release.members {
-		if slices.ContainsFunc(members, func(other member) bool { return other.name() == m.name() }) {
+		if slices.ContainsFunc(members, func(other member) bool { return other.Name() == m.Name() }) {
 			continue
 		}
-		pkg := resolver.Package{Control: string(m.Control)}
+		pkg := resolver.Package{Control: m.Control}
 		for _, file := range m.Files {
 			pkg.Files = append(pkg.Files, resolver.File{Path: file})
 		}
@@ -54,7 +51,7 @@ func (j *job) prove(ctx context.Context, repository *aptrepo.Repository, added [
 		return err
 	}
 	proof.Problems = slices.DeleteFunc(proof.Problems, func(problem resolver.Problem) bool {
-		return !slices.ContainsFunc(members, func(m member) bool { return problem.Involves(m.name()) })
+		return !slices.ContainsFunc(members, func(m member) bool { return problem.Involves(m.Name()) })
 	})
 	if err := proof.Err(); err != nil {
 		return fmt.Errorf("cannot publish: %w", err)

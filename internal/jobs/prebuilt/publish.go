@@ -19,12 +19,12 @@ func (j *job) lacking(p plan, files []deb.File) (result Result, drafts []draft, 
 	result = Result{Kernel: p.kernel, Package: p.name, Version: version, Signed: p.recipe.signed(), Added: !present}
 	modules, _ := j.release.newest(p.name)
 	if !present {
-		if modules.fields, err = j.describe(p, version); err != nil {
+		if modules.Control, err = j.describe(p, version); err != nil {
 			return result, nil, err
 		}
-		drafts = append(drafts, modulesDraft(p, modules.fields, files))
+		drafts = append(drafts, modulesDraft(p, modules.Control, files))
 	}
-	if meta, leads := j.release.metapackageFor(j.suite, p.kernel, modules.fields); leads {
+	if meta, leads := j.release.metapackageFor(j.suite, p.kernel, modules.Control); leads {
 		result.Metapackage = meta.name()
 		if version, present := j.release.versionFor(meta.name(), meta.inputs()); !present {
 			drafts = append(drafts, draft{deb.Spec{Control: meta.fields(version)}, debiandoc.Package{Licence: manifest.OwnLicence().Name}, true})
@@ -69,7 +69,7 @@ func (j *job) write(d draft, dir string) (pkg aptrepo.Package, err error) {
 	d.doc.Name, d.doc.Version, d.doc.Maintainer = d.Control.Get("Package"), d.Control.Get("Version"), d.Control.Get("Maintainer")
 	d.doc.Time, d.doc.Suite = d.Time, j.Debian.Suite
 	d.Files = append(d.Files, d.doc.Files()...)
-	pkg = aptrepo.Package{Path: filepath.Join(dir, d.doc.Name+".deb"), Control: d.Fields().Bytes(), Licence: d.doc.Licence, Redistributable: d.redistributable}
+	pkg = aptrepo.Package{Path: filepath.Join(dir, d.doc.Name+".deb"), Control: d.Fields(), Licence: d.doc.Licence, Redistributable: d.redistributable}
 	for _, file := range d.Files {
 		pkg.Files = append(pkg.Files, file.Path)
 	}

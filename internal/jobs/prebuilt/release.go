@@ -20,21 +20,17 @@ const builtFrom = "Mofedeb-Built-From"
 const backportedField = "Mofedeb-Backported"
 
 // A member is a package of the repository.
-type member struct {
-	aptrepo.Package
-	fields control.Paragraph
-}
+type member struct{ aptrepo.Package }
 
-func (m member) name() string    { return m.fields.Get("Package") }
-func (m member) version() string { return m.fields.Get("Version") }
-func (m member) recipe() recipe  { return parseRecipe(m.fields.Get(builtFrom)) }
+func (m member) version() string { return m.Control.Get("Version") }
+func (m member) recipe() recipe  { return parseRecipe(m.Control.Get(builtFrom)) }
 
 // kernel is empty unless the package holds prebuilt modules.
 func (m member) kernel() string {
-	if m.fields.Get(builtFrom) == "" || m.fields.Get("Provides") == "" {
+	if m.Control.Get(builtFrom) == "" || m.Control.Get("Provides") == "" {
 		return ""
 	}
-	return strings.TrimPrefix(m.name(), dkms.Prebuilt+"-")
+	return strings.TrimPrefix(m.Name(), dkms.Prebuilt+"-")
 }
 
 // A release is a published build, with its packages by name, each name's highest version first.
@@ -87,25 +83,18 @@ func readRelease(repository *aptrepo.Repository, build aptrepo.Build) (*release,
 
 func readMembers(repository *aptrepo.Repository, build aptrepo.Build) ([]member, error) {
 	packages, err := repository.Packages(build)
-	if err != nil {
-		return nil, err
-	}
-	return parseMembers(packages)
+	return asMembers(packages), err
 }
 
-func parseMembers(packages []aptrepo.Package) (members []member, err error) {
+func asMembers(packages []aptrepo.Package) (members []member) {
 	for _, pkg := range packages {
-		fields, err := control.ParseOne(pkg.Control)
-		if err != nil {
-			return nil, err
-		}
-		members = append(members, member{pkg, fields})
+		members = append(members, member{pkg})
 	}
-	return members, nil
+	return members
 }
 
 func (r *release) newest(name string) (member, bool) {
-	at := slices.IndexFunc(r.members, func(m member) bool { return m.name() == name })
+	at := slices.IndexFunc(r.members, func(m member) bool { return m.Name() == name })
 	if at < 0 {
 		return member{}, false
 	}
@@ -129,7 +118,7 @@ func (r *release) versionFor(name, inputs string) (version string, present bool)
 	switch {
 	case !found:
 		return driver.version(), false
-	case last.fields.Get(builtFrom) == inputs:
+	case last.Control.Get(builtFrom) == inputs:
 		return last.version(), true
 	}
 	// A published file never changes, so different inputs need a higher version.
@@ -143,11 +132,11 @@ func (r *release) inUse(f flavour) (member, bool) {
 	for _, members := range [][]member{r.members, r.older} {
 		var last member
 		for _, m := range members {
-			if f.includes(m.kernel(), m.fields.Get(backportedField) != "") && (last.Control == nil || control.CompareVersions(m.kernel(), last.kernel()) > 0) {
+			if f.includes(m.kernel(), m.Control.Get(backportedField) != "") && (last.Name() == "" || control.CompareVersions(m.kernel(), last.kernel()) > 0) {
 				last = m
 			}
 		}
-		if last.Control != nil {
+		if last.Name() != "" {
 			return last, true
 		}
 	}
@@ -177,5 +166,5 @@ func (r *release) loss(suite *resolver.Suite, p plan) string {
 	if len(lost) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s was made with %s, which the new modules for %s would lack", before.name(), strings.Join(lost, " and "), p.kernel)
+	return fmt.Sprintf("%s was made with %s, which the new modules for %s would lack", before.Name(), strings.Join(lost, " and "), p.kernel)
 }

@@ -15,7 +15,8 @@ func TestANewRevisionRemembersWhatNodesHave(t *testing.T) {
 	build.Architecture = Architecture
 	_, err := repo.TryAdd(build, func(_ aptrepo.Build, content *aptrepo.Content) {
 		modules := repotest.Deb(t, packageName(kernel), "1", Architecture, "", "lib/modules/a.ko", "")
-		modules.Control = fmt.Appendf(modules.Control, "Provides: mofed-kernel-modules\n%s: mofed-a-dkms; certificate 1\n", builtFrom)
+		modules.Control.Set("Provides", "mofed-kernel-modules")
+		modules.Control.Set(builtFrom, "mofed-a-dkms; certificate 1")
 		content.Packages = append(content.Packages, modules)
 	})
 	repotest.Check(t, err)

@@ -3,7 +3,6 @@ package sbom
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -17,6 +16,7 @@ import (
 	"mofedeb/aptrepo"
 	"mofedeb/internal/buildinfo"
 	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/jobs/manifest"
 )
 
@@ -33,19 +33,16 @@ func Write(w io.Writer, repository *aptrepo.Repository, release aptrepo.Release)
 	if err != nil {
 		return err
 	}
-	components, fields := make([]cdx.Component, len(packages)), make([]control.Paragraph, len(packages))
+	components := make([]cdx.Component, len(packages))
 	identity := release.String()
 	for i, p := range packages {
-		if fields[i], err = control.ParseOne(p.Control); err != nil {
-			return fmt.Errorf("%s: %w", p.Path, err)
-		}
-		components[i] = describe(p, fields[i], release.Suite)
+		components[i] = describe(p, release.Suite)
 		components[i].Pedigree = pedigree(record, components[i].Name)
 		identity += p.SHA256
 	}
 	bom := cdx.NewBOM()
 	bom.SerialNumber = uuid.NewSHA1(uuid.NameSpaceURL, []byte(identity)).URN()
-	bom.Metadata, bom.Components, bom.Dependencies = metadata(release, record.Input), &components, dependencies(components, fields)
+	bom.Metadata, bom.Components, bom.Dependencies = metadata(release, record.Input), &components, dependencies(components, packages)
 	// The newest version that the common scanners all read.
 	return cdx.NewBOMEncoder(w, cdx.BOMFileFormatJSON).SetPretty(true).SetEscapeHTML(false).EncodeVersion(bom, cdx.SpecVersion1_6)
 }
@@ -67,14 +64,14 @@ func metadata(release aptrepo.Release, input manifest.Input) *cdx.Metadata {
 	}
 }
 
-func describe(p aptrepo.Package, fields control.Paragraph, suite string) cdx.Component {
-	name, version := fields.Get("Package"), fields.Get("Version")
-	summary, _, _ := strings.Cut(fields.Get("Description"), "\n")
+func describe(p aptrepo.Package, suite string) cdx.Component {
+	name, version := p.Control.Get("Package"), p.Control.Get("Version")
+	summary, _, _ := strings.Cut(p.Control.Get("Description"), "\n")
 	// Not pkg:deb/debian, which scanners would look up among Debian's own packages.
-	url := purl("mofedeb", name, version, map[string]string{"arch": fields.Get("Architecture"), "distro": suite})
+	url := purl("mofedeb", name, version, map[string]string{"arch": p.Control.Get("Architecture"), "distro": suite})
 	return cdx.Component{
 		BOMRef: url, PackageURL: url, Type: cdx.ComponentTypeLibrary, Name: name, Version: version, Description: summary,
-		Publisher: fields.Get("Maintainer"), Hashes: sha256(p.SHA256), Licenses: &cdx.Licenses{licence(cmp.Or(p.Licence, "unknown"))},
+		Publisher: p.Control.Get("Maintainer"), Hashes: sha256(p.SHA256), Licenses: &cdx.Licenses{licence(cmp.Or(p.Licence, "unknown"))},
 		Properties: properties("redistributable", strconv.FormatBool(p.Redistributable)),
 	}
 }
@@ -93,14 +90,14 @@ func pedigree(record manifest.Manifest, name string) *cdx.Pedigree {
 }
 
 // dependencies holds the relations within the release. Debian's packages are not part of it.
-func dependencies(components []cdx.Component, fields []control.Paragraph) *[]cdx.Dependency {
+func dependencies(components []cdx.Component, packages []aptrepo.Package) *[]cdx.Dependency {
 	var all []string
 	var graph []cdx.Dependency
 	for i, component := range components {
 		needs := []string{}
-		names := strings.FieldsFunc(fields[i].Get("Pre-Depends")+","+fields[i].Get("Depends"), func(c rune) bool { return strings.ContainsRune(",|(: \n", c) })
+		relations := slices.Collect(control.ScanRelations(depsolve.FromControl(packages[i].Control).Needs()))
 		for _, other := range components {
-			if slices.Contains(names, other.Name) {
+			if slices.ContainsFunc(relations, func(r control.Relation) bool { return r.Name == other.Name }) {
 				needs = append(needs, other.BOMRef)
 			}
 		}

@@ -113,8 +113,7 @@ func (n neighbour) readPackages(repository *aptrepo.Repository) (map[string]*pre
 	}
 	pooled, err := repository.Packages(n.Build)
 	for _, file := range pooled {
-		fields, _ := control.ParseOne(file.Control)
-		if p := packages[fields.Get("Package")]; p != nil && p.version == fields.Get("Version") {
+		if p := packages[file.Name()]; p != nil && p.version == file.Control.Get("Version") {
 			p.files, p.deb = file.Files, file.Path
 		}
 	}

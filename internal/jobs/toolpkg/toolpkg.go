@@ -130,7 +130,7 @@ func digest(fields control.Paragraph, files []deb.File) string {
 func (p *Package) FileName() string { return p.spec.Control.DebName() }
 
 // Control is the package's control file.
-func (p *Package) Control() string { return p.spec.Fields().String() }
+func (p *Package) Control() control.Paragraph { return p.spec.Fields() }
 
 // Files yields each path that it ships, with the libraries which that file needs.
 func (p *Package) Files() iter.Seq2[string, []string] {

@@ -66,7 +66,7 @@ func (r *release) add(s sample) {
 	ours := debtest.Save(t, t.TempDir(), spec)
 	vendor := debtest.Write(t, t.TempDir(), "Package: "+s.name+"\nArchitecture: all", slices.Concat(s.files, s.lost)...)
 	r.Plans = append(r.Plans, plan)
-	r.Packages = append(r.Packages, aptrepo.Package{Path: ours, Control: spec.Control.Bytes(), SHA256: hash(t, ours)})
+	r.Packages = append(r.Packages, aptrepo.Package{Path: ours, Control: spec.Control, SHA256: hash(t, ours)})
 	r.Vendor = append(r.Vendor, bundle.Deb{Name: s.name, Path: vendor, SHA256: hash(t, vendor)})
 }
 

@@ -5,7 +5,6 @@ import (
 	"path"
 	"slices"
 
-	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/fspath"
 	"mofedeb/internal/progress"
 	"mofedeb/recipes"
@@ -34,14 +33,10 @@ func readMembers(ctx context.Context, release Release, report *progress.Reporter
 	}
 	files := map[string][]resolver.File{}
 	for _, p := range inventory.Untouched() {
-		fields, err := control.ParseOne([]byte(p.Control))
-		if err != nil {
-			return nil, err
-		}
 		for i := range p.Files {
 			p.Files[i].Path = fspath.Fold(p.Files[i].Path)
 		}
-		files[fields.Get("Package")] = p.Files
+		files[p.Name()] = p.Files
 	}
 	all := planned(release)
 	for _, m := range all {

@@ -11,6 +11,7 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/debian/chroot"
+	"mofedeb/internal/debian/control"
 )
 
 // A shelf is a flat apt repository. It holds copies of packages, so that no root has access to the user's own files.
@@ -35,7 +36,7 @@ func (t *trial) fillShelves() error {
 		debs[previousShelf] = shelved(t.Previous.Packages)
 	}
 	for _, vendor := range t.Vendor {
-		debs[vendorShelf] = append(debs[vendorShelf], chroot.FlatDeb{Path: vendor.Path, Control: []byte("Package: " + vendor.Name), SHA256: vendor.SHA256})
+		debs[vendorShelf] = append(debs[vendorShelf], chroot.FlatDeb{Path: vendor.Path, Control: control.New("Package", vendor.Name), SHA256: vendor.SHA256})
 	}
 	for name, debs := range debs {
 		if err := chroot.WriteFlatRepository(filepath.Join(t.work, "shelves", string(name)), debs); err != nil {

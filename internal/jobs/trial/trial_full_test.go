@@ -44,7 +44,7 @@ func TestAFailingScriptFailsWithADependencyFromAFurtherSource(t *testing.T) {
 	site := t.TempDir()
 	spec := debtest.Spec(t, "Package: site-words\nArchitecture: all", debtest.Text("/usr/share/site-words/last", "no adapter here\n"))
 	words := debtest.Save(t, t.TempDir(), spec)
-	repotest.Check(t, chroot.WriteFlatRepository(site+"/debs", []chroot.FlatDeb{{Path: words, Control: spec.Control.Bytes(), SHA256: hash(t, words)}}))
+	repotest.Check(t, chroot.WriteFlatRepository(site+"/debs", []chroot.FlatDeb{{Path: words, Control: spec.Control, SHA256: hash(t, words)}}))
 	repotest.Check(t, os.WriteFile(site+"/site.list", []byte("deb [trusted=yes] file:"+site+"/debs ./\n"), 0o644))
 
 	r := newRelease(t, "1")

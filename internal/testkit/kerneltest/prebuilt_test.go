@@ -90,7 +90,7 @@ func publish(t testing.TB, dir, suite, kernel string) prebuilt.Options {
 		pkg, files := debtest.Load(t, path)
 		maps.DeleteFunc(files, func(_ string, file deb.File) bool { return file.Kind == deb.Directory })
 		content.Packages = append(content.Packages, aptrepo.Package{
-			Path: path, Control: pkg.Control.Bytes(), Size: int64(len(data)), SHA256: fmt.Sprintf("%x", sha256.Sum256(data)),
+			Path: path, Control: pkg.Control, Size: int64(len(data)), SHA256: fmt.Sprintf("%x", sha256.Sum256(data)),
 			Files: slices.Collect(maps.Keys(files)),
 		})
 	}

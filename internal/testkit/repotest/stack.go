@@ -42,7 +42,7 @@ func Deb(t testing.TB, name, version, architecture, depends, file, text string) 
 	spec.Control.Set("Depends", depends)
 	spec.Time, spec.Compression = Epoch(), codec.Gzip
 	p := aptrepo.Package{
-		Path: debtest.Save(t, t.TempDir(), spec), Control: spec.Control.Bytes(),
+		Path: debtest.Save(t, t.TempDir(), spec), Control: spec.Control,
 		Files: []string{"/" + file}, Licence: "BSD-2-Clause", Redistributable: true,
 	}
 	Check(t, os.Chmod(p.Path, 0o644))

@@ -34,7 +34,7 @@ const (
 type ProofOptions struct {
 	// With names Debian packages. Nil means those of Debian bug #1074466.
 	With []string
-	// Status is the text of a node's dpkg status file. Nothing that it lists may have to go.
+	// Status is the text of a node's dpkg status file. The proof fails if a package that it lists would have to be removed.
 	Status string
 }
 
@@ -63,7 +63,7 @@ type Declaration struct {
 func (p *Proof) Redeclare(pkg *Package) {
 	declared := p.Declared[pkg.Name()]
 	pkg.External, pkg.Kernel, pkg.UserSpace, pkg.Exceptions = declared.External, declared.Kernel, declared.UserSpace, declared.Exceptions
-	// A proof from before the closed list did not record what its recipes chose.
+	// Proofs from before the list of allowed paths existed did not record their recipes' exceptions.
 	if !slices.ContainsFunc(p.Checks, func(check Check) bool { return check.Kind == Places }) {
 		pkg.Exceptions = []string{"/"}
 	}

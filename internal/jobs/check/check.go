@@ -40,7 +40,7 @@ type Result struct {
 type Release struct {
 	Build aptrepo.Build   `json:"build"`
 	Proof *resolver.Proof `json:"proof"`
-	// PinnedOnly are its packages that the newest release lacks. A node cannot install them without a pin.
+	// PinnedOnly lists this build's packages that the newest release lacks. A node cannot install them without a pin.
 	PinnedOnly []string `json:"pinned_only,omitempty"`
 }
 
@@ -118,7 +118,7 @@ func (o *Options) readNode() (resolver.ProofOptions, error) {
 	}
 	options.Status = string(status)
 	if options.With == nil {
-		// The question is about this node, which may well exclude the default packages.
+		// The check is for this node, whose packages may legitimately conflict with the default --with packages.
 		options.With = []string{}
 	}
 	// The proof explains a file that does not parse.

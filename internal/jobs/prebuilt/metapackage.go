@@ -9,21 +9,21 @@ import (
 	"mofedeb/resolver"
 )
 
-// weight is how often a metapackage states what it holds back. Faced with a Breaks, apt's full-upgrade either keeps
-// the new version back or removes the metapackage, whichever has the lower score. Each statement takes one point from
-// the other package, while dkms alone gives linux-headers-amd64 several. 100 is the score of an Essential package.
+// weight is how many times a metapackage repeats its Breaks. To resolve a Breaks, apt's full-upgrade either keeps the new
+// version back or removes the metapackage, whichever has the lower score. Each repetition takes one point from the other
+// package, while dkms alone gives linux-headers-amd64 several. 100 is the score of an Essential package.
 const weight = 50
 
-// A metapackage leads the nodes of a flavour to one kernel and its modules, and keeps later kernels back.
+// A metapackage depends on one kernel of a flavour and its modules, and keeps later kernels back.
 type metapackage struct {
 	flavour flavour
-	// modules are the control fields of the package that it leads to.
+	// modules are the control fields of the package of modules that it depends on.
 	modules control.Paragraph
 	// linux is the version of the kernel's packages.
 	linux string
 }
 
-// metapackageFor returns nothing for a kernel that is not Debian's, or is older than the one that nodes are led to.
+// metapackageFor returns nothing for a kernel that is not Debian's, or is older than the one that the current metapackage depends on.
 func (r *release) metapackageFor(suite *resolver.Suite, kernel string, modules control.Paragraph) (metapackage, bool) {
 	f, known := flavourOf(suite, kernel)
 	image, exists := suite.Candidate(imagePrefix + kernel)
@@ -46,8 +46,8 @@ func (m metapackage) inputs() string {
 	return fmt.Sprintf("%s (= %s), linux (= %s)", m.modules.Get("Package"), m.modules.Get("Version"), m.linux)
 }
 
-// heldBack lists Debian's metapackages, since its headers depend on its kernel too, and the packages that must match
-// a module's version, such as the GPU driver's firmware.
+// heldBack lists what must not be upgraded: Debian's image and headers metapackages (the headers depend on the kernel
+// too), and the packages that must match a module's version, such as the GPU driver's firmware.
 func (m metapackage) heldBack() []string {
 	held := []string{m.flavour.image() + " (>> " + m.linux + ")", m.flavour.headers() + " (>> " + m.linux + ")"}
 	for needed := range control.ScanRelations(m.modules.Get(matches)) {

@@ -6,8 +6,9 @@ PREFIX ?= /usr/local
 ARCHITECTURES ?= amd64 arm64
 
 BUILD_PACKAGES := debian-archive-keyring patchelf xz-utils
-# A build in a clone records its commit, whatever GOFLAGS says.
-GO_BUILD := go build -trimpath -buildvcs=$(if $(wildcard .git),auto,false) -ldflags='-s -w'
+# A build in a clone records its commit, whatever GOFLAGS says. In a tarball or a linked
+# worktree, Go would record the commit of any repository around it.
+GO_BUILD := go build -trimpath -buildvcs=$(if $(wildcard .git/HEAD),auto,false) -ldflags='-s -w'
 SHARE := $(DESTDIR)$(PREFIX)/share
 
 .PHONY: build install uninstall deb docs demo test test-full test-tools lint bench fuzz clean

@@ -63,15 +63,6 @@ func (k Keyring) Only(fingerprints ...string) Keyring {
 	})}
 }
 
-// Fingerprints lists the primary keys, in upper-case hex.
-func (k Keyring) Fingerprints() []string {
-	var list []string
-	for _, entity := range k.entities {
-		list = append(list, fingerprint(entity))
-	}
-	return list
-}
-
 func fingerprint(e *openpgp.Entity) string {
 	return fmt.Sprintf("%X", e.PrimaryKey.Fingerprint)
 }

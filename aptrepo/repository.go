@@ -134,7 +134,7 @@ func (r *Repository) load() error {
 	if r.locked == nil {
 		return nil
 	}
-	// Whatever the catalog says is about to be signed again, so it must be the keys' own word.
+	// The catalog's content is about to be signed again, so first check that one of these keys signed it.
 	keyring := r.options.Keys.keyring()
 	if r.options.ReplaceKeys {
 		keyring = catalog.Keyring.Public

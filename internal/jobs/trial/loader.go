@@ -51,8 +51,8 @@ func parseTrace(output string) trace {
 	return tr
 }
 
-// faults lists what would stop a file. A plug-in takes unversioned symbols from the program
-// that loads it, so those count only if strict; and no symbol does while a library is missing.
+// faults lists the loader errors that would stop a file. Missing unversioned symbols count only if strict, because a
+// plug-in gets those from the program that loads it. If a library is missing, no symbols are listed.
 func (tr trace) faults(external []string, strict bool) (faults []string) {
 	for _, soname := range tr.missing {
 		if !plaintext.MatchAny(external, soname) {
@@ -97,7 +97,7 @@ func (t *trial) stacks(debian tree) stacks {
 	return s
 }
 
-// strays lists the libraries that the vendor's code takes from Debian, although untouched it would get the vendor's.
+// strays lists the libraries that the repacked code loads from Debian, where the untouched code would load the vendor's copy.
 func (s stacks) strays(file resolver.File, ours, vendor trace) (faults []string) {
 	needed := slices.Clone(file.Needed)
 	for soname, from := range ours.loaded {
@@ -134,7 +134,7 @@ func (t *trial) load(ctx context.Context, roots pair, e exercise) error {
 	for i, p := range probes {
 		ours, theirs := parseTrace(p.ours.output), parseTrace(p.vendor.output)
 		if len(ours.loaded)+len(ours.missing)+len(ours.broken) == 0 {
-			// Such as firmware for the adapter's own processor, unless the repack has spoilt it.
+			// Some ELF files cannot be loaded, such as the adapter's firmware. That is a fault only if the untouched file can be.
 			if len(theirs.loaded) > 0 {
 				t.report.add(checkLoader, finding.Fail, remedyRecipe, "%s: ldd -r %s fails, and works on the untouched file:%s", p.member.Name, p.file, lastWords(p.ours.output))
 			}
@@ -145,7 +145,7 @@ func (t *trial) load(ctx context.Context, roots pair, e exercise) error {
 		own := ours.faults(external, isProgram)
 		ourFaults := own
 		if p.vendor.ran {
-			// Where the untouched file gets no further than its libraries, its symbols say nothing.
+			// If the untouched file already fails on a missing library, its symbols cannot be compared.
 			ourFaults = except(ours.faults(external, isProgram || len(theirs.missing)+len(theirs.broken) == 0), theirs.faults(nil, true))
 			if len(theirs.faults(external, isProgram)) > 0 && len(ours.missing)+len(ours.broken) == 0 {
 				ourFaults = nil

@@ -31,7 +31,7 @@ func withoutDirectories(line string) string {
 	return absolutePath.ReplaceAllStringFunc(line, path.Base)
 }
 
-// gist is a line less what a repack or a second run may change: directories, line numbers and process IDs.
+// gist strips from a line the parts that a repack or a second run may change: directories, line numbers and process IDs.
 func gist(line string) string { return digits.ReplaceAllString(withoutDirectories(line), "") }
 
 // A commandJudge reads the outcomes of commands.
@@ -86,12 +86,12 @@ type verdict struct {
 	story  string
 }
 
-// verdict fails what the repack broke. With nothing to compare, that is each fatal symptom.
+// verdict fails a command that the repack broke. If there is no untouched command to compare with, every fatal symptom is a failure.
 func (j commandJudge) verdict(ours, vendor outcome) verdict {
 	mine, theirs := j.symptoms(ours), j.symptoms(vendor)
 	all := slices.Concat(theirs.fatal, theirs.suspect)
 	fatal, suspect := unmatched(mine.fatal, all), unmatched(mine.suspect, all)
-	// If the untouched command has stopped where ours went on, ours may meet a fault that it never reached.
+	// If the untouched command stopped earlier than ours, ours may hit a fault that the untouched one never reached.
 	wentFurther := len(unmatched(theirs.fatal, slices.Concat(mine.fatal, mine.suspect))) > 0
 	switch {
 	case !ours.ran:

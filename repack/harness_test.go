@@ -46,7 +46,7 @@ func miniatureDebian(t *testing.T) *resolver.Suite {
 		"libfoo1":                    "/usr/lib/T/libfoo.so.1 /usr/lib/T/foo/libdebian.so /usr/lib/debug/.dwz/foo.debug",
 		"foo":                        "/usr/sbin/foo /etc/foo/foo.conf /usr/share/foo/table /lib/systemd/system/foo.service /lib/systemd/system/foo-port@.service /lib/udev/rules.d/60-foo.rules",
 		"plugins\nProvides: libold1": "/usr/lib/T/libefa.so.1",
-		"rdma-core":                  "", "dkms": "", "kmod": "", "make": "", "gcc": "",
+		"rdma-core":                  "", "dkms": "", "kmod": "", "make": "", "gcc": "", "libc6-dev": "",
 	} {
 		index += "Package: " + fields + "\nVersion: 2.0\nArchitecture: " + runtime.GOARCH + "\n\n"
 		for _, file := range strings.Fields(withTriplet(files)) {

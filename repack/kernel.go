@@ -98,6 +98,10 @@ func (k kernelDriver) planDKMS(d *draft, trees map[*draft][]dkmsTree, notice str
 		Modules: mapped(trees[d], func(tree dkmsTree) dkms.Module { return tree.module }),
 	}
 	d.wantName("Depends", "dkms")
+	// A configure script compiles and runs C programs. gcc only recommends their library, and some vendor packages forget it.
+	if k.suite.Has("libc6-dev") {
+		d.wantName("Depends", "libc6-dev")
+	}
 	for _, needed := range slices.Concat(d.declared["Depends"]...) {
 		for _, driver := range k.drafts.named(needed.Name) {
 			if driver != d && len(driver.displaced()) > 0 && len(trees[driver]) > 0 {

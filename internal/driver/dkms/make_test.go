@@ -48,11 +48,13 @@ func TestFirstError(t *testing.T) {
 	for log, want := range map[string]string{
 		"sh: lsb_release: not found\n CC error.o\na.c:1:2: warning: x [-Werror=x]\n/var/lib/dkms/m/1/build/a.c:100:9: error: too few\n" + quoted +
 			"b.c:1:1: error: later\nmake: *** [a.o] Error 1\n": "    a.c:100:9: error: too few\n      100 |   meta = get(pool);\n          |          ^~~",
-		"a.c:1:1: fatal error: a.h: No such file\ncompilation terminated.\n": "    a.c:1:1: fatal error: a.h: No such file",
-		"make: *** x\nERROR: modpost: \"f\" [a.ko] undefined!\n":             `    ERROR: modpost: "f" [a.ko] undefined!`,
-		"configure: error: no \x1b[2Jcompiler\x00\r\nconftest.c: error: x\n": "    configure: error: no [2Jcompiler",
-		"./configure: line 3: bc: command not found\nmake: *** x\n":          "    ./configure: line 3: bc: command not found",
-		"make[1]: *** No rule to make target 'a.o'.  Stop.":                  "    make[1]: *** No rule to make target 'a.o'.  Stop.",
+		"a.c:1:1: fatal error: a.h: No such file\ncompilation terminated.\n":                               "    a.c:1:1: fatal error: a.h: No such file",
+		"make: *** x\nERROR: modpost: \"f\" [a.ko] undefined!\n":                                           `    ERROR: modpost: "f" [a.ko] undefined!`,
+		"configure: error: no \x1b[2Jcompiler\x00\r\nconftest.c: error: x\n":                               "    configure: error: no [2Jcompiler",
+		"./configure: line 3: bc: command not found\nmake: *** x\n":                                        "    ./configure: line 3: bc: command not found",
+		"make[1]: *** No rule to make target 'a.o'.  Stop.":                                                "    make[1]: *** No rule to make target 'a.o'.  Stop.",
+		"checking... configure: error: in `/compat':\nconfigure: error: cannot run C compiled programs.\n": "    configure: error: cannot run C compiled programs.",
+		"Error: CONFIG_A requires kernel version 9\nmake: *** x\n":                                         "    Error: CONFIG_A requires kernel version 9",
 		"no known\nwords\n": "    no known\n    words",
 	} {
 		_, run := makeIn(t, map[string]string{"make.log": log})

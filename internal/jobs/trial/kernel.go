@@ -3,6 +3,7 @@ package trial
 import (
 	"context"
 	"path"
+	"regexp"
 	"strings"
 
 	"mofedeb/internal/debian/fspath"
@@ -11,6 +12,19 @@ import (
 )
 
 const remedyKernel = "Take a later release or an earlier kernel, or stay on Debian's own driver (docs/gpudirect.md)."
+
+const remedyBuildTool = "If the build lacks a program or a library, add its package to `depends` in a recipe (docs/recipes.md). A recipe can also mend the source."
+
+// sourceError matches what the compiler and the kernel's build say of a source that does not fit the kernel.
+var sourceError = regexp.MustCompile(`:\d+: error: |ERROR: modpost|undefined reference|Failed to apply patch`)
+
+// compileRemedy blames the release's age only for an error in its source.
+func compileRemedy(firstError string) string {
+	if sourceError.MatchString(firstError) {
+		return remedyKernel
+	}
+	return remedyBuildTool
+}
 
 // dkmsSources lists the directories that DKMS compiles a package's modules from.
 func (m *member) dkmsSources() (dirs []string) {
@@ -33,7 +47,8 @@ func (t *trial) installKernel(ctx context.Context, n node, kernel members) bool 
 	for _, m := range kernel {
 		if log, err := n.run(ctx, `cat "/var/log/$1"/*.log`, m.Name); err == nil {
 			logged = true
-			t.report.add(checkKernel, finding.Fail, remedyKernel, "%s: dkms build fails for %s:%s", m.Name, t.Kernel, "\n"+dkms.FirstError(log))
+			first := dkms.FirstError(log)
+			t.report.add(checkKernel, finding.Fail, compileRemedy(first), "%s: dkms build fails for %s:\n%s", m.Name, t.Kernel, first)
 		}
 	}
 	if !logged {

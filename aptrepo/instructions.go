@@ -27,9 +27,16 @@ func (r *Repository) Instructions(distribution string) string {
 
 // PinInstructions returns the shell lines that move all of a node's packages to one build, up or down, and hold them there.
 func (b Build) PinInstructions() string {
-	return fmt.Sprintf("sudo tee /etc/apt/preferences.d/mofedeb >/dev/null <<'EOF'\n"+
-		"Package: mofed-*\nPin: version /\\+mofedeb%s~/\nPin-Priority: 1001\nEOF\n"+
-		"sudo apt update && sudo apt full-upgrade --allow-downgrades\n", regexp.QuoteMeta(b.Revision))
+	return b.Pin("") + "sudo apt update && sudo apt full-upgrade --allow-downgrades\n"
+}
+
+// PinFile holds a node's pin.
+const PinFile = "/etc/apt/preferences.d/mofedeb"
+
+// Pin returns the shell lines that write PinFile. exceptions are stanzas of apt_preferences(5) that take precedence.
+func (b Build) Pin(exceptions string) string {
+	return fmt.Sprintf("sudo tee %s >/dev/null <<'EOF'\n%sPackage: mofed-*\nPin: version /\\+mofedeb%s~/\nPin-Priority: 1001\nEOF\n",
+		PinFile, exceptions, regexp.QuoteMeta(b.Revision))
 }
 
 func (r *Repository) localURL() string {

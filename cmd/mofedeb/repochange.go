@@ -8,6 +8,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"mofedeb/aptrepo"
+	"mofedeb/internal/debian/maintscript"
+	"mofedeb/internal/jobs/prebuilt"
 )
 
 // withRepository opens DIR for a change, or only to read it under --dry-run.
@@ -79,9 +81,28 @@ func rollback(c *cli.Context, repository *aptrepo.Repository) error {
 	printBuilds(c, "withdrew", builds)
 	for _, build := range slices.CompactFunc(builds, func(a, b aptrepo.Build) bool { return a.Suite == b.Suite && a.Architecture == b.Architecture }) {
 		if left, err := repository.Offers(aptrepo.Selection{Suite: build.Suite, Architecture: build.Architecture}); err == nil {
-			fmt.Fprintf(c.App.Writer, "\nThe newest is now %s. To take a node back to it, and hold it there until the pin is deleted:\n\n%s", left[0], left[0].PinInstructions())
+			if err := printWayBack(c, repository, left[0].Build); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
+}
+
+func printWayBack(c *cli.Context, repository *aptrepo.Repository, build aptrepo.Build) error {
+	way, err := prebuilt.PlanWayBack(repository, build)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(c.App.Writer, "\nThe newest is now %s. ", build)
+	if len(way.Kernels) > 0 {
+		fmt.Fprint(c.App.Writer, "It lacks prebuilt modules that nodes may have. First compile them for each kernel that is still installed:\n\n")
+		for _, kernel := range way.Kernels {
+			fmt.Fprintf(c.App.Writer, "mofedeb modules %s --suite %s --kernel %s\n", maintscript.Quote(c.Args().First()), build.Suite, kernel)
+		}
+		fmt.Fprintln(c.App.Writer)
+	}
+	fmt.Fprintf(c.App.Writer, "To take a node back to it, and hold it there until the pin is deleted:\n\n%s", way.Instructions)
 	return nil
 }
 

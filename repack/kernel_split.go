@@ -55,7 +55,7 @@ func splitScript(drafts *draftSet, suite *resolver.Suite, from *draft, at int, s
 	earlier := control.Alternatives{{Name: from.name, Operator: "<<", Version: from.version.String()}}
 	d.wanted["Breaks"], d.wanted["Replaces"] = control.Relations{earlier}, control.Relations{earlier}
 	switch {
-	case suite.Has(from.vendor.name):
+	case suite.InDebian(from.vendor.name):
 	case from.staysInPlace(): // It provides the vendor's name, so a conflict would shut it out too.
 		d.wantName("Replaces", from.vendor.name)
 	default:

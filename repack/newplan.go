@@ -25,6 +25,7 @@ func NewPlan(ctx context.Context, inventory *Inventory, book *recipes.Book, suit
 	if err := options.check(suite); err != nil {
 		return nil, err
 	}
+	suite = suite.Replacing(mapped(inventory.packages, func(vendor *vendorPackage) string { return vendor.name }))
 	dirs := prefixDirs{prefix: options.Prefix, triplet: fspath.Triplet(suite.Architecture())}
 	recipesFor := func(vendorName string) recipes.Set { return book.For(vendorName, dirs.prefix, dirs.triplet) }
 

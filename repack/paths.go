@@ -144,7 +144,7 @@ func (p placer) destination(d *draft, name string) (newName, from, to string) {
 // debianShips reports whether Debian ships a path. Without Debian's file lists it
 // assumes so wherever Debian has a package of the vendor's name.
 func (p placer) debianShips(d *draft, name string) bool {
-	return len(p.suite.Owners(name)) > 0 || (!p.suite.Coverage().Contents && p.suite.Has(d.vendor.name))
+	return len(p.suite.Owners(name)) > 0 || (!p.suite.Coverage().Contents && p.suite.InDebian(d.vendor.name))
 }
 
 // debugDestination keeps detached symbols where a debugger looks: under the

@@ -171,12 +171,12 @@ func (r relationRewriter) addOpposition(d *draft, field string, relation control
 	}
 	for _, target := range targets {
 		// A virtual name means the packages that provide it, unless it is Debian's.
-		meant := target.isNamed(relation.Name) || target.meets(relation) && !r.suite.Has(relation.Name)
+		meant := target.isNamed(relation.Name) || target.meets(relation) && !r.suite.InDebian(relation.Name)
 		if meant && target != d && target.debianSubstitute == "" {
 			d.relations[field] = append(d.relations[field], control.Alternatives{target.translate(relation)})
 		}
 	}
-	if len(targets) == 0 && !r.suite.Has(relation.Name) {
+	if len(targets) == 0 && !r.suite.InDebian(relation.Name) {
 		d.relations[field] = append(d.relations[field], control.Alternatives{relation})
 	}
 }
@@ -184,10 +184,10 @@ func (r relationRewriter) addOpposition(d *draft, field string, relation control
 // replaceVendorPackage makes our package conflict with and replace the vendor's, unless Debian has a package of that name.
 func (r relationRewriter) replaceVendorPackage(d *draft) {
 	free := func(name string) bool {
-		return !r.suite.Has(name) && len(r.suite.Opponents(name, d.vendor.version)) == 0
+		return !r.suite.InDebian(name) && len(r.suite.Opponents(name, d.vendor.version)) == 0
 	}
 	name := d.vendor.name
-	if r.suite.Has(name) {
+	if r.suite.InDebian(name) {
 		return
 	}
 	d.addRelation("Conflicts", control.Alternatives{{Name: name}})

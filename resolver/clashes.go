@@ -47,7 +47,7 @@ func (p *prover) checkPaths(context.Context) error {
 		shared := p.suite.sharedWithDebian(m)
 		for _, owner := range slices.Sorted(maps.Keys(shared)) {
 			m.reported = append(m.reported, shared[owner]...)
-			p.report(m.name(), "%s and Debian's %s both ship %s; %s", m.name(), owner, enumerate(shared[owner]), moveRemedy)
+			p.report(m.name(), "%s and %s %s both ship %s; %s", m.name(), p.suite.whose(owner), owner, enumerate(shared[owner]), moveRemedy)
 		}
 		for _, file := range m.Files {
 			if !file.Dir && p.suite.IsDirectory(file.Path) {
@@ -61,7 +61,7 @@ func (p *prover) checkPaths(context.Context) error {
 			}
 			if owners := p.suite.Owners(dir); len(owners) > 0 {
 				m.reported = append(m.reported, dir)
-				p.report(m.name(), "%s ships %s as a directory, but in Debian's %s it is a file or link; %s", m.name(), dir, enumerate(owners), moveRemedy)
+				p.report(m.name(), "%s ships %s as a directory, but in %s %s it is a file or link; %s", m.name(), dir, p.suite.whose(owners[0]), enumerate(owners), moveRemedy)
 			}
 		}
 	}
@@ -154,8 +154,8 @@ func (p *prover) checkSonames(ctx context.Context) error {
 			for _, name := range p.suite.visibleNames(file) {
 				if owners := p.suite.libraryPackages(name); len(owners) > 0 {
 					m.reported = append(m.reported, file.Path)
-					p.report(m.name(), "%s puts %s into %s, where the loader confuses it with that of Debian's %s; %s",
-						m.name(), name, path.Dir(file.Path), owners[0], moveRemedy)
+					p.report(m.name(), "%s puts %s into %s, where the loader confuses it with that of %s %s; %s",
+						m.name(), name, path.Dir(file.Path), p.suite.whose(owners[0]), owners[0], moveRemedy)
 				}
 			}
 		}

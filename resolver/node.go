@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"mofedeb/internal/debian/depsolve"
 	"mofedeb/internal/debian/system"
@@ -32,11 +33,11 @@ func (s *Suite) parseNode(status string) (*node, error) {
 	return n, nil
 }
 
-// namesToKeep omits the packages being checked, because some of them conflict with each other by design.
+// namesToKeep omits the packages being checked, and ours of any other release: some of them conflict with each other by design.
 func (n *node) namesToKeep(members []*member) []string {
 	var names []string
 	for _, p := range n.installed {
-		if !slices.ContainsFunc(members, func(m *member) bool { return m.name() == p.Name }) {
+		if !strings.HasPrefix(p.Name, "mofed-") && !slices.ContainsFunc(members, func(m *member) bool { return m.name() == p.Name }) {
 			names = append(names, p.Name)
 		}
 	}
@@ -46,7 +47,7 @@ func (n *node) namesToKeep(members []*member) []string {
 // advice recognises a node that still has the vendor's own packages.
 func (n *node) advice(all *set, failure *depsolve.Failure) string {
 	for _, o := range failure.Oppositions {
-		if n != nil && all.byRecord[o.From] != nil && slices.Contains(n.installed, o.To) && !all.suite.Has(o.To.Name) {
+		if n != nil && all.byRecord[o.From] != nil && slices.Contains(n.installed, o.To) && !all.suite.InDebian(o.To.Name) {
 			return "; if that is the vendor's own package, run mofedeb migrate on the node"
 		}
 	}

@@ -120,16 +120,21 @@ type prover struct {
 // are in the proof; the error is for input that cannot be judged.
 func (s *Suite) Prove(ctx context.Context, packages []Package, options ProofOptions) (*Proof, error) {
 	p := &prover{proof: &Proof{Suite: s.name, Architecture: s.architecture, Packages: len(packages), Problems: []Problem{}}, loaders: map[*member]*loader{}}
-	base := s.universe
-	var err error
+	s = s.Replacing(replacedBy(packages))
+	inSuite, err := s.newSet(s.universe, packages)
+	if err != nil {
+		return nil, err
+	}
+	p.set = inSuite
+	base, onNode := s.universe, inSuite
 	if options.Status != "" {
 		if p.node, err = s.parseNode(options.Status); err != nil {
 			return nil, err
 		}
 		base = base.With(p.node.installed)
-	}
-	if p.set, err = s.newSet(base, packages); err != nil {
-		return nil, err
+		if onNode, err = s.newSet(base, packages); err != nil {
+			return nil, err
+		}
 	}
 	p.proof.Declared = map[string]Declaration{}
 	for _, m := range p.members {
@@ -159,6 +164,10 @@ func (s *Suite) Prove(ctx context.Context, packages []Package, options ProofOpti
 		{Check{Kind: Symbols, Claim: "the bundle's libraries, libc and libstdc++ have the symbol versions that are needed"}, p.checkSymbols},
 		{Check{Kind: LoadOrder, Claim: "no library of Debian's loads Debian's copy of one of the bundle's first"}, p.checkLoadOrder},
 	} {
+		// A status file lists no paths, so a node's packages count only where relations alone decide.
+		if p.set = inSuite; step.check.Kind == Installable || step.check.Kind == Coexists {
+			p.set = onNode
+		}
 		if p.check = &step.check; !step.check.Skipped {
 			if err := step.run(ctx); err != nil {
 				return nil, err

@@ -23,6 +23,7 @@ type Suite struct {
 	universe                        *depsolve.Universe
 	contents                        *debindex.Contents
 	further                         map[string]bool // the names that a further source has or provides
+	onlyFurther                     map[string]bool // the packages that a further source has, and Debian lacks
 	mayLoad                         sync.Map        // MayLoad's answers
 }
 
@@ -70,7 +71,7 @@ func (s *Suite) Coverage() Coverage {
 	return coverage
 }
 
-// Has reports whether Debian has a package of this name, real or virtual.
+// Has reports whether Debian or a further source has a package of this name, real or virtual.
 func (s *Suite) Has(name string) bool { return len(s.universe.Offering(name)) > 0 }
 
 // Satisfies reports whether a Debian package meets one relation, such as "a (>= 1) | b".

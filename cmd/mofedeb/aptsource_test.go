@@ -56,3 +56,26 @@ func TestAFurtherSourceCountsForWithForLibrariesAndForClashes(t *testing.T) {
 		t.Errorf("exit status %d", status)
 	}
 }
+
+func TestAFurtherSourcesCopyOfAVendorPackageIsReplaced(t *testing.T) {
+	d, bundle := newVendorDesk(t), t.TempDir()
+	debtest.Write(t, bundle, "Package: mft\nConflicts: mft-old\nArchitecture: "+runtime.GOARCH, debtest.Executable("/usr/bin/mlxlink", "#!/bin/sh\n"))
+	source := flatSource(t, "mft", "mft-old", "site-tool\nDepends: mft-old")
+	dir := filepath.Dir(source)
+	repotest.Check(t, os.WriteFile(dir+"/Contents-"+runtime.GOARCH, []byte("usr/bin/mlxlink utils/mft\n"), 0o644))
+
+	status, manifest, complaint := d.run("build", bundle, "--suite", "bookworm", "--out", d.repo.Dir, "--key", d.repo.KeyFile, "--apt-source", source, "--json")
+	if status != 0 {
+		t.Fatal(complaint)
+	}
+	testenv.Contains(t, manifest, "Conflicts: mft-old, mft", "Replaces: mft", "mofed-mft conflicts with a further source's mft", `"path": "Contents-`)
+
+	check := []string{"check", d.repo.Dir, "--suite", "bookworm", "--apt-source", source, "--with"}
+	if status, report, complaint := d.run(append(check, "hello")...); status != 0 {
+		t.Error(report, complaint)
+	}
+	status, report, complaint := d.run(append(check, "site-tool")...)
+	if testenv.Contains(t, report+complaint, "mft-old, which site-tool needs"); status != 1 {
+		t.Errorf("exit status %d", status)
+	}
+}

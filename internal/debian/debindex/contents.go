@@ -80,6 +80,7 @@ func libraryName(file []byte) []byte {
 // use, and nil knows of no file.
 type Contents struct {
 	tables []*linetable.Table
+	hidden []string // packages whose files do not count
 
 	mutex       sync.Mutex
 	directories map[string]bool
@@ -120,7 +121,7 @@ func (c *Contents) find(prefix string, each func(rest string) bool) {
 		return
 	}
 	for _, table := range c.tables {
-		if err := table.Find(prefix, each); err != nil {
+		if err := table.Find(prefix, c.visible(each)); err != nil {
 			c.mutex.Lock()
 			c.err = err
 			c.mutex.Unlock()

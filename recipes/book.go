@@ -19,7 +19,13 @@ var builtIn embed.FS
 type Book struct {
 	recipes  []Recipe
 	warnings []string
+	cuda     bool
 }
+
+// WithCUDA returns a book in which the recipes for --cuda apply too.
+func (b *Book) WithCUDA() *Book { return &Book{recipes: b.recipes, warnings: b.warnings, cuda: true} }
+
+func (b *Book) uses(recipe Recipe) bool { return b.cuda || !recipe.CUDA }
 
 // Load returns the built-in recipes, followed by those in the *.yaml and *.yml
 // files of each directory, in the order of their names.
@@ -84,7 +90,7 @@ func (b *Book) Warnings() []string { return slices.Clone(b.warnings) }
 
 // Fingerprint differs when the recipes do.
 func (b *Book) Fingerprint() string {
-	data, _ := json.Marshal(b.recipes) // plain strings and booleans cannot fail
+	data, _ := json.Marshal([]any{b.recipes, b.cuda}) // plain strings and booleans cannot fail
 	return fmt.Sprintf("%x", sha256.Sum256(data))
 }
 
@@ -93,7 +99,7 @@ func (b *Book) For(name, prefix, triplet string) Set {
 	expander := strings.NewReplacer("{prefix}", prefix, "{triplet}", triplet)
 	var set Set
 	for _, recipe := range b.recipes {
-		if !matchesName(recipe.Match, name) {
+		if !matchesName(recipe.Match, name) || !b.uses(recipe) {
 			continue
 		}
 		if recipe.Override {

@@ -25,6 +25,8 @@ type Recipe struct {
 	Reason string   `yaml:"reason"`
 	// Override discards the recipes that came earlier, except those that match "*".
 	Override bool `yaml:"override"`
+	// CUDA limits the recipe to builds with --cuda.
+	CUDA bool `yaml:"cuda"`
 
 	Kind Kind `yaml:"kind"`
 	// StripPrefix is taken off the vendor's name before "mofed-" is put on.

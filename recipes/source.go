@@ -14,6 +14,11 @@ type Build struct {
 	Depends []string `yaml:"depends"`
 	// Env holds the variables, as NAME=VALUE, that its debian/rules expects.
 	Env []string `yaml:"env"`
+	// Setup is shell code that runs in the source tree before dpkg-buildpackage, and can export variables to it.
+	Setup string `yaml:"setup"`
+	// Toolkit holds choices of large build dependencies, which are installed once for all sources.
+	// The first that the apt sources offer is taken. A trailing * stands for a version.
+	Toolkit [][]string `yaml:"toolkit"`
 	// Skip keeps it from being compiled, for the recipe's reason.
 	Skip bool `yaml:"skip"`
 }
@@ -22,7 +27,7 @@ type Build struct {
 func (b *Book) Selections() []string {
 	var names []string
 	for _, recipe := range b.recipes {
-		if len(recipe.Selects) > 0 {
+		if len(recipe.Selects) > 0 && b.uses(recipe) {
 			names = append(names, recipe.Match...)
 		}
 	}
@@ -51,6 +56,11 @@ func (r Recipe) validateSource() error {
 	for _, relation := range r.Build.Depends {
 		if !startsWithAName.MatchString(relation) {
 			return fmt.Errorf("build: depends: %q does not start with a package's name", relation)
+		}
+	}
+	for _, choice := range r.Build.Toolkit {
+		if len(choice) == 0 || slices.ContainsFunc(choice, func(name string) bool { return !plainName.MatchString(strings.TrimSuffix(name, "*")) }) {
+			return fmt.Errorf("build: toolkit: %q is not a list of package names, each of which may end in *", choice)
 		}
 	}
 	for _, variable := range r.Build.Env {

@@ -24,6 +24,8 @@ type builder struct {
 	done    map[*source]Result
 	counter string
 	used    []string // cache entries
+
+	toolkitRoots map[string]*chroot.Root
 }
 
 func (b *builder) notify(format string, args ...any) {

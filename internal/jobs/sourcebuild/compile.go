@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -47,6 +46,7 @@ for headers in /lib/modules/*/build; do
 	if [ -d "$headers" ]; then export kernelver="${kernelver:-$(basename "${headers%/build}")}"; fi
 done
 export DEB_BUILD_OPTIONS="parallel=$(nproc) noautodbgsym $DEB_BUILD_OPTIONS"
+eval "${` + setupVariable + `:-}"
 dpkg-buildpackage --build=binary --no-sign`
 
 // buildFailure is a fault of one source. Any other error stops all builds.
@@ -62,12 +62,7 @@ func (b *builder) compile(ctx context.Context, s *source, earlier []string, out,
 			return err
 		}
 	}
-	image := chroot.Spec{Suite: b.Suite, Arch: b.Arch, Packages: []string{"build-essential", "fakeroot"}}
-	// Installing it takes longer than most sources take to compile.
-	if slices.Contains(s.needs, "debhelper") {
-		image.Packages = append(image.Packages, "debhelper")
-	}
-	root, err := b.store.New(ctx, image)
+	root, err := b.newRoot(ctx, s)
 	if err != nil {
 		return err
 	}

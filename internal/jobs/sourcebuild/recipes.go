@@ -2,12 +2,17 @@ package sourcebuild
 
 import (
 	"slices"
+	"strings"
 
 	"mofedeb/recipes"
 )
 
+// setupVariable carries the recipes' shell code to Script, and so into the cache's key and into source packages.
+const setupVariable = "MOFEDEB_SETUP"
+
 // applyRecipes takes what the recipes say of the source's own name and of its packages.
 func (s *source) applyRecipes(book *recipes.Book) {
+	var setup []string
 	for _, name := range append([]string{s.name}, s.binaries...) {
 		for _, recipe := range book.For(name, "", "") {
 			for _, relation := range recipe.Build.Depends {
@@ -18,10 +23,19 @@ func (s *source) applyRecipes(book *recipes.Book) {
 					s.env = append(s.env, variable)
 				}
 			}
+			if code := recipe.Build.Setup; code != "" && !slices.Contains(setup, code) {
+				setup = append(setup, code)
+			}
+			if len(recipe.Build.Toolkit) > 0 {
+				s.toolkits = recipe.Build.Toolkit
+			}
 			if recipe.Build.Skip {
 				s.skip = recipe.Reason
 			}
 		}
+	}
+	if len(setup) > 0 {
+		s.env = append(s.env, setupVariable+"="+strings.Join(setup, "\n"))
 	}
 	published := func(name string) bool {
 		_, withheld := book.For(name, "", "").Last(func(r recipes.Recipe) bool { return r.LeaveOut || r.Debian != "" })

@@ -32,7 +32,9 @@ type source struct {
 	extra    []string // those that recipes and the user added
 	skip     string   // a recipe's reason not to compile it
 	env      []string
-	err      error // why it cannot be built
+	toolkits [][]string // a recipe's choices
+	toolkit  []string   // the one that was taken
+	err      error      // why it cannot be built
 }
 
 // readSource always returns a named source, so that a bad tarball can be excluded or reported.

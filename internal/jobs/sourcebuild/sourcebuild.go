@@ -5,6 +5,7 @@ package sourcebuild
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -24,6 +25,8 @@ type Options struct {
 
 	// Recipes, unless nil, add build dependencies and variables before the user's.
 	Recipes *recipes.Book
+	// Catalogue is needed only if a recipe names a toolkit.
+	Catalogue func() (Catalogue, error)
 
 	// Only and Exclude are globs on the names of sources and of their packages.
 	// Only also brings in the sources that the chosen ones are built against.
@@ -32,6 +35,8 @@ type Options struct {
 	// BuildDepends holds "[SOURCE:]RELATION", and Env "[SOURCE:]NAME=VALUE".
 	BuildDepends []string
 	Env          []string
+	// CUDA asks for a CUDA-aware stack. Recipes must be a book WithCUDA.
+	CUDA bool
 	// Rebuild disregards earlier builds.
 	Rebuild bool
 
@@ -97,7 +102,7 @@ func (r Result) OK() bool { return r.Status == Built || r.Status == Cached }
 func (r Result) Faulty() bool { return r.Status == Failed || r.Status == Blocked || len(r.Empty) > 0 }
 
 // Build builds the chosen sources in order. A source that fails is a Result, not an error.
-func Build(ctx context.Context, o Options) ([]Result, error) {
+func Build(ctx context.Context, o Options) (_ []Result, err error) {
 	if err := o.Validate(); err != nil {
 		return nil, err
 	}
@@ -120,7 +125,11 @@ func Build(ctx context.Context, o Options) ([]Result, error) {
 	if o.CacheDir, err = filepath.Abs(o.CacheDir); err != nil {
 		return nil, err
 	}
-	b := builder{Options: o, done: map[*source]Result{}}
+	if err := o.chooseToolkits(steps); err != nil {
+		return nil, err
+	}
+	b := builder{Options: o, done: map[*source]Result{}, toolkitRoots: map[string]*chroot.Root{}}
+	defer func() { err = errors.Join(err, b.removeToolkitRoots()) }()
 	var results []Result
 	for i, st := range steps {
 		b.counter = fmt.Sprintf("%d/%d", i+1, len(steps))

@@ -156,6 +156,9 @@ func (j *job) compileUnit(ctx context.Context, root *chroot.Root, p plan, u unit
 			return fmt.Errorf("%s does not fit the driver of %s: %w", u.Name(), j.release.build, err)
 		}
 	}
+	if err := disk.Seal(draft); err != nil {
+		return err
+	}
 	return os.Rename(draft, u.result())
 }
 

@@ -30,6 +30,15 @@ func (u unit) cached() bool {
 	return err == nil
 }
 
+// dropDamaged deletes a result that is not as it was compiled, so that it is never signed. The entry must be locked.
+func (j *job) dropDamaged(u unit) error {
+	if !u.cached() || disk.Intact(u.result()) {
+		return nil
+	}
+	j.Progress.Note("the cached modules of %s do not match their checksum, so they are compiled again", u.Name())
+	return os.RemoveAll(u.result())
+}
+
 func (j *job) cache() string     { return filepath.Join(j.Debian.CacheDir, "modules-v1") }
 func (j *job) cacheLimit() int64 { return cmp.Or(j.CacheLimit, blobcache.DefaultLimit) }
 

@@ -32,6 +32,9 @@ func (j *job) compile(ctx context.Context, p plan, work string) (compiled, error
 			return compiled{}, err
 		}
 		defer lock.Close()
+		if err := j.dropDamaged(u); err != nil {
+			return compiled{}, err
+		}
 		if entries = append(entries, u.entry); u.cached() {
 			j.Progress.Step("Taking %s for %s from the cache", u.Name(), p.kernel)
 		}

@@ -20,6 +20,9 @@ import (
 // timeLimit is ample for an emulated processor on a busy host.
 const timeLimit = 30 * time.Minute
 
+// ErrGuest marks a failure of what was booted, as opposed to one of qemu or the host.
+var ErrGuest = errors.New("the machine failed")
+
 // A platform is what differs between the architectures. A guest has the host's.
 type platform struct {
 	qemu, debianPackage, console string
@@ -72,7 +75,7 @@ func (m Machine) Run(ctx context.Context) (string, error) {
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	case err != nil:
-		err = fmt.Errorf("qemu: %w", err)
+		return output, fmt.Errorf("qemu: %w\n%s", err, lastLines(console))
 	case !reported:
 		err = errors.New("it stopped before its script ended")
 	case status != "0\n":
@@ -80,8 +83,12 @@ func (m Machine) Run(ctx context.Context) (string, error) {
 	default:
 		return output, nil
 	}
+	return output, fmt.Errorf("%w: %w\n%s", ErrGuest, err, lastLines(console))
+}
+
+func lastLines(console []byte) []byte {
 	lines := bytes.SplitAfter(bytes.ReplaceAll(console, []byte("\r"), nil), []byte("\n"))
-	return output, fmt.Errorf("the machine failed: %w\n%s", err, bytes.Join(lines[max(0, len(lines)-60):], nil))
+	return bytes.Join(lines[max(0, len(lines)-60):], nil)
 }
 
 func cutLast(text, separator string) (before, after string, found bool) {

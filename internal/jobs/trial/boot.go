@@ -52,6 +52,9 @@ func (t *trial) boot(ctx context.Context, n node, installed tree, modules []stri
 		arguments += " " + maintscript.Quote(module)
 	}
 	output, err := disk.Boot(ctx, vm.Boot{Kernel: kernel, Script: arguments + "\n" + bootScript})
+	if err != nil && !errors.Is(err, vm.ErrGuest) {
+		return err
+	}
 	t.report.count(checkBoot, 1)
 	if err != nil {
 		headline, console, _ := strings.Cut(err.Error(), "\n")

@@ -67,6 +67,7 @@ func (t *trial) vendorNode(ctx context.Context, installed members) (*node, error
 		return nil, err
 	}
 	if output, err := n.run(ctx, installUntouched, debs...); err != nil || strings.Contains(output, "dpkg: error") {
+		t.machine.hear(output)
 		t.report.add(checkInstall, finding.Info, "", "The untouched packages do not install cleanly, so some of ours may lack a comparison:%s", dpkgsComplaint(output))
 	}
 	return &n, nil

@@ -47,6 +47,7 @@ func (t *trial) installKernel(ctx context.Context, n node, kernel members) bool 
 	for _, m := range kernel {
 		if log, err := n.run(ctx, `cat "/var/log/$1"/*.log`, m.Name); err == nil {
 			logged = true
+			t.machine.hear(log)
 			first := dkms.FirstError(log)
 			t.report.add(checkKernel, finding.Fail, compileRemedy(first), "%s: dkms build fails for %s:\n%s", m.Name, t.Kernel, first)
 		}

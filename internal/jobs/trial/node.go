@@ -58,11 +58,12 @@ func shelved(packages []aptrepo.Package) (debs []chroot.FlatDeb) {
 type node struct {
 	root    *chroot.Root
 	shelves chroot.Bind
+	machine *machine
 }
 
 func (t *trial) newNode(ctx context.Context, with, needed []string) (node, error) {
 	root, err := t.roots.New(ctx, chroot.Spec{Suite: t.Suite, Packages: with, Then: needed})
-	return node{root, chroot.Bind{Host: filepath.Join(t.work, "shelves"), Path: shelves, ReadOnly: true}}, err
+	return node{root, chroot.Bind{Host: filepath.Join(t.work, "shelves"), Path: shelves, ReadOnly: true}, t.machine}, err
 }
 
 // A pair is a root with our packages, and one with the untouched packages if there are any.
@@ -100,7 +101,14 @@ func (n node) command(script string, args ...string) chroot.Command {
 func (n node) run(ctx context.Context, script string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, scriptLimit)
 	defer cancel()
-	return n.root.Output(ctx, n.command(script, args...))
+	output, err := n.root.Output(ctx, n.command(script, args...))
+	if err != nil && ctx.Err() == nil {
+		n.machine.examine(output, err)
+		if _, err := n.root.Output(ctx, n.command("")); err != nil {
+			n.machine.fail("no command runs in the root: %v", err)
+		}
+	}
+	return output, err
 }
 
 // offer starts a script in which apt has these shelves for its only sources.

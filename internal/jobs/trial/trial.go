@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 
@@ -59,6 +60,7 @@ type trial struct {
 	Options
 	Subject
 	roots   *chroot.Store
+	machine *machine
 	work    string
 	members members
 	report  report
@@ -98,7 +100,12 @@ func Run(ctx context.Context, options Options, subject Subject) (*aptrepo.Trial,
 	}
 	defer work.Close()
 	t.work = work.Path
+	t.machine = watchMachine(ctx, t.work, filepath.Join(t.Debian.CacheDir, "chroot"))
+	defer t.machine.stop(nil)
+	return t.machine.verdict(t.run(t.machine.ctx))
+}
 
+func (t *trial) run(ctx context.Context) (_ *aptrepo.Trial, err error) {
 	t.Progress.Step("Reading the packages of %s", t.Build)
 	if t.members, err = readMembers(ctx, t.Release, t.Progress); err != nil {
 		return nil, err
@@ -116,10 +123,6 @@ func Run(ctx context.Context, options Options, subject Subject) (*aptrepo.Trial,
 		}
 	}
 	if err := t.tryUpgrade(ctx); err != nil {
-		return nil, err
-	}
-	// An interrupt makes commands fail, which says nothing of the release.
-	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	return &aptrepo.Trial{With: slices.Clone(t.With), Kernel: t.Kernel, Boot: t.Boot, Compared: len(t.Vendor) > 0, Checks: t.report.checks(t.claims())}, nil

@@ -26,6 +26,14 @@ func (p port) payloadRate() float64 {
 	return leadingNumber(p.rate)
 }
 
+// busBandwidth takes the line coding off a PCIe link, and gives Gb/s.
+func busBandwidth(speed, width float64) float64 {
+	if speed < 8 {
+		return speed * width * 0.8
+	}
+	return speed * width * 128 / 130
+}
+
 func checkBusBandwidth(_ context.Context, n *node) []Check {
 	var checks []Check
 	for _, p := range n.ports() {
@@ -42,10 +50,7 @@ func judgeBusBandwidth(n *node, p port) Check {
 	if speed == 0 || width == 0 {
 		return found(Unknown, "the PCIe link's speed and width cannot be read.")
 	}
-	bandwidth := speed * width * 128 / 130
-	if speed < 8 {
-		bandwidth = speed * width * 0.8
-	}
+	bandwidth := busBandwidth(speed, width)
 	if bandwidth >= p.payloadRate() {
 		return found(OK, "PCIe at %g GT/s x%g keeps up with the port.", speed, width)
 	}

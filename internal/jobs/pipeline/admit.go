@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path"
 	"reflect"
 	"slices"
@@ -92,13 +93,18 @@ func (b input) restricted() map[string]string {
 	return reasons
 }
 
-func (b Options) warnOfArchive() {
+// checkArchive refuses the archive's layout on a machine that cannot check it.
+func (b Options) checkArchive() error {
+	if !b.forArchive() {
+		return nil
+	}
+	if _, err := exec.LookPath("lintian"); err != nil {
+		return errors.New("a --prefix below /usr/lib is the layout for Debian's archive, which only lintian can check: apt-get install lintian")
+	}
 	if b.Repack.Compression == string(codec.Zstd) {
 		b.Progress.Warn("Debian's archive refuses zstd; leave out --compression to get xz")
 	}
-	if !hasLintian() {
-		b.Progress.Warn("lintian is not installed, so only the packages' paths are checked against the rules of Debian's archive")
-	}
+	return nil
 }
 
 // misplaced finds the packages whose files have to stay where the archive takes none.
@@ -116,7 +122,7 @@ func misplaced(plan *repack.Plan) map[string]string {
 
 // rejected returns, by our name, why Debian's archive would reject some of the debs.
 func (b job) rejected(ctx context.Context, debs []repack.Written) (map[string]string, error) {
-	if len(debs) == 0 || !hasLintian() {
+	if len(debs) == 0 {
 		return nil, nil
 	}
 	b.Progress.Step("Checking %d packages with lintian", len(debs))

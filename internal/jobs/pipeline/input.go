@@ -26,6 +26,9 @@ type input struct {
 }
 
 func (o Options) read(ctx context.Context) (in input, err error) {
+	if err := o.checkArchive(); err != nil {
+		return in, err
+	}
 	if in.book, err = recipes.Load(o.RecipeDirs...); err != nil {
 		return in, err
 	}
@@ -49,9 +52,6 @@ func (o Options) read(ctx context.Context) (in input, err error) {
 	}
 	for _, warning := range release.Warnings {
 		o.Progress.Warn("%s", warning)
-	}
-	if o.forArchive() {
-		o.warnOfArchive()
 	}
 	in.Options = o
 	in.Debian.Architecture = cmp.Or(o.Debian.Architecture, release.Architecture, runtime.GOARCH)
@@ -111,7 +111,9 @@ func join(opened []*bundle.Bundle) (bundle.Bundle, error) {
 	case source.Series != bundle.LocalSeries && source.Version != release:
 		return binary, fmt.Errorf("%s is release %s, but %s is %s; give two bundles of one release", binary.Origin, release, source.Origin, source.Version)
 	}
-	binary.Signed = binary.Signed && source.Signed
+	if !source.Signed {
+		binary.Signed, binary.Signer = false, ""
+	}
 	binary.Sources, binary.Warnings = source.Sources, slices.Concat(binary.Warnings, source.Warnings)
 	return binary, nil
 }

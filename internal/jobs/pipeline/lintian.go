@@ -10,12 +10,6 @@ import (
 	"strings"
 )
 
-// hasLintian is true if lintian is installed.
-func hasLintian() bool {
-	_, err := exec.LookPath("lintian")
-	return err == nil
-}
-
 // lintianRejects checks debs against the ftp-master auto-reject list, and returns the
 // tags of those that fail, by package name.
 func lintianRejects(ctx context.Context, debs []string) (map[string][]string, error) {

@@ -40,8 +40,7 @@ func programStamp() string {
 }
 
 func (b job) memoPath(debian string) string {
-	key := digest(programStamp(), b.identity(), b.repackOptions(nil), b.book.Fingerprint(), b.release.Suite, b.release.Architecture, debian, b.Debian.NoContents, b.With, b.Strict,
-		b.forArchive() && hasLintian())
+	key := digest(programStamp(), b.identity(), b.repackOptions(nil), b.book.Fingerprint(), b.release.Suite, b.release.Architecture, debian, b.Debian.NoContents, b.With, b.Strict)
 	return filepath.Join(b.Debian.CacheDir, "plans", key)
 }
 

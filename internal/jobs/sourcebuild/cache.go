@@ -16,8 +16,6 @@ import (
 // cacheFormat changes when a build would no longer give what the cache holds.
 const cacheFormat = 1
 
-const sumsName = "SHA256SUMS"
-
 type builder struct {
 	Options
 	store   *chroot.Store
@@ -60,7 +58,7 @@ func (b *builder) run(ctx context.Context, st step) (Result, error) {
 	b.used = append(b.used, dir)
 	result.Log = filepath.Join(dir, "build.log")
 	finished := filepath.Join(dir, "debs")
-	if !b.Rebuild && intact(finished) {
+	if !b.Rebuild && disk.Intact(finished) {
 		b.notify("%s is already built", st.name)
 		result.Status, result.Debs = Cached, debsIn(finished)
 		return result, nil
@@ -78,7 +76,7 @@ func (b *builder) run(ctx context.Context, st step) (Result, error) {
 	} else if err != nil {
 		return result, errors.Join(ctx.Err(), err)
 	}
-	if err := errors.Join(seal(partial), os.RemoveAll(finished), os.Rename(partial, finished)); err != nil {
+	if err := errors.Join(disk.Seal(partial), os.RemoveAll(finished), os.Rename(partial, finished)); err != nil {
 		return result, err
 	}
 	result.Status, result.Debs = Built, debsIn(finished)
@@ -106,19 +104,6 @@ func checksums(files []string) (string, error) {
 		fmt.Fprintf(&list, "%s  %s\n", sum, filepath.Base(file))
 	}
 	return list.String(), nil
-}
-
-// seal records a finished build's debs, for intact.
-func seal(dir string) error {
-	sums, err := checksums(debsIn(dir))
-	return errors.Join(err, os.WriteFile(filepath.Join(dir, sumsName), []byte(sums), 0o644))
-}
-
-// intact reports whether dir still holds the very debs that were built into it.
-func intact(dir string) bool {
-	recorded, _ := os.ReadFile(filepath.Join(dir, sumsName))
-	sums, err := checksums(debsIn(dir))
-	return err == nil && sums != "" && sums == string(recorded)
 }
 
 func debsIn(dir string) []string {

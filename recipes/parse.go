@@ -76,7 +76,7 @@ func (r Recipe) validate() error {
 		}
 		paths = append(paths, file.Path)
 	}
-	for _, glob := range slices.Concat(r.Match, r.External, r.DropDepends, patterns) {
+	for _, glob := range slices.Concat(r.Match, r.External, r.FromHost, r.DropDepends, patterns) {
 		if _, err := path.Match(glob, ""); err != nil || glob == "" {
 			return fmt.Errorf("%q is not a valid glob", glob)
 		}

@@ -71,10 +71,14 @@ type Recipe struct {
 
 	// External holds globs of SONAMEs that the administrator installs from elsewhere.
 	External []string `yaml:"external"`
+	// FromHost holds globs of the external SONAMEs that a container gets from its host. No package depends on them.
+	FromHost []string `yaml:"from-host"`
 	// Optional holds patterns of plug-ins. The libraries they need go in Suggests instead of Depends.
 	Optional []string `yaml:"optional"`
 	// Depends holds relations to add, under the vendor's or Debian's names.
 	Depends []string `yaml:"depends"`
+	// Suggests holds relations to add, for what a package can use but does not link.
+	Suggests []string `yaml:"suggests"`
 	// DropDepends holds globs of names to remove from the vendor's dependencies.
 	DropDepends []string `yaml:"drop-depends"`
 
@@ -83,6 +87,8 @@ type Recipe struct {
 	// Selects holds globs that choose the dependencies of a metapackage for a source
 	// bundle. A glob that starts with "!" excludes packages.
 	Selects []string `yaml:"selects"`
+	// Description is that of such a metapackage: a summary, and further lines.
+	Description string `yaml:"description"`
 
 	Licence *Licence `yaml:"licence"`
 }

@@ -34,6 +34,11 @@ func (s Set) External(soname string) bool {
 	return slices.ContainsFunc(s, func(r Recipe) bool { return matchesName(r.External, soname) })
 }
 
+// FromHost reports whether a SONAME is one that no package may depend on.
+func (s Set) FromHost(soname string) bool {
+	return slices.ContainsFunc(s, func(r Recipe) bool { return matchesName(r.FromHost, soname) })
+}
+
 // DropsDependency reports whether the vendor's dependency on a package should be removed.
 func (s Set) DropsDependency(name string) bool {
 	return slices.ContainsFunc(s, func(r Recipe) bool { return matchesName(r.DropDepends, name) })

@@ -119,8 +119,9 @@ func (b libraryBinder) bind(file *placedFile) {
 			if library.owner != d {
 				d.wantName(field, library.owner.vendor.name)
 			}
-		case d.recipes.External(soname) && !b.suite.FurtherHasLibrary(soname):
+		case d.recipes.FromHost(soname), d.recipes.External(soname) && !b.suite.FurtherHasLibrary(soname):
 			d.external = append(d.external, soname)
+			d.debianLibraries["Suggests"] = append(d.debianLibraries["Suggests"], resolver.ConventionalRelations(soname)...)
 		case relation != "":
 			parsed, _ := control.ParseRelations(relation) // made of names and versions from Debian's index
 			d.debianLibraries[field] = append(d.debianLibraries[field], parsed...)

@@ -36,11 +36,13 @@ func TestRunPathsAndDependenciesFollowFromNeeded(test *testing.T) {
 func TestMissingLibraries(test *testing.T) {
 	t := newFixture(test)
 	t.recipes = "{match: [host], reason: plug-ins, optional: [mod_*]}"
-	t.vendor("cuda-user\nDepends: libcudart12", t.elf("/usr/lib/x/a.so", needing("libcuda.so.1 libcudart.so.12")))
+	t.vendor("cuda-user\nDepends: libcudart12, libnvidia-compute | libnvidia-ml1, libnvidia-tesla-cuda1 | libcuda1",
+		t.elf("/usr/lib/x/a.so", needing("libcuda.so.1 libcudart.so.12 libnvidia-ml.so.1 libnvToolsExt.so.1")))
 	t.vendor("host", t.elf("/usr/lib/host/mod_a.so", needing("libgone.so.1 libz.so.1")))
 	t.vendor("old", t.elf("/usr/bin/old", needing("libgone.so.1")))
 	t.repack()
-	t.ours("mofed-cuda-user").wantFields("Depends", "mofed-env=V")
+	t.ours("mofed-cuda-user").wantFields("Depends", "mofed-env=V", "Recommends", "",
+		"Suggests", "libcuda1 | libcuda.so.1, libcudart12 | libcudart.so.12, libnvidia-ml1 | libnvidia-ml.so.1, libnvtoolsext1")
 	t.ours("mofed-host").wantFields("Depends", "mofed-env=V", "Suggests", "zlib1g")
 	t.equal("left out", t.leftOut(), "old: /usr/bin/old needs libgone.so.1, which neither the bundle nor Debian bookworm has")
 }

@@ -1,6 +1,7 @@
 package repack
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -119,6 +120,15 @@ func (d *draft) want(field, relations string) error {
 	parsed, err := control.ParseRelations(relations)
 	d.wanted[field] = append(d.wanted[field], parsed...)
 	return err
+}
+
+func (d *draft) wantByRecipes(set recipes.Set) error {
+	for _, r := range set {
+		if err := cmp.Or(d.want("Depends", strings.Join(r.Depends, ", ")), d.want("Suggests", strings.Join(r.Suggests, ", "))); err != nil {
+			return fmt.Errorf("its recipe's %w", err)
+		}
+	}
+	return nil
 }
 
 // wantName is want for one name.

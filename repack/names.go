@@ -49,10 +49,8 @@ func (n namer) newDraft(vendor *vendorPackage) (*draft, error) {
 	if d.declared, err = ReadRelations(vendor.control); err != nil {
 		return nil, err
 	}
-	for _, recipe := range set {
-		if err := d.want("Depends", strings.Join(recipe.Depends, ", ")); err != nil {
-			return nil, fmt.Errorf("its recipe's %w", err)
-		}
+	if err := d.wantByRecipes(set); err != nil {
+		return nil, err
 	}
 	if recipe, found := set.Last(func(r recipes.Recipe) bool { return r.LeaveOut || r.Debian != "" }); found {
 		d.debianSubstitute = recipe.Debian

@@ -64,7 +64,9 @@ func NewPlan(ctx context.Context, inventory *Inventory, book *recipes.Book, suit
 	optIn := environment{drafts: drafts, suite: suite, prefix: dirs.prefix, moves: moves}
 	env := optIn.declare()
 	if len(options.Sources) > 0 {
-		names.addMetapackages(drafts, book.Selections())
+		if err := names.addMetapackages(drafts, book.Selections()); err != nil {
+			return nil, err
+		}
 	}
 	splitScripts(drafts, suite)
 

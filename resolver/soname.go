@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/fspath"
 )
 
@@ -71,6 +72,20 @@ func (s *Suite) providers(virtual string) []string {
 		names = append(names, p.Name)
 	}
 	return names
+}
+
+// ConventionalRelations names a library whoever packages it, as in "libcuda1 | libcuda.so.1". It is empty for an odd SONAME.
+func ConventionalRelations(soname string) control.Relations {
+	var choices control.Alternatives
+	for _, name := range []string{conventionalNames(soname)[0], soname} {
+		if control.CheckName(name) == nil {
+			choices = append(choices, control.Relation{Name: name})
+		}
+	}
+	if len(choices) == 0 {
+		return nil
+	}
+	return control.Relations{choices}
 }
 
 // conventionalNames returns what the package of a library may be called, by section 8.1 of Debian's policy.

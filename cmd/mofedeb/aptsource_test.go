@@ -79,3 +79,15 @@ func TestAFurtherSourcesCopyOfAVendorPackageIsReplaced(t *testing.T) {
 		t.Errorf("exit status %d", status)
 	}
 }
+
+func TestTheGPUDriverIsOnlySuggestedEvenIfAFurtherSourceHasIt(t *testing.T) {
+	d, bundle := newVendorDesk(t), t.TempDir()
+	debtest.Write(t, bundle, "Package: fabric-cuda\nDepends: libcuda1\nArchitecture: "+runtime.GOARCH,
+		deb.File{Path: "/usr/lib/libfabriccuda.so.1", Data: elftest.Library{Soname: "libfabriccuda.so.1", Needed: []string{"libcuda.so.1"}}.Build(t)})
+	status, manifest, complaint := d.run("build", bundle, "--suite", "bookworm", "--out", d.repo.Dir, "--key", d.repo.KeyFile, "--json",
+		"--apt-source", flatSource(t, "libcuda1\nProvides: libcuda.so.1 (= 12.4)"))
+	if status != 0 {
+		t.Fatal(complaint)
+	}
+	testenv.Contains(t, manifest, "Suggests: libcuda1 | libcuda.so.1")
+}

@@ -1,9 +1,12 @@
 format: 1
 recipes:
   - match: ["*"]
-    reason: CUDA and GDRCopy come from NVIDIA's repositories or Debian's non-free, as the administrator chooses.
+    reason: >-
+      CUDA and GDRCopy come from NVIDIA's repositories or Debian's non-free, as the administrator chooses.
+      The GPU driver's libraries must match the host's kernel module, so a container must not install its own.
     external: [libcuda.so.*, libcudart.so.*, libnvidia-ml.so.*, libnvrtc.so.*, libnvToolsExt.so.*, libnccl.so.*, libgdrapi.so.*]
-    drop-depends: [libcuda1, libcudart*, libnvidia-ml1, libnvidia-compute-*, cuda-*, libgdrapi, gdrcopy]
+    from-host: [libcuda.so.*, libnvidia-ml.so.*]
+    drop-depends: [libcuda*, libnvidia-*, nvidia-driver*, cuda-*, libgdrapi, gdrcopy]
 
   - match: ["*"]
     reason: Debian's libibverbs loads whatever /etc/libibverbs.d names, so the vendor's providers are listed apart.

@@ -65,8 +65,19 @@ recipes:
         echo "INPUT(\"$late/late.a\" -ldl)" >"$late/$(cc -print-multiarch)/libcuda.so"
         export LIBRARY_PATH="$late${LIBRARY_PATH:+:$LIBRARY_PATH}"
 
+  - match: [perftest, openmpi, mlnx-ofed-cuda]
+    reason: With a GPU, these use its driver. Debian's and NVIDIA's both have these names.
+    cuda: true
+    suggests: [libcuda1 | libcuda.so.1]
+
   - match: [mlnx-ofed-cuda]
-    reason: This selects what a GPU node needs in user space.
+    reason: This selects what a GPU node needs in user space, but for the GPU's driver.
     cuda: true
     kind: user-meta
+    suggests: [libnvidia-ml1 | libnvidia-ml.so.1]
+    description: |-
+      UCX, Open MPI and perftest for GPU memory
+      This metapackage selects the parts of NVIDIA's InfiniBand stack that were
+      compiled with CUDA. They need libcuda and libnvidia-ml from the GPU driver,
+      which may be Debian's, NVIDIA's, or that of a container's host.
     selects: [ucx, ucx-cuda, openmpi, perftest, ibverbs-providers]

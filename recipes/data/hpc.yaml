@@ -15,6 +15,10 @@ recipes:
     reason: UCX's core and its modules must come from one build.
     depends: [ucx]
 
+  - match: [ucx-gdrcopy]
+    reason: GDRCopy's package is not named after its library.
+    suggests: [libgdrapi]
+
   - match: [openmpi]
     reason: Open MPI passes over a component that does not load. Its Fortran bindings serve only Fortran programs.
     scripts-reviewed: true

@@ -28,7 +28,8 @@ func (s *Suite) offer(debian, further []*depsolve.Package) {
 			s.further[provided.Name] = true
 		}
 	}
-	s.universe = depsolve.NewUniverse(s.architecture, append(debian, further...))
+	s.offered = append(debian, further...)
+	s.universe = depsolve.NewUniverse(s.architecture, s.offered)
 }
 
 // InDebian reports whether one of Debian's packages has or provides a name. Ours never evict those. A name that only

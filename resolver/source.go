@@ -2,6 +2,7 @@ package resolver
 
 import (
 	"context"
+	"slices"
 
 	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/debian/depsolve"
@@ -36,7 +37,7 @@ func Load(ctx context.Context, source debindex.Options) (*Suite, error) {
 	s := &Suite{
 		name: source.Suite, architecture: source.Architecture, fingerprint: archive.Fingerprint(),
 		coverage: Coverage{Version: archive.Version, Contents: !source.NoContents, Missing: archive.Missing},
-		contents: archive.Contents,
+		contents: archive.Contents, listed: slices.Concat(archive.Packages, archive.Further),
 	}
 	s.offer(depsolve.Newest(archive.Packages), depsolve.Newest(archive.Further))
 	for _, index := range archive.Indexes {

@@ -21,6 +21,7 @@ type Suite struct {
 	name, architecture, fingerprint string
 	coverage                        Coverage
 	universe                        *depsolve.Universe
+	listed, offered                 []*depsolve.Package // every version, and those in the universe
 	contents                        *debindex.Contents
 	further                         map[string]bool // the names that a further source has or provides
 	onlyFurther                     map[string]bool // the packages that a further source has, and Debian lacks
@@ -38,8 +39,9 @@ func NewSuite(name, architecture, packages string, files map[string][]string) (*
 		name: name, architecture: architecture,
 		fingerprint: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendln(nil, name, architecture, packages, files))),
 		coverage:    Coverage{Contents: files != nil},
-		universe:    depsolve.NewUniverse(architecture, depsolve.Newest(parsed)),
+		listed:      parsed, offered: depsolve.Newest(parsed),
 	}
+	s.universe = depsolve.NewUniverse(architecture, s.offered)
 	if files != nil {
 		s.contents, err = debindex.NewContents(files)
 	}

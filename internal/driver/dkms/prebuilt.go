@@ -73,7 +73,7 @@ func KernelWatch(pkg string) (maintscript.Set, deb.File) {
 	marker := deb.File{Path: "/usr/share/" + Prebuilt + "/" + pkg, Data: []byte("This package warns of kernels that have no OFED modules.\n")}
 	return maintscript.Set{
 		Postinst: []string{functions("kernel-watch") + when("configure | triggered", call("warn_of_bare_kernels", marker.Path))},
-		Triggers: []string{"interest-noawait /boot"},
+		Triggers: []string{"interest-noawait /boot", "interest-noawait /usr/lib/modules"},
 	}, marker
 }
 

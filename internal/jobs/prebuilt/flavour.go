@@ -11,7 +11,7 @@ import (
 	"mofedeb/resolver"
 )
 
-const imagePrefix, headersPrefix = "linux-image-", "linux-headers-"
+const imagePrefix, headersPrefix, basePrefix, modulesPrefix = "linux-image-", "linux-headers-", "linux-base-", "linux-modules-"
 
 // A flavour is a line of Debian's kernels, which a metapackage such as linux-image-amd64 follows.
 type flavour struct {
@@ -21,9 +21,13 @@ type flavour struct {
 
 func (f flavour) backported() bool { return strings.HasPrefix(f.name, backportsPrefix) }
 
-// image and headers name Debian's metapackages.
-func (f flavour) image() string   { return imagePrefix + strings.TrimPrefix(f.name, backportsPrefix) }
-func (f flavour) headers() string { return headersPrefix + strings.TrimPrefix(f.name, backportsPrefix) }
+// metapackage names one of Debian's.
+func (f flavour) metapackage(prefix string) string {
+	return prefix + strings.TrimPrefix(f.name, backportsPrefix)
+}
+
+func (f flavour) image() string   { return f.metapackage(imagePrefix) }
+func (f flavour) headers() string { return f.metapackage(headersPrefix) }
 
 // kernelShape takes the series and the variant from 6.1.0-59-rt-amd64, 6.12.57+deb13-amd64 or 6.1.0-0.deb11.5-amd64.
 var kernelShape = regexp.MustCompile(`^(\d+\.\d+)\.[^-]+(?:-\d[^-]*)?-([a-z].*)$`)

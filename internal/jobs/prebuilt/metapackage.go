@@ -21,6 +21,8 @@ type metapackage struct {
 	modules control.Paragraph
 	// linux is the version of the kernel's packages.
 	linux string
+	// split is set if the kernel comes in parts, as from Linux 6.18 on.
+	split bool
 }
 
 // metapackageFor returns nothing for a kernel that is not Debian's, or is older than the one that the current metapackage depends on.
@@ -30,7 +32,7 @@ func (r *release) metapackageFor(suite *resolver.Suite, kernel string, modules c
 	if !known || !exists || !slices.Contains(namesIn(modules.Get("Depends")), image.Name) {
 		return metapackage{}, false
 	}
-	m := metapackage{f, modules, image.Version}
+	m := metapackage{f, modules, image.Version, suite.Has(basePrefix + kernel)}
 	published, _ := r.newest(m.name())
 	for held := range control.ScanRelations(published.Control.Get("Breaks")) {
 		if held.Name == f.image() && control.CompareVersions(held.Version, m.linux) > 0 {
@@ -43,13 +45,21 @@ func (r *release) metapackageFor(suite *resolver.Suite, kernel string, modules c
 func (m metapackage) name() string { return packageName(m.flavour.name) }
 
 func (m metapackage) inputs() string {
-	return fmt.Sprintf("%s (= %s), linux (= %s)", m.modules.Get("Package"), m.modules.Get("Version"), m.linux)
+	inputs := fmt.Sprintf("%s (= %s), linux (= %s)", m.modules.Get("Package"), m.modules.Get("Version"), m.linux)
+	if m.split {
+		inputs += ", linux-base"
+	}
+	return inputs
 }
 
 // heldBack lists what must not be upgraded: Debian's image and headers metapackages (the headers depend on the kernel
 // too), and the packages that must match a module's version, such as the GPU driver's firmware.
 func (m metapackage) heldBack() []string {
 	held := []string{m.flavour.image() + " (>> " + m.linux + ")", m.flavour.headers() + " (>> " + m.linux + ")"}
+	if m.split {
+		// apt would take a later version of either, and remove the first two to make room.
+		held = append(held, m.flavour.metapackage(basePrefix)+" (>> "+m.linux+")", m.flavour.metapackage(modulesPrefix)+" (>> "+m.linux+")")
+	}
 	for needed := range control.ScanRelations(m.modules.Get(matches)) {
 		held = append(held, needed.Name+" (>> "+needed.Version+")")
 	}

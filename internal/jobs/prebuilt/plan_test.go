@@ -147,6 +147,16 @@ func TestRelationsOfDebiansDriver(t *testing.T) {
 	testenv.Contains(t, meta.Control.Get("Breaks"), "linux-image-amd64 (>> 6.1.38-2), linux-headers-amd64 (>> 6.1.38-2), firmware (>> 535-1), support (>> 535-1)")
 }
 
+func TestASplitKernelIsKeptBackWhole(t *testing.T) {
+	j := newJob(t)
+	pretend(t, j, nextKernel)
+	j.suite = debian(t, "535", basePrefix+nextKernel)
+	if added := pretend(t, j, nextKernel); added != "amd64 1-1+b1" {
+		t.Errorf("a metapackage that knows no parts was followed by %q", added)
+	}
+	testenv.Contains(t, j.release.members[0].Control.Get("Breaks"), "linux-base-amd64 (>> 6.1.38-2), linux-modules-amd64 (>> 6.1.38-2)")
+}
+
 func TestAudit(t *testing.T) {
 	j := newJob(t)
 	want := func(newest bool, problems, notes int, words ...string) {

@@ -27,8 +27,10 @@ type Fix struct {
 	Optional bool `yaml:"optional"`
 }
 
-// KernelLimit says that old versions of a DKMS package do not compile on kernels from a given version on.
+// KernelLimit says that old versions of a DKMS package are not made for kernels from a given version on.
 type KernelLimit struct {
+	// FromSource takes the limit from the vendor's configure script. The other entries apply if that states none.
+	FromSource bool `yaml:"from-source"`
 	// Before is the first version of the package to which the limit does not apply.
 	Before    string `yaml:"before"`
 	LinuxFrom string `yaml:"linux-from"`
@@ -46,8 +48,10 @@ func (r Recipe) validateFixes() error {
 		}
 	}
 	for _, limit := range r.KernelLimits {
-		if !dottedNumber.MatchString(limit.Before) || !dottedNumber.MatchString(limit.LinuxFrom) {
-			return errors.New("each entry of kernel-limits needs before and linux-from, such as 24.10 and 6.12")
+		if limit == (KernelLimit{FromSource: true}) {
+			continue
+		} else if limit.FromSource || !dottedNumber.MatchString(limit.Before) || !dottedNumber.MatchString(limit.LinuxFrom) {
+			return errors.New("each entry of kernel-limits needs before and linux-from, such as 24.10 and 6.12, or else only from-source: true")
 		}
 	}
 	return nil

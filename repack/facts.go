@@ -15,6 +15,7 @@ import (
 
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/fspath"
+	"mofedeb/internal/driver/dkms"
 	"mofedeb/internal/elfinfo"
 	"mofedeb/recipes"
 )
@@ -40,7 +41,7 @@ func scanError(file, name string, err error) error {
 
 // hasFacts reports whether the planner or the proof needs to know anything of a file's content.
 func (f *vendorFile) hasFacts() bool {
-	return f.Kind == deb.Regular && f.Size >= int64(len(elfinfo.Magic)) && !isUnusedAtRunTime(f.folded)
+	return f.Kind == deb.Regular && f.Size >= int64(len(elfinfo.Magic)) && (!isUnusedAtRunTime(f.folded) || dkms.StatesLimit(f.folded))
 }
 
 // countText adds a file's lines to the text that the package keeps in memory, and enforces the limit.
@@ -60,6 +61,10 @@ func (f *vendorFile) readFacts(content *io.SectionReader) error {
 	_, err := content.ReadAt(head, 0)
 	switch {
 	case err != nil:
+		return err
+	case dkms.StatesLimit(f.folded):
+		script, err := io.ReadAll(io.LimitReader(content, maxTextFile))
+		f.kernelLimit = dkms.ReadLimit(script)
 		return err
 	case bytes.HasPrefix(head, []byte(elfinfo.Magic)):
 		// A file that the loader could not read either counts as data.

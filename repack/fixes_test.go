@@ -16,7 +16,7 @@ import (
 	"mofedeb/resolver"
 )
 
-// planWith plans for a Debian whose kernel is linux, with one more recipe for the driver.
+// planWith plans for a Debian whose kernel, or two kernels, linux names, with one more recipe for the driver.
 func planWith(t *testing.T, specs []deb.Spec, linux, recipe string, options repack.Options) (map[string]repack.PackagePlan, error) {
 	t.Helper()
 	dir := t.TempDir()
@@ -33,8 +33,12 @@ func planWith(t *testing.T, specs []deb.Spec, linux, recipe string, options repa
 		return nil, err
 	}
 	index := standin.DebianIndex()
+	linux, later, _ := strings.Cut(linux, " ")
 	for _, name := range []string{"linux-headers-amd64", "passwd", "ibverbs-providers"} {
 		index += "Package: " + name + "\nArchitecture: amd64\nVersion: " + linux + "\n\n"
+	}
+	if later != "" {
+		index += "Package: linux-headers-6.12-amd64\nArchitecture: amd64\nVersion: " + later + "\n\n"
 	}
 	suite, err := resolver.NewSuite("trixie", "amd64", index, map[string][]string{})
 	if err != nil {
@@ -86,24 +90,37 @@ func TestBadFixesAreRefusedBeforeANodeSeesThem(t *testing.T) {
 	testenv.Contains(t, fmt.Sprint(packages["mofed-kernel-dkms"].Changes, err), "skipped-patch other.diff")
 }
 
-func TestAHopelessDriverIsMarked(t *testing.T) {
-	for _, c := range []struct {
-		release, linux, recipe string
-		hopeless               bool
-	}{
-		{"24.04", "6.12.117-1", "", true},
-		{"24.07", "6.16.3-1", "", true},
-		{"4.9", "6.1.176-1", "", true},
-		{"24.04", "6.1.176-1", "", false},
-		{"24.10", "6.12.117-1", "", false},
-		{"2607.0.100", "6.12.117-1", "", false},
-		{"24.04", "6.12.117-1", "kernel-limits: []", false},
+func TestABuildSaysWhichKernelsItsDriverFits(t *testing.T) {
+	for _, c := range []struct{ release, stated, linux, recipe, want string }{
+		{"4.9", "", "6.1.176-1", "", "uncompilable Linux 5.10"},
+		{"5.0", "", "6.1.176-1", "", "uncompilable Linux 5.10"},
+		{"5.4", "", "6.1.176-1", "", "uncompilable Linux 5.16"},
+		{"5.7", "", "6.1.176-1", "", "uncompilable Linux 5.19"},
+		{"5.8", "", "6.1.176-1", "", "kernel-range Linux 6.2"},
+		{"5.8", "6.1", "6.1.176-1", "", "uncompilable Linux 6.1 "},
+		{"23.10", "", "6.1.176-1", "", "kernel-range Linux 6.7"},
+		{"24.04", "", "6.1.176-1 6.12.95-1~bpo12+1", "", "kernel-range Linux 6.10 it is made for kernels before Linux 6.10, so on trixie it fits Linux 6.1, and does not fit Linux 6.12"},
+		{"24.04", "", "6.12.117-1", "", "uncompilable Linux 6.10"},
+		{"24.07", "", "6.12.117-1", "", "uncompilable Linux 6.11"},
+		{"24.10", "", "6.12.117-1", "", "kernel-range Linux 6.13"},
+		{"24.10", "", "6.13.1-1", "", "uncompilable Linux 6.13"},
+		{"25.10", "", "7.2.12-1", "", "uncompilable Linux 6.18"},
+		{"2607.0.100", "", "7.2.12-1", "", "kernel-range Linux 7.3"},
+		{"2607.0.100", "", "7.3.8-1", "", "uncompilable Linux 7.3"},
+		{"2701.0.1", "7.8", "7.9.1-1", "", "uncompilable Linux 7.8"},
+		{"2701.0.1", "", "7.9.1-1", "", ""},
+		{"24.04", "6.10", "6.12.117-1", "kernel-limits: []", ""},
 	} {
-		packages, err := planWith(t, standin.OFED(t, c.release), c.linux, c.recipe, repack.Options{})
+		specs := standin.OFED(t, c.release)
+		if c.stated != "" {
+			specs[0].Files = append(specs[0].Files, debtest.Executable("/usr/src/mlnx-ofed-kernel-"+c.release+"/ofed_scripts/configure",
+				"#!/bin/bash\nSWITCH_NON_SUPPORTED_KVERSION_AND_ABOVE=\""+c.stated+"\"\n"))
+		}
+		packages, err := planWith(t, specs, c.linux, c.recipe, repack.Options{})
 		driver := packages["mofed-kernel-dkms"]
-		marked, described := strings.Contains(fmt.Sprint(driver.Changes), string(repack.Uncompilable)), strings.Contains(driver.Control.String(), "Mofedeb-Uncompilable: Linux 6.")
-		if err != nil || driver.Name == "" || marked != c.hopeless || described != c.hopeless {
-			t.Errorf("%+v: marked %v, described %v, %v", c, marked, described, err)
+		changes, marked := fmt.Sprint(driver.Changes), driver.Control.Get("Mofedeb-Uncompilable") != ""
+		if err != nil || !strings.Contains(changes, c.want) || strings.Contains(changes, "made for") != (c.want != "") || marked != strings.HasPrefix(c.want, "uncompilable") {
+			t.Errorf("%+v: marked %v, %s, %v", c, marked, changes, err)
 		}
 	}
 }

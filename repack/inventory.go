@@ -63,6 +63,8 @@ type vendorFile struct {
 	compiledPaths []string
 	// lines are those lines of a script or configuration file that a rule may edit.
 	lines []string
+	// kernelLimit is the first version of Linux that a driver is not made for, if this file says.
+	kernelLimit string
 }
 
 // A payloadReader lists the files of the i-th package, and reads their facts.

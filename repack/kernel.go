@@ -112,7 +112,7 @@ func (k kernelDriver) planDKMS(d *draft, trees map[*draft][]dkmsTree, notice str
 		}
 	}
 	d.scripts.Add(pkg.Scripts())
-	k.noteKernelLimit(d)
+	k.noteKernelLimit(d, d.kernelLimit())
 	if d.frozen {
 		_, err := d.sourceFixes(nil) // fails if a recipe requires a fix
 		return err

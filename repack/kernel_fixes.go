@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 
-	"mofedeb/internal/debian/control"
 	"mofedeb/internal/driver/dkms"
 	"mofedeb/recipes"
 )
@@ -50,19 +49,4 @@ func fitFix(wanted recipes.Fix, has func(file string) bool) (fix dkms.Fix, err e
 		err = fmt.Errorf("%w %s", dkms.ErrOtherSource, wanted.File)
 	}
 	return fix, err
-}
-
-// noteKernelLimit records that the package cannot compile on the suite's kernel, if a recipe says so.
-// The package is still published, for nodes that run an older kernel.
-func (k kernelDriver) noteKernelLimit(d *draft) {
-	recipe, _ := d.recipes.Last(func(r recipes.Recipe) bool { return r.KernelLimits != nil })
-	for _, limit := range recipe.KernelLimits {
-		tooNew := k.suite.Satisfies("linux-headers-" + k.suite.Architecture() + " (>= " + limit.LinuxFrom + ")")
-		if tooNew && control.CompareVersions(control.WithoutEpoch(d.vendor.version), limit.Before) < 0 {
-			d.note(Uncompilable, "Linux "+limit.LinuxFrom, "it does not compile on Linux %s or later, which %s has; that needs version %s or later",
-				limit.LinuxFrom, k.suite.Name(), limit.Before)
-			d.description += "\n\nThis version does not compile on Linux " + limit.LinuxFrom + " or later."
-			return
-		}
-	}
 }

@@ -135,7 +135,8 @@ const (
 	SkippedPatch    ChangeKind = "skipped-patch"  // the file that a recipe patches is absent
 	UnpatchablePath ChangeKind = "unpatched-path" // a compiled-in path still names the old place
 	ConfinedFile    ChangeKind = "confined-file"  // a file was moved or dropped, since it would change Debian where it was
-	Uncompilable    ChangeKind = "uncompilable"   // DKMS cannot compile it for the suite's kernel
+	Uncompilable    ChangeKind = "uncompilable"   // it is not made for the suite's default kernel
+	KernelRange     ChangeKind = "kernel-range"   // it is made for that kernel, and perhaps not for the suite's others
 )
 
 // Change is one difference from the vendor's package, or one that could not be made.

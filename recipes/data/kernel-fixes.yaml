@@ -66,10 +66,28 @@ recipes:
       - {file: ofed_scripts/pre_build.sh, from: "${NJOBS:-1}", to: "${parallel_jobs:-$(nproc)}", optional: true}
 
   - match: [mlnx-ofed-kernel-dkms]
-    reason: Up to 24.07 the driver uses flags and helpers that Linux 6.12 has dropped, and 4.9 supports nothing after Debian 10.
+    reason: >-
+      From 5.3 on, configure names the first kernel on which it turns features off. The list holds the highest that
+      each series was seen to name. 5.0 and 5.1 came before Linux 5.10, and 4.9 supports nothing after Debian 10.
     kernel-limits:
-      - {before: "24.10", linux-from: "6.12"}
-      - {before: "5.0", linux-from: "6.1"}
+      - {from-source: true}
+      - {before: "5.2", linux-from: "5.10"}
+      - {before: "5.4", linux-from: "5.12"}
+      - {before: "5.6", linux-from: "5.16"}
+      - {before: "5.7", linux-from: "5.18"}
+      - {before: "5.8", linux-from: "5.19"}
+      - {before: "23.04", linux-from: "6.2"}
+      - {before: "23.07", linux-from: "6.4"}
+      - {before: "23.10", linux-from: "6.5"}
+      - {before: "24.01", linux-from: "6.7"}
+      - {before: "24.07", linux-from: "6.10"}
+      - {before: "24.10", linux-from: "6.11"}
+      - {before: "25.01", linux-from: "6.13"}
+      - {before: "25.04", linux-from: "6.14"}
+      - {before: "25.07", linux-from: "6.15"}
+      - {before: "25.10", linux-from: "6.17"}
+      - {before: "26.01", linux-from: "6.18"}
+      - {before: "2608", linux-from: "7.3"}
 
   - match: [xpmem-dkms]
     reason: Its configure looks for the generated headers among the others, and Debian keeps them apart.

@@ -27,11 +27,13 @@ func TestOptingIn(test *testing.T) {
 		"/opt/mofed/lib/pkgconfig:/opt/mofed/share/pkgconfig:/opt/mellanox/hcoll/lib/pkgconfig"
 	for name, want := range map[string]string{"env.sh": commands + "\n", "env-libs.sh": commands + " /opt/mofed/lib:/opt/mellanox/doca/lib\n"} {
 		testenv.Shellcheck(t, env.content("/opt/mofed/"+name))
-		file := t.saved(env.content("/opt/mofed/" + name))
+		file := t.saved(strings.ReplaceAll(env.content("/opt/mofed/"+name), "/opt/mofed/libexec/check-libs", "true"))
 		t.equal(name, testenv.Run(t, "env", "-i", "PATH=/usr/bin", "sh", "-uc",
 			". "+file+"; . "+file+"; echo $PATH $MANPATH $PKG_CONFIG_PATH ${LD_LIBRARY_PATH:-} ${OPAL_PREFIX:-} ${PYTHONPATH+set}"), want)
 	}
 	testenv.Shellcheck(t, env.content("/usr/bin/mofed-run"))
+	testenv.Shellcheck(t, env.content("/opt/mofed/libexec/check-libs"))
+	testenv.Shellcheck(t, env.content("/opt/mofed/libexec/with-libs"))
 	testenv.Shellcheck(t, env.content("/usr/share/bash-completion/completions/mofed-run"))
 	testenv.Contains(t, env.content("/usr/bin/mofed-run"), "commands='caps /opt/mellanox/doca/tools/caps mofed-mpi\n"+
 		"foo /opt/mellanox/iproute2/sbin/foo mofed-mpi\nmpirun /usr/mpi/gcc/openmpi-4/bin/mpirun mofed-mpi'")

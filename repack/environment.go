@@ -48,27 +48,32 @@ This package also lifts the limit on locked memory, as RDMA needs.`, e.prefix))
 // fill gives mofed-env its files, which name only packages that are published.
 func (e environment) fill(env *draft) {
 	drafts := slices.DeleteFunc(e.drafts.kept(), func(d *draft) bool { return d.vendor == nil })
-	paths := e.searchPaths(drafts)
+	paths, libraries := e.searchPaths(drafts), e.libraryPath(drafts)
 	for _, choice := range []struct {
-		suffix, help string
-		paths        []searchPath
+		suffix, help            string
+		shellCheck, moduleCheck string
+		paths                   []searchPath
 	}{
-		{"", "Puts NVIDIA's InfiniBand commands and modules first. Other programs keep Debian's libraries.", paths},
-		{"-libs", "Puts NVIDIA's InfiniBand commands and libraries first, for NCCL and all other programs.", append(slices.Clone(paths), e.libraryPath(drafts))},
+		{"", "Puts NVIDIA's InfiniBand commands and modules first. Other programs keep Debian's libraries.", "", "", paths},
+		{"-libs", "Puts NVIDIA's InfiniBand commands and libraries first, for NCCL and all other programs, and Debian's Open MPI on UCX.",
+			shellLibraryCheck(e.prefix), moduleLibraryCheck(e.prefix), append(slices.Clone(paths), libraries)},
 	} {
 		module := "/usr/share/modules/modulefiles/mofed" + choice.suffix
-		env.addFile(recipes.File{Path: e.prefix + "/env" + choice.suffix + ".sh", Content: shellEnvironment(choice.help, choice.paths)})
-		env.addFile(recipes.File{Path: module, Content: moduleFile(choice.help, choice.paths)})
+		env.addFile(recipes.File{Path: e.prefix + "/env" + choice.suffix + ".sh", Content: shellEnvironment(choice.help, choice.shellCheck, choice.paths)})
+		env.addFile(recipes.File{Path: module, Content: moduleFile(choice.help, choice.moduleCheck, choice.paths)})
 		// Lmod's other directory lies behind a link that its package owns.
 		env.addFile(recipes.File{Path: "/etc/lmod/modules/" + path.Base(module), Link: module})
 	}
 
-	placeholders := strings.NewReplacer("@PREFIX@", e.prefix, "@COMMANDS@", e.commandTable(paths[0]))
+	placeholders := strings.NewReplacer("@PREFIX@", e.prefix, "@COMMANDS@", e.commandTable(paths[0]),
+		"@LIBRARIES@", strings.Join(slices.Concat(libraries.first, libraries.last), ":"))
 	text := func(name string) string {
 		data, _ := environmentFiles.ReadFile("files/" + name) // it is embedded
 		return placeholders.Replace(string(data))
 	}
 	for _, file := range []recipes.File{
+		{Path: e.prefix + libraryCheck, Content: text("check-libs.sh"), Executable: true},
+		{Path: e.prefix + "/libexec/with-libs", Content: text("with-libs.sh"), Executable: true},
 		{Path: "/usr/bin/mofed-run", Content: text("mofed-run.sh"), Executable: true},
 		{Path: "/usr/share/man/man1/mofed-run.1.gz", Content: string(debiandoc.Compress([]byte(text("mofed-run.1"))))},
 		{Path: "/usr/share/bash-completion/completions/mofed-run", Content: text("mofed-run.bash")},
@@ -103,8 +108,8 @@ func (e environment) commandTable(search searchPath) string {
 	return strings.Join(mapped(commands, func(c command) string { return path.Base(c.file) + " " + c.file + " " + c.pkg }), "\n")
 }
 
-func shellEnvironment(help string, paths []searchPath) string {
-	script := "# shellcheck shell=sh\n# " + help + "\n"
+func shellEnvironment(help, check string, paths []searchPath) string {
+	script := "# shellcheck shell=sh\n# " + help + "\n" + check
 	add := func(variable, pattern, value string) {
 		script += fmt.Sprintf("case \":${%[1]s:-}:\" in\n%[2]s*) ;;\n*) export %[1]s=\"%[3]s\" ;;\nesac\n", variable, pattern, value)
 	}
@@ -124,8 +129,8 @@ func shellEnvironment(help string, paths []searchPath) string {
 }
 
 // moduleFile suits both Environment Modules and Lmod.
-func moduleFile(help string, paths []searchPath) string {
-	module := "#%Module1.0\nmodule-whatis {" + help + "}\n"
+func moduleFile(help, check string, paths []searchPath) string {
+	module := "#%Module1.0\nmodule-whatis {" + help + "}\n" + check
 	for _, search := range paths {
 		if len(search.first) > 0 {
 			module += "prepend-path " + search.variable + " " + strings.Join(search.first, ":") + "\n"

@@ -13,27 +13,20 @@ import (
 // checkCUDAMPI asks whether MPI can be handed a pointer to GPU memory. It is
 // about the MPI of --program, or else the one on PATH.
 func checkCUDAMPI(ctx context.Context, n *node) []Check {
-	t := n.mpi()
-	if n.program != nil && library(n.program.Process, mpiRole.main) != nil {
-		t = n.program
-	}
+	t := n.jobMPI()
 	if t == nil {
 		if n.launcher() != "" && n.hasGPU() {
 			return []Check{found(Unknown, "The library of %s was not found.", n.launcher()).WithRemedy("Name an MPI program with --program.")}
 		}
 		return nil
 	}
-	mpi := library(t.Process, mpiRole.main)
-	if mpi == nil {
-		return nil
-	}
-	content, err := n.Read(mpi.Path)
+	mpi, err := n.readMPI(t)
 	if err != nil {
 		return []Check{unreadable(err)}
 	}
 	var check Check
-	if bytes.Contains(content, []byte("MV2_")) || bytes.Contains(content, []byte("MVAPICH")) {
-		check = judgeMVAPICH(ctx, n, mpi, content)
+	if bytes.Contains(mpi.content, []byte("MV2_")) || bytes.Contains(mpi.content, []byte("MVAPICH")) {
+		check = judgeMVAPICH(ctx, n, mpi.Object, mpi.content)
 	} else {
 		check = judgeOpenMPI(ctx, n, t, mpi)
 	}
@@ -73,39 +66,68 @@ func judgeMVAPICH(ctx context.Context, n *node, mpi *ldso.Object, content []byte
 	return found(OK, "The MPI is %s, with %s=1.", name, managed)
 }
 
-func judgeOpenMPI(ctx context.Context, n *node, t *trace, mpi *ldso.Object) Check {
-	aware, known := n.builtWithCUDA(ctx, mpi)
-	ucx := library(t.Process, ucxRole.main)
-	transports := n.ucxSetting("UCX_TLS")
-	switch {
-	case !known:
+const (
+	useVendorsMPI = "For GPU memory in every call, `apt install mofed-cuda` (from `mofedeb build --cuda`), and compile and run with its Open MPI after `. /opt/mofed/env.sh`."
+	tryGPUTraffic = "`mofedeb bandwidth --gpu` shows whether GPU memory also crosses the fabric at full rate."
+)
+
+// judgeOpenMPI tells whether the MPI takes GPU memory in every call, only where it hands the pointer straight to UCX, or nowhere.
+func judgeOpenMPI(ctx context.Context, n *node, t *trace, mpi openMPI) Check {
+	aware, known := n.builtWithCUDA(ctx, mpi.Object)
+	if !known {
 		return found(Unknown, "%s does not say whether it was built for CUDA.", mpi.Path)
-	case !aware:
-		return found(Info, "%s is not CUDA-aware: give it host buffers only.", mpi.Path)
-	case ucx == nil:
-		return found(OK, "%s is CUDA-aware, and does not use UCX.", mpi.Path)
-	case !ucxAllows(transports.Value, "cuda", "cuda_copy"):
-		return found(Fail, "%s is CUDA-aware, but %s leaves out cuda_copy, so UCX crashes on GPU pointers.", mpi.Path, transports).
-			WithRemedy("Remove it from %s, or let it include cuda.", transports.Source)
-	case n.ucxModule(t.Process, "libuct_cuda") == "":
-		check := found(Fail, "%s is CUDA-aware, but the UCX it loads, %s, has no cuda_copy transport, so it crashes on GPU pointers.", mpi.Path, ucx.Path)
-		if s, ok := t.shadow(n, ucx); ok {
-			return check.WithRemedy("Take %s out of %s: it hides %s.", path.Dir(s.winner), s.variable, s.hidden)
-		}
-		return check.WithRemedy("Use a UCX built with CUDA: mofed-ucx-cuda, or one configured --with-cuda.")
+	}
+	off := mpi.keptOffUCX()
+	if aware && off != (obstacle{}) {
+		return found(OK, "%s is CUDA-aware, and does not use UCX. It takes GPU memory in every call.", mpi.Path).WithRemedy(tryGPUTraffic)
+	}
+	lack, err := n.ucxLacksCUDA(ctx, t, mpi.ucx)
+	switch {
+	case err != nil:
+		return found(Unknown, "%s has a CUDA module, but %v.", mpi.ucx.Path, err)
+	case aware && lack != (obstacle{}):
+		return found(Fail, "%s is CUDA-aware, but %s, so it crashes on GPU pointers.", mpi.Path, lack.clause).WithRemedy("%s", lack.remedy)
+	case aware:
+		return found(OK, "%s is CUDA-aware, and so is its UCX, %s. It takes GPU memory in every call.", mpi.Path, mpi.ucx.Path).WithRemedy(tryGPUTraffic)
+	}
+	if blocked := cmp.Or(lack, off); blocked != (obstacle{}) {
+		return found(Info, "%s takes no GPU memory: it is not CUDA-aware, and %s. Give it host buffers only.", mpi.Path, blocked.clause).WithRemedy("%s", blocked.remedy)
+	}
+	return found(Info, "%s takes GPU memory only in contiguous point-to-point calls, which it hands to %s. It is not CUDA-aware itself, so MPI_Allreduce and vector datatypes crash.",
+		mpi.Path, mpi.ucx.Path).WithRemedy(useVendorsMPI)
+}
+
+// ucxLacksCUDA says why a process's UCX, which may be nil, cannot reach GPU memory.
+func (n *node) ucxLacksCUDA(ctx context.Context, t *trace, ucx *ldso.Object) (obstacle, error) {
+	if ucx == nil {
+		return obstacle{"it loads no UCX", useVendorsMPI}, nil
+	}
+	if transports := n.ucxSetting("UCX_TLS"); !ucxAllows(transports.Value, "cuda", "cuda_copy") {
+		return obstacle{transports.String() + " leaves out cuda_copy", "Remove it from " + transports.Source + ", or let it include cuda."}, nil
+	}
+	if n.ucxModule(t.Process, "libuct_cuda") == "" {
+		return obstacle{"the UCX it loads, " + ucx.Path + ", has no cuda_copy transport", n.cudaUCXRemedy(t, ucx)}, nil
 	}
 	// The module is there; only UCX can say whether it starts.
 	if tool := prefixOf(ucx) + "/bin/ucx_info"; n.Live() && n.hasGPU() && n.executable(tool) {
-		output, err := n.run(ctx, tool, "-d")
-		if err != nil {
-			return found(Unknown, "%s has a CUDA module, but %v.", ucx.Path, err)
-		}
-		if !strings.Contains(output, "Transport: cuda_copy") {
-			return found(Fail, "%s is CUDA-aware, but `%s -d` lists no cuda_copy transport, so UCX crashes on GPU pointers.", mpi.Path, tool).
-				WithRemedy("`UCX_MODULE_LOG_LEVEL=info UCX_LOG_LEVEL=debug %s -d` says why its CUDA module does not load.", tool)
+		if output, err := n.run(ctx, tool, "-d"); err != nil || !strings.Contains(output, "Transport: cuda_copy") {
+			return obstacle{"`" + tool + " -d` lists no cuda_copy transport",
+				"`UCX_MODULE_LOG_LEVEL=info UCX_LOG_LEVEL=debug " + tool + " -d` says why its CUDA module does not load."}, err
 		}
 	}
-	return found(OK, "%s is CUDA-aware, and so is its UCX, %s.", mpi.Path, ucx.Path)
+	return obstacle{}, nil
+}
+
+func (n *node) cudaUCXRemedy(t *trace, ucx *ldso.Object) string {
+	for _, prefix := range []string{"/opt/mofed", "/usr/lib/mofed"} {
+		if n.origin(ucx.Real).kind == originSystem && n.Exists(prefix+"/lib/ucx/libuct_cuda.so.0") {
+			return "Run `. " + prefix + "/env-libs.sh` in the job, for the vendor's UCX."
+		}
+	}
+	if s, ok := t.shadow(n, ucx); ok && n.origin(ucx.Real).kind != originOurs {
+		return "Take " + path.Dir(s.winner) + " out of " + s.variable + ": it hides " + s.hidden + "."
+	}
+	return "Use a UCX built with CUDA: mofed-ucx-cuda, or one configured --with-cuda. If your repository lacks it, build the source bundle with `mofedeb build --cuda`."
 }
 
 // builtWithCUDA prefers Open MPI's files to ompi_info, which loads every plug-in.

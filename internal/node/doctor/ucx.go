@@ -79,7 +79,7 @@ func checkUCX(_ context.Context, n *node) []Check {
 		return nil
 	}
 	used := slices.DeleteFunc(slices.Clone(active), func(p port) bool { return !ucxAllows(devices.Value, p.String(), p.device) })
-	checks := slices.Concat(judgeUCXDevices(n, devices, active, used), judgeUCXTransports(n.ucxSetting("UCX_TLS"), active))
+	checks := slices.Concat(judgeUCXDevices(n, devices, active, used), judgeUCXTransports(n.ucxSetting("UCX_TLS"), active), judgeMPITransport(n, active))
 	index := n.ucxSetting("UCX_IB_GID_INDEX")
 	if number, err := strconv.Atoi(index.Value); err == nil {
 		checks = append(checks, judgeGIDIndex(n, index, index.Name, number, used)...)

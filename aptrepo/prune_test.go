@@ -66,3 +66,30 @@ func TestPruneOnAFullDisk(t *testing.T) {
 		t.Errorf("apt fetched %s", got)
 	}
 }
+
+func TestPruneDeletesOnlyWhatTheRepositoryWrote(t *testing.T) {
+	t.Parallel()
+	r, twin := repotest.New(t), repotest.New(t)
+	for _, each := range []*repotest.Repo{r, twin} {
+		each.Options.Keep = 1
+		each.Add("24.04-1")
+		each.UseKeys(each.KeyFile, repotest.KeyFile(t))
+		for _, version := range []string{"24.04-2", "24.04-3", "24.04-4", "24.04-5"} {
+			each.Add(version)
+		}
+	}
+	const count = "find . -type f ! -path '*/by-hash/*' ! -name 'notes*' ! -name '*.bak' ! -name '*_9_all.deb' | wc -l"
+	const mine = "find . -name 'notes*' -o -name '*.bak' -o -name '*_9_all.deb' | sort"
+	shell(t, r.Dir, `for f in pool/*/*/*.deb releases/*/*/*.json; do
+		cp "$f" "$f.bak"; echo mine >"${f%/*}/notes.txt"; echo mine >"${f%%_*}_9_all.deb"; done`)
+	before := shell(t, r.Dir, mine)
+	r.Prune()
+	twin.Prune()
+	r.Verify()
+	if after := shell(t, r.Dir, mine); after != before {
+		t.Errorf("of the user's files\n%sthese are left:\n%s", before, after)
+	}
+	if debs := shell(t, r.Dir, "ls pool/mofed-all/*/*mofedeb*.deb pool/mofed-archive-keyring/*/*_[12]_all.deb | wc -l"); debs != "2\n" || shell(t, r.Dir, count) != shell(t, twin.Dir, count) {
+		t.Errorf("old files stayed:\n%s", shell(t, r.Dir, "find pool releases -type f"))
+	}
+}

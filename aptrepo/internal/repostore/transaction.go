@@ -216,34 +216,3 @@ func listFiles(root, sub string) ([]string, error) {
 	})
 	return names, err
 }
-
-// Sweep deletes the write-once files that inventory does not list, and returns their size.
-// It leaves alone any file whose name this package would not have chosen.
-func (d *Dir) Sweep(inventory *Inventory) (size int64, err error) {
-	wanted := map[string]bool{}
-	for _, file := range inventory.Files {
-		wanted[file.Path] = true
-	}
-	for _, top := range []string{"dists", "pool", "releases"} {
-		names, err := listFiles(d.Path, top)
-		if err != nil {
-			return size, err
-		}
-		for _, name := range names {
-			if wanted[name] || !Immutable(name) {
-				continue
-			}
-			target := filepath.Join(d.Path, name)
-			info, err := os.Lstat(target)
-			if err == nil {
-				err = os.Remove(target)
-			}
-			if err != nil {
-				return size, err
-			}
-			size += info.Size()
-			removeEmpty([]string{filepath.Dir(filepath.Dir(target)), filepath.Dir(target)})
-		}
-	}
-	return size, nil
-}

@@ -2,7 +2,6 @@ package aptrepo
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -58,19 +57,14 @@ func (r *Repository) change(ctx context.Context, edit func(*change) error) error
 	if err := c.sign(ctx); err != nil {
 		return err
 	}
-	if err := r.checkNodesCanFollow(c.next); err != nil {
-		return err
-	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	if err := tx.Commit(); err != nil {
 		return err
 	}
-	for _, fingerprint := range r.catalog.Keyring.Fingerprints {
-		if !slices.Contains(c.next.Keyring.Fingerprints, fingerprint) {
-			r.warnf("key %s no longer signs the repository; nodes that trust only that key will refuse it", fingerprint)
-		}
+	for _, warning := range r.keyWarnings() {
+		r.warnf("%s", warning)
 	}
 	r.catalog = c.next
 	return nil
@@ -86,18 +80,6 @@ func (c *change) sign(ctx context.Context) error {
 	}
 	_, err = c.tx.Put(repostore.CatalogName, c.next.Signed)
 	return err
-}
-
-// checkNodesCanFollow fails if a known key signs with a subkey that the published keyring lacks, since nodes could not verify it.
-func (r *Repository) checkNodesCanFollow(next *repostore.Catalog) error {
-	if r.catalog.Signed == nil || r.options.ReplaceKeys || r.keysUnchanged() {
-		return nil
-	}
-	if _, err := signing.VerifyClear(r.catalog.Keyring.Public, next.Signed); err != nil {
-		return errors.New("the key has a new signing subkey, which nodes would refuse; first publish it with " +
-			"mofedeb repo resign --gpg-key OLD-SUBKEY, and let them upgrade " + keyringPackageName)
-	}
-	return nil
 }
 
 func (c *change) record(entry repostore.Entry) (*repostore.Record, error) {
@@ -151,7 +133,7 @@ func (r *Repository) Refresh(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	catalog := r.catalog
-	due := r.settings() != catalog.Settings || !r.keysUnchanged() ||
+	due := r.settings() != catalog.Settings || !r.signersUnchanged() ||
 		catalog.Settings.ValidFor > 0 && time.Until(catalog.ValidUntil) < time.Duration(catalog.Settings.ValidFor)*time.Second/2 ||
 		slices.ContainsFunc(catalog.Files, func(file repostore.File) bool { return file.Check(r.dir) != nil })
 	if !due || catalog.Signed == nil {

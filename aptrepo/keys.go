@@ -159,6 +159,14 @@ func (k *Keys) Fingerprints() []string {
 // Trusted returns the public keys, for the Trusted of a pull or a verification.
 func (k *Keys) Trusted() [][]byte { return [][]byte{k.keyring()} }
 
+// signers returns the fingerprints of the keys or subkeys that make the signatures.
+func (k *Keys) signers() (fingerprints []string) {
+	for _, key := range k.keys {
+		fingerprints = append(fingerprints, key.Signer)
+	}
+	return fingerprints
+}
+
 func (k *Keys) keyring() []byte {
 	var keyring []byte
 	for _, key := range k.keys {

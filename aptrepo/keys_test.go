@@ -121,6 +121,8 @@ func TestANewSubkeyIsPublishedBeforeItSigns(t *testing.T) {
 	repotest.Check(t, resignWith(fingerprints(gpg, primary)[1]))
 	old.Fetch()
 	upgraded := client(r, "bookworm")
+	repotest.WantError(t, resignWith(primary), "subkey", "no longer signs")
+	r.Options.DropKeys = true
 	repotest.Check(t, resignWith(primary))
 	upgraded.Fetch()
 }
@@ -226,6 +228,7 @@ func TestValidUntil(t *testing.T) {
 	time.Sleep(time.Until(releaseTime(r, "Valid-Until").Add(1100 * time.Millisecond)))
 	_, err := client(r, "bookworm").TryFetch()
 	repotest.WantError(t, err, "expired")
+	refusedPush(t, r, "signature expired")
 	r.Options.ValidFor = 0
 	if problems := r.Problems(); len(problems) != 1 || !strings.Contains(problems[0], "expired") || !refreshed() {
 		t.Errorf("an expired signature gave %q, or was not renewed", problems)

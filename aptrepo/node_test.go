@@ -82,6 +82,10 @@ func TestLifeOfANode(t *testing.T) {
 			laggard := node.Fork()
 			run("apt-get update; apt-get upgrade")
 			r.UseKeys(next)
+			_, err := r.TryAdd(repotest.Build("24.07-2"), nil)
+			repotest.WantError(t, err, "no longer signs", "repo resign")
+			laggard.Run("apt-get update --error-on=any")
+			r.Options.DropKeys = true
 			add("24.07-2")
 			run("apt-get update; apt-get upgrade")
 			wantRelease("24.07-2")

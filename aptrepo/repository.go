@@ -30,6 +30,8 @@ type Options struct {
 	Keys *Keys
 	// ReplaceKeys accepts Keys that the repository's nodes do not know yet.
 	ReplaceKeys bool
+	// DropKeys accepts Keys that lack one of the current keys, which ends a rotation.
+	DropKeys bool
 	// Create accepts a directory that holds no repository yet, or does not exist.
 	Create bool
 	// Time, unless zero, stands in for the clock, and makes the output reproducible. It cannot be in the future.
@@ -148,7 +150,7 @@ func (r *Repository) load() error {
 	if err != nil {
 		return fmt.Errorf("%s was changed after it was signed (%w); restore it from a copy", filepath.Join(r.dir, repostore.CatalogName), err)
 	}
-	return nil
+	return r.checkNodesCanFollow()
 }
 
 // Close releases the lock. If nothing was published, the directory is as Open found it.

@@ -1,6 +1,7 @@
 package aptrepo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,14 +55,13 @@ func Verify(ctx context.Context, dir string, options VerifyOptions) (*Verificati
 	v := &Verification{Problems: []string{}}
 	if v.Signer, err = signing.VerifyClear(keyring, catalog.Signed); err != nil {
 		v.problemf("%s: %v", repostore.CatalogName, err)
+	} else if err := cmp.Or(catalog.CheckAccepted(catalog.Keyring.Public), catalog.CheckAccepted(keyring)); err != nil {
+		v.problemf("%v", err)
 	}
 	if keys, err := signing.Vet(catalog.Keyring.Public, time.Now()); err != nil {
 		v.problemf("%v", err)
 	} else {
 		warnOfExpiry(keys, options.Notify)
-	}
-	if !catalog.ValidUntil.IsZero() && time.Now().After(catalog.ValidUntil) {
-		v.problemf("the signature expired at %s, so nodes refuse it; run mofedeb repo resign", catalog.ValidUntil.Format(time.RFC3339))
 	}
 	if err := catalog.CheckDate(); err != nil {
 		v.problemf("%v", err)

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,6 +56,14 @@ func (u *upload) check(file repostore.File) error {
 	return nil
 }
 
+// checkNodesCanFollow fails if the keys were rotated in the directory, and the service's nodes never saw the step with both.
+func (u *upload) checkNodesCanFollow() error {
+	if u.previous == nil || repostore.CheckSigners(u.previous.Keyring.Public, u.previous.Signers()) != nil {
+		return nil // No node accepts what is there now.
+	}
+	return repostore.CheckSigners(u.previous.Keyring.Public, u.catalog.Signers())
+}
+
 // Push uploads the files that location lacks, and then the indexes. Clients always see a consistent repository, and after an
 // interruption another Push finishes the job. The repository in dir must descend from the one at location.
 func Push(ctx context.Context, dir, location string, options Options) (Result, error) {
@@ -70,7 +79,7 @@ func Push(ctx context.Context, dir, location string, options Options) (Result, e
 	if _, err := signing.VerifyClear(catalog.Keyring.Public, catalog.Signed); err != nil {
 		return Result{}, fmt.Errorf("%s/%s: %w", dir, repostore.CatalogName, err)
 	}
-	if err := catalog.CheckDate(); err != nil {
+	if err := cmp.Or(catalog.CheckDate(), catalog.CheckAccepted(catalog.Keyring.Public)); err != nil {
 		return Result{}, err
 	}
 	u := &upload{dir: dir, catalog: catalog}
@@ -95,6 +104,10 @@ func Push(ctx context.Context, dir, location string, options Options) (Result, e
 				remedy = "mofedeb repo pull fetches them"
 			}
 			return u.result, fmt.Errorf("%s %w; %s", location, ErrConflict, remedy)
+		}
+		if err := u.checkNodesCanFollow(); err != nil && !options.ReplaceKeys {
+			return u.result, fmt.Errorf("the nodes of %s would refuse this state (%w); sign with their key too and publish that first, "+
+				"or run mofedeb publish --replace-keys and give each node the new keyring by hand", location, err)
 		}
 		if err = s.replace(ctx, u); !errors.Is(err, errRaced) {
 			break

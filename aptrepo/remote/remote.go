@@ -44,6 +44,8 @@ const (
 type Options struct {
 	// AllowNonRedistributable lets Push send packages that their recipes mark as not redistributable.
 	AllowNonRedistributable bool
+	// ReplaceKeys lets Push send a state that nodes cannot verify with the keyring at the location.
+	ReplaceKeys bool
 	// Trusted holds the content of key files, public or secret, one of whose keys must have signed
 	// what Pull and Releases read. Without any, Pull trusts the keys of the repository that the
 	// directory holds, and warns if it holds none.

@@ -273,7 +273,11 @@ func usurper(t *testing.T, p *place) {
 	// Until it is published, that is how an owner replaces a lost key.
 	_, err := remote.Pull(t.Context(), theirs.Dir, p.location, remote.Options{Trusted: theirs.Options.Keys.Trusted()})
 	repotest.Check(t, err)
-	p.push(theirs)
+	_, err = p.tryPush(theirs)
+	repotest.WantError(t, err, "would refuse this state", "--replace-keys")
+	p.wantOffer(r, "24.04-1")
+	_, err = remote.Push(t.Context(), theirs.Dir, p.location, remote.Options{ReplaceKeys: true})
+	repotest.Check(t, err)
 	for _, trusted := range [][][]byte{nil, r.Options.Keys.Trusted()} {
 		_, err := remote.Pull(t.Context(), r.Dir, p.location, remote.Options{Trusted: trusted})
 		repotest.WantError(t, err, "none of the expected keys", theirs.Options.Keys.Fingerprints()[0])

@@ -39,13 +39,14 @@ func publishCommand() *cli.Command {
 		Description: "Only changed files are sent, and the indexes last. Credentials come from the AWS_* variables or files, or from docker login.\n" +
 			"mofedeb repo pull is the way back.",
 		Flags: append(remoteFlags(),
-			&cli.BoolFlag{Name: "allow-non-redistributable", Usage: "also send packages whose licence forbids passing them on; for a private location", DisableDefaultText: true}),
+			&cli.BoolFlag{Name: "allow-non-redistributable", Usage: "also send packages whose licence forbids passing them on; for a private location", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "replace-keys", Usage: "publish although none of the location's keys signs; every node then needs the new keyring by hand", DisableDefaultText: true}),
 		Action: func(c *cli.Context) error {
 			if err := expect(c, 2); err != nil {
 				return err
 			}
 			options := remoteOptions(c)
-			options.AllowNonRedistributable = c.Bool("allow-non-redistributable")
+			options.AllowNonRedistributable, options.ReplaceKeys = c.Bool("allow-non-redistributable"), c.Bool("replace-keys")
 			result, err := remote.Push(c.Context, c.Args().Get(0), c.Args().Get(1), options)
 			if err != nil {
 				return remoteError(c, err)

@@ -83,3 +83,14 @@ func FuzzNothingElseVerifies(f *testing.F) {
 		}
 	})
 }
+
+func FuzzIssuers(f *testing.F) {
+	f.Add(pgptest.NewKey(f).Clearsign([]byte("text\n")))
+	f.Fuzz(func(t *testing.T, message []byte) {
+		for _, issuer := range pgp.Issuers(message) {
+			if issuer == "" {
+				t.Error("an issuer has no name")
+			}
+		}
+	})
+}

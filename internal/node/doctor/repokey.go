@@ -50,10 +50,15 @@ func judgeKeyring(n *node, file string) Check {
 	}
 	var checks []Check
 	for _, key := range keyring.Lifetimes() {
+		if key.Spare && !key.Among(n.listSigners()) {
+			continue
+		}
 		expires, date := !key.Expires.IsZero(), key.Expires.UTC().Format(time.DateOnly)
 		switch {
-		case expires && !key.Expires.After(n.now):
-			checks = append(checks, found(Fail, "the key expired on %s, so apt refuses the repository.", date).WithRemedy(replace))
+		case key.Revoked:
+			checks = append(checks, found(Fail, "the key is revoked, so apt refuses the repository.").WithRemedy(replace))
+		case !key.ValidAt(n.now):
+			checks = append(checks, found(Fail, "the signing key expired on %s, so apt refuses the repository.", date).WithRemedy(replace))
 		case key.BoundBySHA1 && n.refusesSHA1():
 			checks = append(checks, found(Fail, "the key is bound with SHA-1, which apt refuses from Debian 13 on.").WithRemedy(replace))
 		case expires && key.Expires.Sub(n.now) < keyWarningPeriod:
@@ -62,7 +67,19 @@ func judgeKeyring(n *node, file string) Check {
 			checks = append(checks, found(OK, "valid."))
 		}
 	}
+	if len(checks) == 0 {
+		return found(Fail, "it has no key that can sign, so apt refuses the repository.").WithRemedy(replace)
+	}
 	return slices.MaxFunc(checks, finding.WorstFirst)
+}
+
+// listSigners names the keys that signed the indexes of apt's last update.
+func (n *node) listSigners() (issuers []string) {
+	for _, list := range n.Glob("/var/lib/apt/lists", "*InRelease") {
+		data, _ := n.Read(list)
+		issuers = append(issuers, pgp.Issuers(data)...)
+	}
+	return issuers
 }
 
 func (n *node) refusesSHA1() bool {

@@ -23,6 +23,8 @@ import (
 // Key is a key that can sign, and that nodes will accept.
 type Key struct {
 	Fingerprint string
+	// Signer is the fingerprint of the subkey that signs, or Fingerprint.
+	Signer string
 	// Public is the certificate in binary form: the same bytes for the same key.
 	Public []byte
 	// NotBefore is the earliest date of a signature that verifiers accept.

@@ -17,6 +17,7 @@ func newKey(entity *openpgp.Entity, now time.Time) (*Key, openpgp.Key, error) {
 	if err != nil {
 		return nil, signer, fmt.Errorf("key %s %w", key.Fingerprint, err)
 	}
+	key.Signer = fingerprint(signer.PublicKey)
 	key.Public, err = certificate(entity)
 	return key, signer, err
 }
@@ -39,7 +40,7 @@ func (k *Key) vet(entity *openpgp.Entity, now time.Time) (none openpgp.Key, err 
 	}
 	signer, ok := entity.SigningKey(now)
 	if !ok {
-		return none, errors.New("cannot sign: it has no valid signing key or subkey; add one with gpg --quick-add-key")
+		return none, errors.New("cannot sign: its signing subkeys have expired, or it has none; extend one with gpg --quick-set-expire, or add one with gpg --quick-add-key")
 	}
 	if signer.PublicKey != entity.PrimaryKey {
 		if err := vetAlgorithm(signer.PublicKey); err != nil {
@@ -95,7 +96,7 @@ func (k *Key) vetBinding(key *packet.PublicKey, binding *packet.Signature, now t
 	if lifetime := binding.KeyLifetimeSecs; lifetime != nil && *lifetime != 0 {
 		expires := key.CreationTime.Add(time.Duration(*lifetime) * time.Second)
 		if !expires.After(now) {
-			return fmt.Errorf("expired on %s; extend it with gpg --quick-set-expire", expires.UTC().Format(time.DateOnly))
+			return fmt.Errorf("expired on %s; sign without it, or extend it with gpg --quick-set-expire; nodes that have no other valid key then need mofedeb repo resign --replace-keys", expires.UTC().Format(time.DateOnly))
 		}
 		if k.Expires.IsZero() || expires.Before(k.Expires) {
 			k.Expires = expires

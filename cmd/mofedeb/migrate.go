@@ -48,7 +48,7 @@ func runMigrate(c *cli.Context) error {
 		return err
 	}
 	if !c.Bool("apply") {
-		fmt.Fprintln(c.App.ErrWriter, "\nNothing was changed. Run that command, or this one again with --apply.")
+		fmt.Fprintln(c.App.ErrWriter, "\nNothing was changed. Run this command again with --apply.")
 		return nil
 	}
 	if err := plan.Apply(c.Context, plaintext.RawWriter(c.App.ErrWriter)); err != nil {
@@ -59,6 +59,9 @@ func runMigrate(c *cli.Context) error {
 }
 
 func printMigration(w io.Writer, plan *migrate.Plan) {
+	if plan.Resumed {
+		fmt.Fprintln(w, "A migration was interrupted. This finishes it.")
+	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, step := range plan.Steps {
 		versions := step.From + step.To
@@ -72,6 +75,9 @@ func printMigration(w io.Writer, plan *migrate.Plan) {
 		fmt.Fprintln(w, "Nothing to migrate: this node has none of the vendor's packages to replace, and none of Debian's to reinstall.")
 	} else {
 		fmt.Fprintf(w, "\n%s\n", strings.Join(plan.Command, " "))
+	}
+	if len(plan.Keeps) > 0 {
+		fmt.Fprintf(w, "\n--apply also keeps:\n  %s\n", strings.Join(plan.Keeps, "\n  "))
 	}
 	if len(plan.Warnings) > 0 {
 		fmt.Fprintf(w, "\nwarning: %s\n", strings.Join(plan.Warnings, "\nwarning: "))

@@ -12,6 +12,8 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+
+	"mofedeb/recipes"
 )
 
 // Options adjusts a plan.
@@ -44,6 +46,13 @@ type Plan struct {
 	Steps    []Step   `json:"steps"`
 	Command  []string `json:"command,omitempty"` // absent when there is nothing to do
 	Warnings []string `json:"warnings,omitempty"`
+	// Keeps says what Apply preserves, and Command alone would not.
+	Keeps []string `json:"keeps,omitempty"`
+	// Resumed is set if the plan finishes an interrupted migration.
+	Resumed bool `json:"resumed,omitempty"`
+
+	journal journal
+	pin     string // the content of PinFile, if the node needs it
 }
 
 // Prepare plans the migration of this machine, and has apt rehearse it. It changes nothing.
@@ -79,7 +88,7 @@ func (p *Plan) confirm(rehearsal string) error {
 	return nil
 }
 
-// Apply runs the transaction without questions. Edited configuration files are kept.
+// Apply runs the transaction without questions. If it is killed, the next plan finishes the job.
 func (p *Plan) Apply(ctx context.Context, log io.Writer) error {
 	if p.Command == nil {
 		return nil
@@ -90,13 +99,58 @@ func (p *Plan) Apply(ctx context.Context, log io.Writer) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if _, err := KeepAdapterNames("/"); err != nil {
+		return fmt.Errorf("cannot keep the adapters' names, so no package was changed: %w", err)
+	}
+	if err := p.journal.write(); err != nil {
+		return fmt.Errorf("cannot record the migration, so no package was changed: %w", err)
+	}
+	if p.pin != "" {
+		if err := save(PinFile, []byte(p.pin), 0o644); err != nil {
+			return err
+		}
+	}
+	if p.Resumed {
+		// apt waits for this after dpkg was killed. It may fail for want of the packages that apt is about to install.
+		_ = run(log, "dpkg", "--force-confdef", "--force-confold", "--configure", "--pending")
+	}
 	unattended := []string{"--yes", "-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold"}
-	// Not tied to ctx: killing apt halfway would leave the node worse off than it was.
-	apt := exec.Command(p.Command[0], append(unattended, p.Command[1:]...)...)
-	apt.Env = append(os.Environ(), "DEBIAN_FRONTEND=noninteractive")
-	apt.Stdout, apt.Stderr = log, log
-	if err := apt.Run(); err != nil {
-		return fmt.Errorf("apt-get failed (%w); mend what it reports above, run dpkg --configure -a, and migrate again", err)
+	if err := run(log, p.Command[0], append(unattended, p.Command[1:]...)...); err != nil {
+		return fmt.Errorf("apt-get failed (%w); mend what it reports above, and run mofedeb migrate --apply again", err)
+	}
+	if err := p.journal.carry(context.WithoutCancel(ctx), log); err != nil {
+		return fmt.Errorf("%w; mend that, and run mofedeb migrate --apply again", err)
+	}
+	return removeJournal()
+}
+
+// run is not tied to a context: killing apt halfway would leave the node worse off than it was.
+func run(log io.Writer, name string, args ...string) error {
+	command := exec.Command(name, args...)
+	command.Env = append(os.Environ(), "DEBIAN_FRONTEND=noninteractive")
+	command.Stdout, command.Stderr = log, log
+	return command.Run()
+}
+
+// carry gives the site's edits and enabled services to the packages that are now installed.
+func (j *journal) carry(ctx context.Context, log io.Writer) error {
+	n, err := readDpkg(ctx)
+	if err != nil {
+		return err
+	}
+	book, err := recipes.Load()
+	if err != nil {
+		return err
+	}
+	for _, e := range j.Edited {
+		outcome, err := e.carry(book, n.installed)
+		if err != nil {
+			return fmt.Errorf("cannot keep your edits to %s: %w", e.Path, err)
+		}
+		fmt.Fprintln(log, outcome)
+	}
+	for _, u := range j.Services {
+		fmt.Fprintln(log, u.carry(ctx, n))
 	}
 	return nil
 }

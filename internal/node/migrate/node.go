@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path"
 	"slices"
 	"strings"
 
@@ -26,17 +25,34 @@ type node struct {
 	debian       []*depsolve.Package          // of the machine's own release
 	offered      []system.Package             // by every other source
 	sources      map[*depsolve.Package]string // the repository of each offered package
+	release      string                       // Debian's code name, or "" if apt has only a site's copy under another origin
 	history      []transaction
+	interrupted  *journal // nil unless a migration is unfinished
 	files        fs.FS
 }
 
 func readNode(ctx context.Context) (*node, error) {
+	n, err := readDpkg(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if n.interrupted, err = readJournal(n.files); err != nil {
+		return nil, err
+	}
+	if err := n.readSources(ctx); err != nil {
+		return nil, err
+	}
+	return n, n.readHistory()
+}
+
+// readDpkg asks dpkg what is installed, because its status file is out of date after it was killed.
+func readDpkg(ctx context.Context) (*node, error) {
 	architecture, err := output(ctx, "dpkg", "--print-architecture")
 	if err != nil {
 		return nil, fmt.Errorf("%w; run migrate on the Debian node itself", err)
 	}
 	n := &node{architecture: strings.TrimSpace(string(architecture)), files: os.DirFS("/"), sources: map[*depsolve.Package]string{}}
-	text, err := os.ReadFile(system.StatusFile)
+	text, err := output(ctx, "dpkg-query", "--status")
 	if err != nil {
 		return nil, err
 	}
@@ -45,10 +61,7 @@ func readNode(ctx context.Context) (*node, error) {
 		return nil, fmt.Errorf("%s: %w", system.StatusFile, err)
 	}
 	n.installed = slices.DeleteFunc(status.Installed(), n.isForeign)
-	if err := n.readSources(ctx); err != nil {
-		return nil, err
-	}
-	return n, n.readHistory()
+	return n, nil
 }
 
 func (n *node) isForeign(p system.Package) bool {
@@ -85,6 +98,9 @@ func (n *node) readSources(ctx context.Context) error {
 		isCopy := origin != "Debian" && bytes.Contains(text, []byte("Package: base-files\n"))
 		switch {
 		case isCopy || origin == "Debian" && slices.Contains([]string{release, release + "-updates", release + "-security"}, codename):
+			if !isCopy {
+				n.release = release
+			}
 			err = depsolve.Scan(bytes.NewReader(text), func(p *depsolve.Package) error {
 				if p.Architecture == n.architecture || p.Architecture == "all" {
 					n.debian = append(n.debian, p)
@@ -129,19 +145,6 @@ func (n *node) appendLog(text *bytes.Buffer, name string) error {
 	defer plain.Close()
 	_, err = io.Copy(text, io.MultiReader(plain, strings.NewReader("\n")))
 	return err
-}
-
-// shipsService reports whether an installed package has an init script or a systemd service.
-func (n *node) shipsService(name string) bool {
-	for _, list := range []string{name, name + ":" + n.architecture} {
-		text, _ := fs.ReadFile(n.files, "var/lib/dpkg/info/"+list+".list")
-		for file := range strings.SplitSeq(string(text), "\n") {
-			if dir := path.Dir(file); dir == "/etc/init.d" || strings.HasSuffix(dir, "/systemd/system") && path.Ext(file) == ".service" {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // output runs a command untranslated, since what it prints is parsed.

@@ -39,7 +39,7 @@ func makePlan(ctx context.Context, n *node, options Options) (*Plan, error) {
 			"copy its mofedeb.sources to /etc/apt/sources.list.d and run apt-get update first")
 	}
 	lost := losses(n.history, p.vendor)
-	if len(p.vendor.Installed) == 0 && len(lost) == 0 {
+	if len(p.vendor.Installed) == 0 && len(lost) == 0 && n.interrupted == nil {
 		if dkms, ok := p.foreignDKMS(); ok {
 			p.warn("dkms %s is not Debian's; DOCA and CUDA each ship one. If nothing needs it, apt-get install dkms=%s", dkms.Version, p.vendor.Debian.Named("dkms")[0].Version)
 		}
@@ -52,12 +52,12 @@ func makePlan(ctx context.Context, n *node, options Options) (*Plan, error) {
 	} else if failure != nil {
 		return nil, fmt.Errorf("an installed package cannot do without the vendor's: %s; remove or rebuild it first", failure)
 	}
-	if err := errors.Join(p.returnDebians(ctx, lost), p.reinstall(ctx, lost), p.addOurs(ctx), p.keep(ctx, leftovers), p.returnDKMS(ctx)); err != nil {
+	if err := errors.Join(p.resume(ctx), p.returnDebians(ctx, lost), p.reinstall(ctx, lost), p.addOurs(ctx), p.keep(ctx, leftovers), p.returnDKMS(ctx)); err != nil {
 		return nil, err
 	}
 	p.writeSteps()
-	p.warnOfSources()
-	return p.plan, nil
+	p.pinDebians()
+	return p.plan, p.noteWhatToKeep()
 }
 
 // buildUniverse omits the vendor's packages, except the leftovers that nothing can replace.
@@ -114,11 +114,26 @@ func (p *planner) wish(ctx context.Context, name, reason string, dependency bool
 	return err
 }
 
+// resume takes over all that an interrupted migration had yet to do.
+func (p *planner) resume(ctx context.Context) error {
+	interrupted := p.node.interrupted
+	if interrupted == nil {
+		return nil
+	}
+	p.plan.Resumed, p.plan.journal.Edited, p.plan.journal.Services = true, interrupted.Edited, interrupted.Services
+	for _, w := range interrupted.Wanted {
+		if err := p.wish(ctx, w.Package, w.Reason, w.Dependency); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (p *planner) returnDebians(ctx context.Context, lost map[string]loss) error {
 	for _, r := range p.vendor.Installed {
 		// Debian starts a daemon when it is installed, which could give the fabric an unwanted second subnet manager, say.
 		_, hadDebians := lost[r.Name]
-		newDaemon := !hadDebians && len(p.vendor.Counterparts[r.Name]) > 0 && p.node.shipsService(r.Name)
+		newDaemon := !hadDebians && len(p.vendor.Counterparts[r.Name]) > 0 && len(p.node.units(r.Name)) > 0
 		if p.inDebian(r.Name) && !newDaemon {
 			if err := p.wish(ctx, r.Name, "Debian's own", false); err != nil {
 				return err
@@ -180,9 +195,6 @@ func (p *planner) addOurs(ctx context.Context) error {
 		}
 		if err := p.wish(ctx, ours[0].Name, "in place of "+r.Name, false); err != nil {
 			return err
-		}
-		if p.node.shipsService(r.Name) {
-			p.warn("%s has a service, and %s enables none: if the node ran it, enable the new one", r.Name, ours[0].Name)
 		}
 	}
 	return nil

@@ -119,8 +119,8 @@ func TestPlan(t *testing.T) {
 		{name: "a stand-in for Debian's UCX", installed: "ucx 1.19-1; Provides: libucx0; Conflicts: libucx0\nlibibverbs1 44.0-2\nlibopenmpi3 4.1; Depends: libucx0",
 			want: "libucx0 mofed-ucx ucx-"},
 		{name: "versions without a brand", installed: "libibverbs1 2510.0.11-1; Source: rdma-core\nrdma-core 2510.0.11-1\nperftest 4.4",
-			want: "libibverbs1=44.0-2 mofed-libibverbs1 mofed-perftest perftest=4.5 rdma-core=44.0-2", warning: "not mlx5_0"},
-		{name: "no daemon that the node never had", installed: "opensm 5.19", want: "mofed-opensm opensm-", warning: "opensm has a service"},
+			want: "libibverbs1=44.0-2 mofed-libibverbs1 mofed-perftest perftest=4.5 rdma-core=44.0-2"},
+		{name: "no daemon that the node never had", installed: "opensm 5.19", want: "mofed-opensm opensm-"},
 		{name: "DOCA's dkms", installed: "opensm 5.19\ndkms 3.2.1-1", want: "dkms=3.0.10-8+deb12u1 mofed-opensm opensm-"},
 		{name: "an older dkms of Debian's", installed: "opensm 5.19\ndkms 3.0.10-8", want: "mofed-opensm opensm-"},
 		{name: "a dkms that CUDA needs", installed: "opensm 5.19\ndkms 1:3.2.1-1\ngpu-dkms 580; Depends: dkms (>= 3.1.8)",
@@ -175,6 +175,16 @@ func FuzzHistory(f *testing.F) {
 			if name == "" || !strings.Contains(text, name) {
 				t.Fatalf("%q was never there", name)
 			}
+		}
+	})
+}
+
+func FuzzJournal(f *testing.F) {
+	f.Add(`{"format": 1, "wanted": [{"package": "mofed-ucx"}]}`)
+	f.Add(`{"format": 2}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		if j, err := readJournal(fstest.MapFS{journalFile[1:]: {Data: []byte(text)}}); err == nil && j.Format != journalFormat {
+			t.Errorf("accepted %+v", j)
 		}
 	})
 }

@@ -70,8 +70,13 @@ func rescue(t *testing.T, damage string) (root *testroot.Root, plan string) {
 
 func TestRescueFromTheVendorsRepository(t *testing.T) {
 	root, plan := rescue(t, addVendorSource+`apt-get install --yes ucx rdma-core libibverbs1 ibverbs-providers opensm ofed-scripts
+		sed -i s/NAME_FALLBACK/NAME_KERNEL/ /lib/udev/rules.d/60-rdma-persistent-naming.rules # as the real one has it
 		! fi_info --version # libefa is gone`)
-	testenv.Contains(t, plan, " libibverbs1=", " rdma-core=", " openmpi-bin ", " ucx-utils ", " mofed-ucx ", " ucx-", "remove file:/vendor")
+	testenv.Contains(t, plan, " libibverbs1=", " rdma-core=", " openmpi-bin ", " ucx-utils ", " mofed-ucx ", " ucx-", "those of file:/vendor")
+	if upgrade := root.Run("apt-get --simulate full-upgrade"); strings.Contains(upgrade, "2404066") {
+		t.Errorf("an upgrade brings the vendor's packages back:\n%s", upgrade)
+	}
 	testenv.Contains(t, root.Run("apt-mark showauto libopenmpi3 && ofed_info -s"), "libopenmpi3", "MLNX_OFED_LINUX")
+	testenv.Contains(t, root.Run("cat /etc/udev/rules.d/60-rdma-persistent-naming.rules"), "rdma_rename %k NAME_KERNEL")
 	root.Run("test -x /opt/mofed/sbin/opensm && test ! -e /lib/systemd/system/opensm.service")
 }

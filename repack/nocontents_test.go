@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"testing"
 
+	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/testenv"
 	"mofedeb/resolver"
@@ -23,4 +24,17 @@ func TestAnInitScriptFindsItsHelpersWithoutContents(test *testing.T) {
 	utils := t.ours("mofed-kernel-utils")
 	testenv.Contains(t, utils.content("/etc/init.d/openibd"), `FUNCS="/opt/mofed/share/mlnx_ofed/funcs"`)
 	testenv.Contains(t, utils.content("/opt/mofed/share/mlnx_ofed/funcs"), "[ -x /opt/mofed/sbin/tune ] && /opt/mofed/sbin/tune load", "[ -x /opt/mofed/sbin/pin ]")
+}
+
+func TestADirectoryThatProgramsReadStaysWithoutContents(test *testing.T) {
+	t := newFixture(test)
+	var err error
+	t.suite, err = resolver.NewSuite("bookworm", runtime.GOARCH,
+		"Package: libc6\nVersion: 2.36\nArchitecture: all\n\nPackage: opensm\nVersion: 3.3\nArchitecture: all\n\nPackage: rdma-core\nVersion: 44\nArchitecture: all\n", nil)
+	t.must(err)
+	t.vendor("opensm", deb.File{Path: "/etc/opensm", Kind: deb.Directory, Mode: 0o755}, debtest.Executable("/usr/sbin/opensm", "#!/bin/sh\ncat /etc/opensm/opensm.conf\n"))
+	t.must(t.try())
+	opensm := t.ours("mofed-opensm")
+	t.equal("reported", opensm.changes(ConfinedFile), "")
+	testenv.Contains(t, opensm.content("/opt/mofed/sbin/opensm"), "cat /etc/opensm/opensm.conf")
 }

@@ -55,6 +55,9 @@ func (p placer) placeFiles() *layout {
 			placed := &placedFile{vendorFile: file, owner: d, plan: FilePlan{From: file.Path}}
 			var from, to string
 			placed.plan.Path, from, to = p.destination(d, file.folded)
+			if file.Kind == deb.Directory && !p.suite.Coverage().Contents && slices.ContainsFunc(d.recipes, keeps(file.folded)) {
+				placed.plan.Path, from, to = file.folded, "", "" // Packages share a directory, so it needs no list of Debian's files.
+			}
 			placed.plan.Conffile = file.content.Kind == deb.Regular && fspath.Within(placed.plan.Path, "/etc")
 			d.placed = append(d.placed, placed)
 			moves.record(placed, from, to)
@@ -66,6 +69,10 @@ func (p placer) placeFiles() *layout {
 		}
 	}
 	return moves
+}
+
+func keeps(dir string) func(recipes.Recipe) bool {
+	return func(r recipes.Recipe) bool { return slices.Contains(r.Keep, dir) }
 }
 
 // losesEffect reports whether a file moved out of a directory that the system itself may read, such as /etc/cron.d.

@@ -81,6 +81,10 @@ const (
 	sensitiveParents = "/etc /usr/local/etc /usr/local/lib /usr/local/share /usr/local /var /"
 )
 
+// driverDropIn is the one change to a unit of Debian's that the list allows. The driver
+// displaces modules that the unit loads, and would otherwise make it fail at every boot.
+const driverDropIn = "/usr/lib/systemd/system/rdma-load-modules@.service.d/mofed.conf"
+
 // stackName matches the names that belong to NVIDIA's stack, whichever package has them.
 var stackName = regexp.MustCompile(`mofed|mlnx|mlx|mellanox|doca|infiniband`)
 
@@ -113,6 +117,9 @@ func (s *Suite) Standing(writer Writer, file File) (standing Standing, reason st
 	}
 	if s.hasFile(name) {
 		return Overrides, "which Debian has too"
+	}
+	if writer.Kernel && name == driverDropIn {
+		return Listed, ""
 	}
 	for _, place := range places {
 		rest, open := s.below(name, place.open)

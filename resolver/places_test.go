@@ -74,3 +74,13 @@ func TestTheClosedListWithoutContents(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheDriverMayAdjustTheUnitThatLoadsModules(t *testing.T) {
+	suite := realBookworm(t)
+	for kernel, want := range map[bool]resolver.Standing{true: resolver.Listed, false: resolver.Unlisted} {
+		dropIn := file{Path: "/lib/systemd/system/rdma-load-modules@.service.d/mofed.conf"}
+		if got, reason := suite.Standing(resolver.Writer{Name: "mofed-utils", Kernel: kernel}, dropIn); got != want {
+			t.Errorf("kernel %v: %v, %s", kernel, got, reason)
+		}
+	}
+}

@@ -6,6 +6,10 @@ recipes:
     kind: meta
     scripts-reviewed: true
 
+  - match: [doca-*-userspace, doca-*-user-only, doca-*-user-only-exact]
+    reason: These select user space only, although their names match a profile above.
+    kind: user-meta
+
   - match: [doca-runtime-user, doca-devel-user]
     reason: These profiles select user space only.
     kind: user-meta

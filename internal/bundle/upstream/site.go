@@ -29,6 +29,7 @@ type Repository struct {
 }
 
 // Releases lists a product's releases, newest first. Aliases such as latest-3.2-LTS lag, and are left out.
+// So are the images for BlueField cards, whose names add the firmware's version and a build: 3.3.0-4.14.0-13878.
 func (s Site) Releases(ctx context.Context, product Product) ([]Name, error) {
 	entries, err := s.list(ctx, product.directory())
 	if err != nil {
@@ -36,7 +37,7 @@ func (s Site) Releases(ctx context.Context, product Product) ([]Name, error) {
 	}
 	var releases []Name
 	for _, entry := range newestFirst(entries) {
-		if releasePattern.MatchString(entry) {
+		if releasePattern.MatchString(entry) && strings.Count(entry, "-") < 2 {
 			releases = append(releases, Name{product, entry})
 		}
 	}

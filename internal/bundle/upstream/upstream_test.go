@@ -24,6 +24,7 @@ func TestResolve(t *testing.T) {
 		"doca/3.2.2/debian13/arm64-sbsa",
 		"doca/3.2.2/debian13/arm64-dpu",
 		"doca/3.2.2/debian13/x86_64",
+		"doca/3.2.2-4.13.2-13878/ubuntu24.04/aarch64",
 		"doca/3.20.0/ubuntu24.04/x86_64",
 		"doca/latest-3.2-LTS/debian13/x86_64",
 	} {
@@ -39,6 +40,7 @@ func TestResolve(t *testing.T) {
 		"mofed:24.10 bookworm amd64":         "/mlnx_ofed/24.10-1.1.4.0.105/debian12.5/x86_64/",
 		"doca:latest bookworm amd64":         "/doca/2.10.0/debian12.5/x86_64/",
 		"DOCA:3.2 trixie arm64":              "/doca/3.2.2/debian13/arm64-sbsa/",
+		"doca:3.2 trixie arm64 foreign":      "/doca/3.2.2/debian13/arm64-sbsa/",
 		"doca:3.2.1 trixie amd64":            "/doca/3.2.1-044418/debian13/x86_64/",
 		"doca:2.9.3 trixie amd64 foreign":    "/doca/2.9.3/debian12.5/x86_64/",
 		"doca:2.9.3 trixie amd64":            "has no packages for trixie, only for debian12.5",

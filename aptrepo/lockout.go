@@ -23,7 +23,7 @@ func (r *Repository) checkNodesCanFollow() error {
 			"; if the old subkey has expired, see mofedeb repo resign --replace-keys")
 	case err != nil:
 		return fmt.Errorf("%w, and they cannot fetch an extended key from a repository that they refuse; "+
-			"run mofedeb repo resign --replace-keys, and paste the lines that it prints on each node", err)
+			"run mofedeb repo resign --replace-keys, and copy the new keyring to each node", err)
 	}
 	if lost := r.lostKeys(); len(lost) > 0 && !r.options.DropKeys {
 		return fmt.Errorf("%s, and nodes may still need it; pass all of the repository's current keys or, "+

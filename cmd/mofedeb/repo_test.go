@@ -133,3 +133,14 @@ func TestPublishAndPull(t *testing.T) {
 		t.Error("the pulled repository differs")
 	}
 }
+
+func TestOnlyResignDropsAKey(t *testing.T) {
+	r := newRepoWithReleases(t, "24.04-1", "24.10-1")
+	next := r.Dir + " --key " + repotest.KeyFile(t)
+	runRepo(t, 0, "repo resign "+next+" --key "+r.KeyFile)
+	for _, command := range []string{"repo prune ", "repo rollback "} {
+		testenv.Contains(t, runRepo(t, 1, command+next), "no longer signs", "run mofedeb repo resign")
+	}
+	testenv.Contains(t, runRepo(t, 0, "repo resign "+next), "warning: key "+r.Options.Keys.Fingerprints()[0])
+	testenv.Contains(t, runRepo(t, 0, "repo resign --replace-keys "+r.Dir+" --key "+r.KeyFile), "copy "+r.Dir+"/mofedeb-archive-keyring.gpg to /usr/share/keyrings")
+}

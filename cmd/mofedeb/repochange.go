@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,7 +26,7 @@ func withRepository(c *cli.Context, do func(*aptrepo.Repository) error) error {
 		repository.Close()
 		var options aptrepo.Options
 		if options, err = repositoryOptions(c); err == nil {
-			options.ReplaceKeys = c.Bool("replace-keys")
+			options.ReplaceKeys, options.DropKeys = c.Bool("replace-keys"), c.Command.Name == "resign"
 			repository, err = aptrepo.Open(c.Context, c.Args().First(), options)
 		}
 	}
@@ -154,7 +155,7 @@ func repoResignCommand() *cli.Command {
 		Usage:     "write and sign the indexes again, with new keys or settings",
 		ArgsUsage: "DIR",
 		Flags: append(repositoryFlags(),
-			&cli.BoolFlag{Name: "replace-keys", Usage: "go on without the current key; every node then needs the new keyring by hand", DisableDefaultText: true}),
+			&cli.BoolFlag{Name: "replace-keys", Usage: "go on although the nodes' key is lost or has expired; every node then needs the new keyring by hand", DisableDefaultText: true}),
 		Action: func(c *cli.Context) error {
 			if err := expect(c, 1); err != nil {
 				return err
@@ -164,6 +165,10 @@ func repoResignCommand() *cli.Command {
 					return err
 				}
 				fmt.Fprintln(c.App.Writer, "signed by", strings.Join(repository.Fingerprints(), " and "))
+				if c.Bool("replace-keys") {
+					fmt.Fprintf(c.App.Writer, "Nodes refuse the repository until you copy %s to /usr/share/keyrings on each, with mode 0644.\n",
+						filepath.Join(c.Args().First(), "mofedeb-archive-keyring.gpg"))
+				}
 				return nil
 			})
 		},

@@ -2,6 +2,7 @@ package aptrepo
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,6 +21,8 @@ type Content struct {
 	Proof []string
 	// Trial is nil if the packages had none.
 	Trial *Trial
+	// Remembered, unless nil, is stored as by Remember, in the same change.
+	Remembered json.RawMessage
 }
 
 // Add publishes a build. Its revision is the one from NextRevision.
@@ -48,7 +51,9 @@ func (r *Repository) Add(ctx context.Context, build Build, content Content) erro
 		if entry.Record, err = c.extend(ctx, entry, record, lists, content.Packages, content.Sources); err != nil {
 			return err
 		}
-		c.next.Releases = append(c.next.Releases, entry)
+		if c.next.Releases = append(c.next.Releases, entry); content.Remembered != nil {
+			c.next.Remembered = content.Remembered
+		}
 		return nil
 	})
 	if err != nil {

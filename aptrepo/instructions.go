@@ -26,9 +26,10 @@ func (r *Repository) Instructions(distribution string) string {
 }
 
 // PinInstructions returns the shell lines that move all of a node's packages to one build, up or down, and hold them there.
-func (b Build) PinInstructions() string {
-	return b.Pin("") + "sudo apt update && sudo apt full-upgrade --allow-downgrades\n"
-}
+func (b Build) PinInstructions() string { return b.Pin("") + FollowPin }
+
+// FollowPin is the shell line that moves a node to what its pin says.
+const FollowPin = "sudo apt update && sudo apt full-upgrade --allow-downgrades\n"
 
 // PinFile holds a node's pin.
 const PinFile = "/etc/apt/preferences.d/mofedeb"

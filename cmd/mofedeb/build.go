@@ -22,19 +22,19 @@ func buildCommand() *cli.Command {
 		Description: "BUNDLE is an MLNX_OFED tarball or ISO, a doca-host package, an unpacked tree, a directory of debs, a URL, " +
 			"or a short name such as mofed:24.04-0.6.6.0. Nothing is published unless the proof passes. " +
 			"A source bundle is compiled first, and can be given with the binary bundle of its release. " +
-			"Building into a repository that exists adds a release to it.",
+			"Building into a repository that exists adds a release to it, with the settings that the repository remembers for the suite unless a flag changes them.",
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "suite", Usage: "the Debian release to build for, by its code `NAME`, such as bookworm"},
 			&cli.StringFlag{Name: "out", Usage: "the repository's `DIR`"},
 			&cli.StringFlag{Name: "arch", Usage: "the `ARCHITECTURE` to build for", DefaultText: "the bundle's"},
 			&cli.StringFlag{Name: "release", Usage: "publish it as the upstream `VERSION`, such as 24.10-1.1.4.0", DefaultText: "the bundle's"},
 			&cli.BoolFlag{Name: "strict", Usage: "fail if a package cannot be installed or has gone since the previous build, or no recipe accounts for a vendor's script", DisableDefaultText: true},
-			&cli.StringSliceFlag{Name: "allow-removal", Usage: "with --strict, accept that the previous build's packages that match `GLOB` have gone"},
+			&cli.StringSliceFlag{Name: "allow-removal", Usage: "accept that an upgrade takes the packages that match `GLOB` off the nodes"},
 			&cli.StringSliceFlag{Name: "recipes", Usage: "read further recipes from `DIR`"},
-			&cli.StringFlag{Name: "prefix", Value: repack.DefaultPrefix, Usage: "install the vendor's programs and libraries under `DIR`"},
+			&cli.StringFlag{Name: "prefix", DefaultText: repack.DefaultPrefix, Usage: "install the vendor's programs and libraries under `DIR`"},
 			&cli.StringFlag{Name: "compression", Usage: "compress packages with `FORMAT`, zstd or xz", DefaultText: "zstd; xz with a prefix under /usr/lib"},
-			&cli.StringFlag{Name: "maintainer", Value: buildinfo.Maintainer, Usage: "the packages' maintainer, as `\"NAME <ADDRESS>\"`"},
-			toolFlag(), withFlag(), jsonFlag(),
+			&cli.StringFlag{Name: "maintainer", DefaultText: buildinfo.Maintainer, Usage: "the packages' maintainer, as `\"NAME <ADDRESS>\"`"},
+			toolFlag(), withFlag(), unsetFlag(pipeline.Remembered()), jsonFlag(),
 		}, buildTrialFlags(), maintainerFlags(), inputFlags(), debianFlags(), repositoryFlags()),
 		Action: runBuild,
 	}
@@ -58,7 +58,7 @@ func runBuild(c *cli.Context) error {
 		return printJSON(c, result)
 	}
 	printCompiled(c.App.Writer, result.Compiled)
-	printSummary(c.App.Writer, result, options)
+	printSummary(c.App.Writer, result, result.Options)
 	return nil
 }
 
@@ -67,7 +67,7 @@ func buildOptions(c *cli.Context, report *progress.Reporter) (options pipeline.O
 		Bundle: c.Args().First(), Out: c.String("out"), Release: c.String("release"), Debian: debianSource(c, report),
 		Repack:     repack.Options{Prefix: c.String("prefix"), Compression: c.String("compression"), Maintainer: c.String("maintainer")},
 		RecipeDirs: c.StringSlice("recipes"), With: withPackages(c), Strict: c.Bool("strict"), AllowRemoval: c.StringSlice("allow-removal"), Progress: report,
-		Tool: toolOptions(c.String("tool")),
+		Tool: toolOptions(c.String("tool")), Named: namedFlags(c),
 	}
 	if !slices.Contains([]string{"", "zstd", "xz"}, options.Repack.Compression) {
 		return options, usagef(c, "--compression must be zstd or xz")

@@ -19,8 +19,8 @@ func checkCommand() *cli.Command {
 		Flags: append(append(selectionFlags(),
 			&cli.StringFlag{Name: "release", Usage: "only this upstream `VERSION` or series"},
 			withFlag(),
-			&cli.StringFlag{Name: "status", Usage: "keep all that a node's dpkg status `FILE` lists, in place of the default --with"},
-			jsonFlag(),
+			&cli.StringFlag{Name: "status", Usage: "keep all that a node's dpkg status `FILE` lists, in place of the build's --with"},
+			unsetFlag(check.Remembered()), jsonFlag(),
 		), debianFlags()...),
 		Action: runCheck,
 	}
@@ -33,7 +33,7 @@ func runCheck(c *cli.Context) error {
 	report := progress.New(c.App.ErrWriter)
 	result, err := check.Run(c.Context, check.Options{
 		Dir: c.Args().First(), Source: debianSource(c, report), Release: c.String("release"),
-		With: withPackages(c), StatusFile: c.String("status"), Progress: report,
+		With: withPackages(c), StatusFile: c.String("status"), Named: namedFlags(c), Progress: report,
 	})
 	report.Done()
 	if err != nil {

@@ -29,7 +29,7 @@ func debianSource(c *cli.Context, report *progress.Reporter) debindex.Options {
 func withFlag() cli.Flag {
 	return &cli.StringSliceFlag{
 		Name: "with", Usage: "the Debian packages, `PKG,...`, that must stay installable",
-		DefaultText: "Open MPI, Boost, OpenCV, PyTorch and ROS",
+		DefaultText: "the remembered ones, at first Open MPI, Boost, OpenCV, PyTorch and ROS",
 	}
 }
 

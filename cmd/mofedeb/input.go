@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -46,8 +47,9 @@ func inputOptions(c *cli.Context) (options bundle.Options, err error) {
 }
 
 // packageNames reads a repeatable flag, and splits its values at commas and spaces, which no package name contains.
+// It returns nil for none, which lets the repository fill the option in.
 func packageNames(c *cli.Context, flag string) []string {
-	return strings.Fields(strings.ReplaceAll(strings.Join(c.StringSlice(flag), " "), ",", " "))
+	return slices.Collect(strings.FieldsSeq(strings.ReplaceAll(strings.Join(c.StringSlice(flag), " "), ",", " ")))
 }
 
 func packageGlobs(c *cli.Context, flag string) ([]string, error) {

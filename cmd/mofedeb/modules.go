@@ -33,7 +33,7 @@ func modulesCommand() *cli.Command {
 				Usage: "take the headers of --kernel from the package `FILE`, not from Debian; repeat it for more"},
 			&cli.StringFlag{Name: "sign-key", TakesFile: true, Usage: "sign the modules for Secure Boot with the PEM key in `FILE`"},
 			&cli.StringFlag{Name: "sign-cert", TakesFile: true, Usage: "the certificate of --sign-key, in the DER or PEM `FILE`"},
-			cacheLimitFlag(), jsonFlag(),
+			unsetFlag(prebuilt.Remembered()), cacheLimitFlag(), jsonFlag(),
 		}, debianFlags(), keyFlags()),
 		Action: compileModules,
 	}
@@ -93,7 +93,7 @@ func modulesOptions(c *cli.Context) (o prebuilt.Options, err error) {
 		Dir: c.Args().First(), Release: c.String("release"), Kernel: c.String("kernel"),
 		Headers: c.StringSlice("headers"), With: packageNames(c, "with"), Flavours: packageNames(c, "flavour"),
 		SignKey: c.String("sign-key"), SignCertificate: c.String("sign-cert"),
-		Debian: debianSource(c, report), CacheLimit: cacheLimit(c), Progress: report,
+		Debian: debianSource(c, report), CacheLimit: cacheLimit(c), Progress: report, Named: namedFlags(c),
 	}
 	switch err := dkms.CheckKernel(o.Kernel); {
 	case c.IsSet("kernel") && err != nil:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path"
@@ -27,7 +28,7 @@ func printSummary(w io.Writer, result *pipeline.Result, options pipeline.Options
 	if !result.Input.Signed {
 		fmt.Fprintln(w, "The bundle was not signed; the manifest says so.")
 	}
-	printMoves(w, result, options.Repack.Prefix)
+	printMoves(w, result, cmp.Or(options.Repack.Prefix, repack.DefaultPrefix))
 
 	var leftOut []remark
 	for _, name := range result.Input.Excluded {

@@ -23,7 +23,7 @@ func trialCommand() *cli.Command {
 			&cli.StringFlag{Name: "suite", Usage: "the Debian release, by its code `NAME`, such as bookworm (required)"},
 			&cli.StringFlag{Name: "release", Usage: "try this upstream `VERSION` or series", DefaultText: "the newest"},
 			&cli.StringFlag{Name: "bundle", TakesFile: true, Usage: "also run the untouched packages of `BUNDLE`, and fail only what the repack broke"},
-			with,
+			with, unsetFlag(trial.Remembered()),
 		}, scopeFlags(""), []cli.Flag{
 			&cli.BoolFlag{Name: "no-store", Usage: "leave the repository as it is", DisableDefaultText: true},
 			jsonFlag(),
@@ -98,7 +98,7 @@ func runTrial(c *cli.Context) error {
 
 func trialOptions(c *cli.Context, report *progress.Reporter) (options trial.Options, published trial.Published, err error) {
 	options = trial.Options{Debian: debianSource(c, report), With: withPackages(c), Progress: report}
-	published = trial.Published{Dir: c.Args().First(), Release: c.String("release"), Bundle: c.String("bundle")}
+	published = trial.Published{Dir: c.Args().First(), Release: c.String("release"), Bundle: c.String("bundle"), Named: namedFlags(c)}
 	if c.IsSet("bundle") && published.Bundle == "" {
 		return options, published, usagef(c, "--bundle is empty")
 	}

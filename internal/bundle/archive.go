@@ -56,7 +56,7 @@ func (r *reader) readTree(ctx context.Context, tree unpack.Tree, unpacker *unpac
 	if r.Distribution == "" {
 		r.Distribution = l.distribution()
 	}
-	debs, sources := l.ofKind(unpack.Deb), l.sourceTarballs()
+	debs, sources := l.ofKind(unpack.Deb), l.sourceTarballs(dir)
 	if len(debs) == 1 {
 		if only, err := identify(tree[debs[0]].Path); err == nil && isDOCAHost(only.Name) {
 			return r.descend(ctx, tree[debs[0]].Path, unpacker)

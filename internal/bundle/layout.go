@@ -90,8 +90,18 @@ func (l *layout) distribution() string {
 	return ""
 }
 
-func (l *layout) sourceTarballs() []string {
-	return l.filter(func(name string) bool { return strings.Contains(path.Base(name), ".orig.tar") })
+var tarballPattern = regexp.MustCompile(`(?i)\.(tar(\.(gz|xz|bz2|zst|lzma))?|t(gz|xz|bz2?))$`)
+
+// sourceTarballs takes each tarball that is named .orig, lies beside one that is, or lies in SOURCES.
+// dir is the name of the tree's own directory.
+func (l *layout) sourceTarballs(dir string) []string {
+	isOrig := func(name string) bool { return strings.Contains(path.Base(name), ".orig.tar") }
+	origs := l.filter(isOrig)
+	return l.filter(func(name string) bool {
+		amongSources := strings.EqualFold(path.Base(path.Dir(path.Join(dir, name))), "SOURCES") ||
+			slices.ContainsFunc(origs, func(orig string) bool { return path.Dir(orig) == path.Dir(name) })
+		return isOrig(name) || amongSources && tarballPattern.MatchString(name) && !strings.Contains(name, ".debian.tar")
+	})
 }
 
 // current drops the files of a bundle's other repositories if names include the repository that is based on rdma-core.

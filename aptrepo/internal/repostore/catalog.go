@@ -32,6 +32,8 @@ type Catalog struct {
 	Format   int       `json:"format"`
 	Date     time.Time `json:"date"`
 	Settings Settings  `json:"settings"`
+	// Remembered holds the settings of builds. It has its own format version.
+	Remembered json.RawMessage `json:"remembered,omitempty"`
 	// ValidUntil is zero unless Settings.ValidFor is set.
 	ValidUntil time.Time `json:"validUntil,omitzero"`
 	Keyring    Keyring   `json:"keyring"`

@@ -27,7 +27,9 @@ type Options struct {
 	Release    string           // empty takes all that are offered
 	With       []string
 	StatusFile string
-	Progress   *progress.Reporter
+	// Named lists the flags that the user gave or unset. Other settings that are zero come from the repository.
+	Named    []string
+	Progress *progress.Reporter
 }
 
 // Result is the proof of each release.
@@ -74,10 +76,13 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 	for _, release := range releases {
 		newest := suite == nil || suite.Name() != release.Suite || suite.Architecture() != release.Architecture
 		if newest {
-			source := options.Source
-			source.Suite, source.Architecture = release.Suite, release.Architecture
-			options.Progress.Step("Reading Debian's %s indexes", source.Suite)
-			if suite, err = resolver.Load(ctx, source); err != nil {
+			chosen, err := options.forSuite(repository, release.Build)
+			if err != nil {
+				return nil, err
+			}
+			proofOptions.With = chosen.With
+			options.Progress.Step("Reading Debian's %s indexes", release.Suite)
+			if suite, err = resolver.Load(ctx, chosen.Source); err != nil {
 				return nil, err
 			}
 		}
@@ -105,7 +110,7 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 
 // readNode reads the status file, and narrows the architecture to the node's.
 func (o *Options) readNode() (resolver.ProofOptions, error) {
-	options := resolver.ProofOptions{With: o.With}
+	options := resolver.ProofOptions{}
 	if o.StatusFile == "" {
 		return options, nil
 	}
@@ -117,9 +122,9 @@ func (o *Options) readNode() (resolver.ProofOptions, error) {
 		return options, fmt.Errorf("%s is empty; pass a copy of the node's /var/lib/dpkg/status", o.StatusFile)
 	}
 	options.Status = string(status)
-	if options.With == nil {
+	if o.With == nil {
 		// The check is for this node, whose packages may legitimately conflict with the default --with packages.
-		options.With = []string{}
+		o.With = []string{}
 	}
 	// The proof explains a file that does not parse.
 	installed, _ := system.ParseStatus(options.Status)

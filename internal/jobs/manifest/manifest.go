@@ -38,6 +38,7 @@ type Manifest struct {
 // Input describes the vendor's bundle.
 type Input struct {
 	SHA256       string `json:"sha256"`
+	Version      string `json:"version,omitempty"` // the bundle's own, whatever --release said
 	Distribution string `json:"distribution,omitempty"`
 	Signed       bool   `json:"signed"`
 	Signer       string `json:"signer,omitempty"`
@@ -65,6 +66,8 @@ type Gone struct {
 	LastIn  string `json:"last_in"` // the previous build's release
 	// Heirs are the packages that replaced it, as a Depends field. A transitional package with its name depends on them.
 	Heirs string `json:"heirs,omitempty"`
+	// Holds names a command, service or kernel module of the package, if it has one.
+	Holds string `json:"holds,omitempty"`
 }
 
 // Describe makes the record of a written package.

@@ -21,7 +21,7 @@ import (
 func (b input) compile(ctx context.Context, release bundle.Bundle) (bundle.Bundle, []sourcebuild.Result, error) {
 	o := b.Compile
 	if len(release.Sources) == 0 && len(release.Debs) > 0 {
-		if len(o.Only)+len(o.BuildDepends)+len(o.Env) > 0 || o.Rebuild {
+		if given := b.settings.Given; given("only") && len(o.Only) > 0 || given("build-dep") && len(o.BuildDepends) > 0 || given("build-env") && len(o.Env) > 0 || o.Rebuild {
 			return release, nil, fmt.Errorf("--only, --build-dep, --build-env and --rebuild are for a source bundle, and %s holds binary packages; choose among those with --exclude", release.Origin)
 		}
 		return release, nil, nil
@@ -57,11 +57,10 @@ func (b input) compile(ctx context.Context, release bundle.Bundle) (bundle.Bundl
 	}
 	slices.SortFunc(release.Debs, func(a, b bundle.Deb) int { return cmp.Compare(a.Name, b.Name) })
 	release.Excluded = slices.Compact(slices.Sorted(slices.Values(release.Excluded)))
-	switch list := "\n  " + strings.Join(failures, "\n  "); {
-	case len(failures) > 0 && len(release.Debs) == 0:
-		return release, nil, errors.New("no source was built; --build-dep adds a build dependency that the vendor forgot:" + list)
-	case len(failures) > 0 && b.Strict:
-		return release, nil, errors.New("--strict refuses this build:" + list)
+	switch {
+	case len(failures) > 0:
+		return release, nil, fmt.Errorf("not every source was built, so nothing is published:\n  %s\n"+
+			"--build-dep adds a build dependency that the vendor forgot, and --exclude goes without a source or a package", strings.Join(failures, "\n  "))
 	case len(release.Debs) == 0:
 		return release, nil, errors.New("--exclude leaves nothing to build")
 	}

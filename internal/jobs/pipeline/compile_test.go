@@ -9,6 +9,7 @@ import (
 	"mofedeb/internal/jobs/pipeline"
 	"mofedeb/internal/jobs/sourcebuild"
 	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/sampletest"
 	"mofedeb/internal/testkit/sourcetest"
 	"mofedeb/internal/testkit/testenv"
@@ -35,9 +36,14 @@ func TestASourceBundleWithABinaryBundleInstallsBesideDebian(t *testing.T) {
 	options.Companion, options.With = binaries, []string{"libibumad-dev"}
 	options.Compile = sourcebuild.Options{BuildDepends: []string{"probe:hello"}, Rebuild: true}
 
+	_, err := pipeline.Build(t.Context(), options)
+	repotest.WantError(t, err, "nothing is published", "broken: failed", "build.log", "addon: blocked", "without python3-probe", "--exclude")
+	if left, _ := filepath.Glob(options.Out); len(left) > 0 {
+		t.Error("a partial release was published")
+	}
+	options.Compile.Rebuild, options.Input.Exclude = false, []string{"broken", "addon", "python3-probe"}
 	result := mustBuild(t, options)
-	testenv.Contains(t, fmt.Sprint(result.Compiled), "broken: failed", "build.log", "addon: blocked", "umad: built", "probe: built")
-	if record := fmt.Sprint(result.Input.Sources); result.Release != sourcetest.Version || !strings.Contains(record, "broken: failed") || strings.Contains(record, "build.log") {
+	if record := fmt.Sprint(result.Input.Sources); result.Release != sourcetest.Version || !strings.Contains(record, "umad: built") || strings.Contains(record, "build.log") {
 		t.Errorf("the manifest has release %s and sources %s", result.Release, record)
 	}
 	subscribe(root, options.Out)
@@ -45,13 +51,9 @@ func TestASourceBundleWithABinaryBundleInstallsBesideDebian(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 
-	options.Compile.Rebuild, options.Input.Exclude = false, []string{"broken", "addon"}
-	if again := mustBuild(t, options); !again.Unchanged || !strings.HasPrefix(fmt.Sprint(again.Compiled), "[umad: cached probe: cached, but without python3-probe") {
+	options.Compile, options.Input.Exclude = sourcebuild.Options{}, nil // they are remembered
+	if again := mustBuild(t, options); !again.Unchanged || !strings.HasPrefix(fmt.Sprint(again.Compiled), "[umad: cached probe: cached") {
 		t.Errorf("a second run: unchanged %v, %s", again.Unchanged, again.Compiled)
-	}
-	options.Strict, options.Input.Exclude, options.Compile.Only = true, nil, []string{"addon"}
-	if _, err := pipeline.Build(t.Context(), options); err == nil || !strings.Contains(err.Error(), "--strict refuses this build:\n  broken: failed") {
-		t.Errorf("with --strict: %v", err)
 	}
 }
 

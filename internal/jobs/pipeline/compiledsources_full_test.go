@@ -28,8 +28,9 @@ recipes:
 	bundle, tarballs := sourcetest.Write(t, t.TempDir())
 	options.Bundle, options.RecipeDirs, options.With = bundle, []string{recipes}, []string{"libibumad-dev"}
 	options.Sources, options.Tool.Executable = true, testexe.Path(t)
+	options.Input.Exclude = []string{"python3-probe"} // it comes out empty
 	result := mustBuild(t, options)
-	testenv.Contains(t, fmt.Sprint(result.Compiled), "broken: skipped: it is hopeless", "without python3-probe, which came out empty")
+	testenv.Contains(t, fmt.Sprint(result.Compiled), "broken: skipped: it is hopeless")
 
 	subscribe(root, options.Out)
 	root.Bind(filepath.Dir(tarballs[0]), "/vendor")

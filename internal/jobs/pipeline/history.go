@@ -1,13 +1,8 @@
 package pipeline
 
 import (
-	"fmt"
-	"strings"
-
 	"mofedeb/aptrepo"
-	"mofedeb/internal/jobs/manifest"
 	"mofedeb/internal/jobs/succession"
-	"mofedeb/internal/plaintext"
 	"mofedeb/repack"
 )
 
@@ -33,21 +28,7 @@ func (b scanned) succeed(plan *repack.Plan) (planned, error) {
 		for _, warning := range fitted.Warnings {
 			b.Progress.Warn("%s", warning)
 		}
-		err = b.judgeRemovals(fitted.Gone)
+		err = b.judgeRemovals(fitted.Gone, plan.LeftOut)
 	}
 	return planned{scanned: b, plan: fitted.Plan, gone: fitted.Gone, build: build, present: present}, err
-}
-
-// judgeRemovals refuses, under Strict, a build whose upgrade would take packages off the nodes.
-func (o Options) judgeRemovals(gone []manifest.Gone) error {
-	var faults []string
-	for _, p := range gone {
-		if p.Heirs == "" && !plaintext.MatchAny(o.AllowRemoval, p.Package, p.Vendor) {
-			faults = append(faults, fmt.Sprintf("%s is in %s but not in this build, so apt full-upgrade would remove it; pass --allow-removal %[1]s", p.Package, p.LastIn))
-		}
-	}
-	if o.Strict && len(faults) > 0 {
-		return fmt.Errorf("--strict refuses this build:\n  %s", strings.Join(faults, "\n  "))
-	}
-	return nil
 }

@@ -12,13 +12,14 @@ import (
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/jobs/manifest"
+	"mofedeb/internal/jobs/settings"
 	"mofedeb/internal/jobs/sourcebuild"
 	"mofedeb/internal/jobs/trial"
 	"mofedeb/internal/progress"
 	"mofedeb/repack"
 )
 
-// Options describe one build.
+// Options describe one build. Those in the table of settings come from the repository if they are zero.
 type Options struct {
 	Bundle string // a path, a URL or a short name
 	// Companion is a second bundle of the same release, so that one holds sources and the other debs.
@@ -35,9 +36,9 @@ type Options struct {
 	RecipeDirs []string
 	// With names the Debian packages to prove against; nil means the default ones.
 	With []string
-	// Strict fails the build if a package cannot be installed, a script is dropped, or a package of the previous build is missing.
+	// Strict fails the build if a package cannot be installed, a script is dropped, or any package of the previous build is missing.
 	Strict bool
-	// AllowRemoval holds globs on the names, ours or the vendor's, of packages that Strict lets go missing.
+	// AllowRemoval holds globs on the names, ours or the vendor's, of packages that an upgrade may take off the nodes.
 	AllowRemoval []string
 	// Trial, if set, has to pass before anything is published.
 	Trial *trial.Scope
@@ -49,6 +50,9 @@ type Options struct {
 	Tool                Tool
 	Repository          aptrepo.Options
 	Progress            *progress.Reporter
+	// Named lists the flags that the user gave or unset, whose options count even if they are zero.
+	Named    []string
+	settings settings.Chosen
 }
 
 // Result is what a build published.
@@ -64,12 +68,17 @@ type Result struct {
 	Compiled []sourcebuild.Result `json:"compiled,omitempty"`
 	// Trial is the one that is stored with the build, if any.
 	Trial *aptrepo.Trial `json:"trial,omitempty"`
+	// Options are those of the build, with the remembered ones filled in.
+	Options Options `json:"-"`
 }
 
 // Build turns a bundle into a release of the repository. If it fails, the repository stays as it was.
 // Each stage's value holds the one before it, and no stage changes what it was given.
 func Build(ctx context.Context, options Options) (_ *Result, err error) {
 	defer func() { err = explainFullDisk(err) }()
+	if options, err = options.withSettings(ctx); err != nil {
+		return nil, err
+	}
 	input, err := options.read(ctx)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"mofedeb/aptrepo"
 	"mofedeb/internal/buildinfo"
 	"mofedeb/internal/jobs/manifest"
+	"mofedeb/internal/jobs/prebuilt"
 	"mofedeb/internal/jobs/sourcebuild"
 	"mofedeb/repack"
 )
@@ -29,6 +30,16 @@ func (b tried) publish(ctx context.Context) (_ *Result, err error) {
 	if content.Sources, err = b.sourcePackages(ctx, content.Packages); err != nil {
 		return nil, err
 	}
+	modules, err := prebuilt.Carry(b.repository, b.build, content.Packages)
+	if err != nil {
+		return nil, err
+	}
+	if content.Packages = append(content.Packages, modules...); len(modules) > 0 {
+		b.Progress.Note("The release keeps its prebuilt modules; `mofedeb modules` makes them anew from this build's driver")
+	}
+	if content.Remembered, err = b.settings.Encode(b.repository); err != nil {
+		return nil, err
+	}
 	if err := b.repository.Add(ctx, b.build, content); err != nil {
 		return nil, err
 	}
@@ -44,6 +55,9 @@ func (b job) unchanged(ctx context.Context, build aptrepo.Build) (*Result, error
 	if err := b.tryPublished(ctx, build, record); err != nil {
 		return nil, err
 	}
+	if err := b.settings.Store(ctx, b.repository); err != nil {
+		return nil, err
+	}
 	if _, err := b.repository.Refresh(ctx); err != nil {
 		return nil, err
 	}
@@ -51,7 +65,7 @@ func (b job) unchanged(ctx context.Context, build aptrepo.Build) (*Result, error
 }
 
 func (b job) result(build aptrepo.Build, record manifest.Manifest, unchanged bool) (*Result, error) {
-	result := &Result{Manifest: record, Unchanged: unchanged, Instructions: b.repository.Instructions(b.release.Suite), Compiled: b.compiled}
+	result := &Result{Manifest: record, Unchanged: unchanged, Instructions: b.repository.Instructions(b.release.Suite), Compiled: b.compiled, Options: b.Options}
 	offered, err := b.repository.Offering(build)
 	if err != nil {
 		return nil, err
@@ -68,7 +82,7 @@ func (b proved) manifest() manifest.Manifest {
 		Format: manifest.Format, Tool: buildinfo.Version, Commit: buildinfo.Commit(), Patchelf: b.patchelf,
 		Suite: b.build.Suite, Architecture: b.build.Architecture, Release: b.build.Version, Revision: b.build.Revision,
 		Input: manifest.Input{
-			SHA256: b.bundle.SHA256, Distribution: b.bundle.Distribution, Signed: b.bundle.Signed, Signer: b.bundle.Signer,
+			SHA256: b.bundle.SHA256, Version: b.bundle.Version, Distribution: b.bundle.Distribution, Signed: b.bundle.Signed, Signer: b.bundle.Signer,
 			Packages: b.vendorHashes(), Excluded: b.bundle.Excluded, Sources: withoutCache(b.compiled),
 		},
 		LeftOut: b.plan.LeftOut, Gone: b.gone, Debian: b.suite.Coverage(), Proof: b.proof,

@@ -8,6 +8,7 @@ import (
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/bundle"
+	"mofedeb/internal/jobs/manifest"
 )
 
 // job is an input with the place that it will take in the repository.
@@ -30,7 +31,41 @@ func (b input) openRepository(ctx context.Context) (job, error) {
 		repository.Close()
 		return job{}, err
 	}
+	if b.Release == "" && !slices.Contains(b.Named, "release") {
+		b.Release = b.earlierName(repository)
+	}
 	return job{b, repository, workDir, b.nameRelease(repository.Releases())}, nil
+}
+
+// earlierName returns the --release that this bundle was last built with, if any.
+func (b input) earlierName(repository *aptrepo.Repository) string {
+	published := repository.Releases()
+	slices.SortStableFunc(published, func(a, b aptrepo.Release) int { return b.Published.Compare(a.Published) })
+	for _, release := range published {
+		if release.State == aptrepo.Withdrawn || release.Architecture != b.Debian.Architecture {
+			continue
+		}
+		// The stages that need a manifest report a damaged one.
+		if record, err := manifest.Read(repository, release.Build); err != nil || !b.isBundleOf(record.Input) {
+			continue
+		} else if release.Version == b.bundle.Version || release.Series == bundle.LocalSeries {
+			break
+		}
+		b.Progress.Note("Using the repository's setting for this bundle: --release %s", release.Version)
+		return release.Version
+	}
+	return ""
+}
+
+// isBundleOf also knows a directory of which other packages are excluded, though its hash then differs.
+func (b input) isBundleOf(earlier manifest.Input) bool {
+	if earlier.Version != b.bundle.Version && earlier.Version != "" { // 1.0.0 did not record it
+		return false
+	}
+	return earlier.SHA256 == b.bundle.SHA256 || !slices.Equal(earlier.Excluded, b.bundle.Excluded) &&
+		!slices.ContainsFunc(b.bundle.Debs, func(d bundle.Deb) bool {
+			return earlier.Packages[d.Name] != d.SHA256 && !slices.Contains(earlier.Excluded, d.Name)
+		})
 }
 
 // nameRelease decides the release's version, by which the repository orders it.

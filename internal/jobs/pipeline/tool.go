@@ -20,10 +20,14 @@ type Tool struct {
 	Executable string // the user's choice
 	Running    string // otherwise this one, or its sibling for the architecture
 	Manual     toolpkg.Manual
+	remembered bool // Executable is an earlier build's, perhaps for another architecture
 }
 
 // choose returns the executable to package for an architecture, if there is one.
 func (t Tool) choose(architecture string, report *progress.Reporter) (string, error) {
+	if t.remembered && t.Executable != "" && toolpkg.Architecture(t.Executable) != architecture {
+		t.Executable = ""
+	}
 	if t.Executable != "" {
 		if _, err := os.Stat(t.Executable); err != nil {
 			return "", fmt.Errorf("--tool: %w", err)

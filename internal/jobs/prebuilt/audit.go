@@ -61,7 +61,7 @@ func (r *release) audit(suite *resolver.Suite, newest bool, proof *resolver.Proo
 		if lag == "" {
 			continue
 		}
-		lag += fmt.Sprintf("; run mofedeb modules with --suite %s --release %s --flavour %s, and the flags that it had before", r.build.Suite, r.build.Version, f.name)
+		lag += fmt.Sprintf("; run mofedeb modules with --suite %s --release %s --flavour %s", r.build.Suite, r.build.Version, f.name)
 		if newest {
 			proof.Problems = append(proof.Problems, resolver.Problem{Kind: Kind, Package: packageName(f.kernel), Explanation: lag})
 		} else {

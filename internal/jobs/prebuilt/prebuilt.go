@@ -4,13 +4,13 @@ package prebuilt
 
 import (
 	"context"
-	"fmt"
 	"runtime"
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/debian/debindex"
 	"mofedeb/internal/disk"
 	"mofedeb/internal/driver/dkms"
+	"mofedeb/internal/jobs/settings"
 	"mofedeb/internal/progress"
 	"mofedeb/resolver"
 )
@@ -39,6 +39,8 @@ type Options struct {
 	With []string
 	// SignKey and SignCertificate are files that sign the modules, or both empty.
 	SignKey, SignCertificate string
+	// Named lists the flags that the user gave or unset. Other settings that are zero come from the repository.
+	Named []string
 	// DryRun only finds out what is missing.
 	DryRun   bool
 	Progress *progress.Reporter
@@ -61,9 +63,10 @@ type Result struct {
 // A job is one run, on one release.
 type job struct {
 	Options
-	suite   *resolver.Suite
-	signer  string
-	release *release
+	suite    *resolver.Suite
+	signer   string
+	release  *release
+	settings settings.Chosen
 }
 
 // Build compiles the modules of Options.Kernel and publishes them. It locks the repository only to read it and to publish.
@@ -79,8 +82,8 @@ func Build(ctx context.Context, o Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if loss := j.release.loss(j.suite, p); loss != "" {
-		o.Progress.Warn("%s", loss)
+	if err := j.judgeLoss(p); err != nil {
+		return Result{}, err
 	}
 	return j.carryOut(ctx, p)
 }
@@ -112,24 +115,27 @@ func BuildMissing(ctx context.Context, o Options) ([]Result, error) {
 	return results, nil
 }
 
-// follow refuses to give nodes fewer modules than they have. Otherwise a forgotten flag
-// would leave them without those modules at the next boot.
+// follow leaves modules alone that have all that the plan asks for.
 func (j *job) follow(ctx context.Context, p plan) (Result, error) {
-	if published, found := j.release.newest(p.name); found && published.recipe().covers(p.recipe) {
+	if published, found := j.release.newest(p.name); found && !j.release.carried(published) && published.recipe().covers(p.recipe) {
 		p.recipe = published.recipe()
-	} else if loss := j.release.loss(j.suite, p); loss != "" {
-		return Result{}, fmt.Errorf("%s; ask for that again, or go without by running mofedeb modules --kernel %s once", loss, p.kernel)
+	} else if err := j.judgeLoss(p); err != nil {
+		return Result{}, err
 	}
 	return j.carryOut(ctx, p)
 }
 
 func start(ctx context.Context, o Options) (*job, error) {
+	chosen, err := o.recall(ctx)
+	if err != nil {
+		return nil, err
+	}
 	signer, err := describeSigner(o.SignKey, o.SignCertificate)
 	if err != nil {
 		return nil, err
 	}
 	o.Debian.Architecture = Architecture
-	j := &job{Options: o, signer: signer}
+	j := &job{Options: o, signer: signer, settings: chosen}
 	if j.release, err = chooseRelease(ctx, o); err != nil {
 		return nil, err
 	}
@@ -140,8 +146,10 @@ func start(ctx context.Context, o Options) (*job, error) {
 
 func (j *job) carryOut(ctx context.Context, p plan) (Result, error) {
 	result, drafts, err := j.lacking(p, nil)
-	if err != nil || len(drafts) == 0 || j.DryRun {
+	if err != nil || j.DryRun {
 		return result, err
+	} else if len(drafts) == 0 {
+		return result, j.remember(ctx)
 	}
 	work, err := disk.NewScratch(ctx, j.Debian.CacheDir)
 	if err != nil {

@@ -61,6 +61,9 @@ func (j *job) publish(ctx context.Context, p plan, files []deb.File, work string
 		return Result{}, err
 	}
 	j.Progress.Step("Publishing the packages for %s", p.kernel)
+	if err := j.settings.Store(ctx, repository); err != nil {
+		return Result{}, err
+	}
 	return result, repository.Extend(ctx, j.release.build, packages, nil)
 }
 

@@ -116,7 +116,7 @@ func (r *release) versionFor(name, inputs string) (version string, present bool)
 	driver, _, _ := r.driver()
 	last, found := r.newest(name)
 	switch {
-	case !found:
+	case !found || r.carried(last):
 		return driver.version(), false
 	case last.Control.Get(builtFrom) == inputs:
 		return last.version(), true
@@ -143,16 +143,15 @@ func (r *release) inUse(f flavour) (member, bool) {
 	return member{}, false
 }
 
-// loss describes what nodes have now but would lose under a plan, or returns "".
-func (r *release) loss(suite *resolver.Suite, p plan) string {
+// loss returns the modules that nodes have now, and the flags that those were made with and a plan lacks.
+func (r *release) loss(suite *resolver.Suite, p plan) (modules string, lost []string) {
 	before, found := r.newest(p.name)
 	if f, known := flavourOf(suite, p.kernel); !found && known {
 		before, found = r.inUse(f)
 	}
 	if !found {
-		return ""
+		return "", nil
 	}
-	var lost []string
 	for _, source := range before.recipe().sources {
 		// A later driver may have absorbed it.
 		_, exists := r.newest(source.Name)
@@ -163,8 +162,5 @@ func (r *release) loss(suite *resolver.Suite, p plan) string {
 	if before.recipe().signed() && !p.recipe.signed() {
 		lost = append(lost, "--sign-key")
 	}
-	if len(lost) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%s was made with %s, which the new modules for %s would lack", before.Name(), strings.Join(lost, " and "), p.kernel)
+	return before.Name(), lost
 }

@@ -2,6 +2,7 @@ package prebuilt
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"mofedeb/aptrepo"
@@ -32,7 +33,8 @@ func TestANewRevisionRemembersWhatNodesHave(t *testing.T) {
 			var proof resolver.Proof
 			r.audit(debian(t, "535"), true, &proof)
 			testenv.Contains(t, fmt.Sprint(proof.Problems), nextKernel, "has no modules")
-			testenv.Contains(t, r.loss(debian(t, "535"), plan{kernel: nextKernel, recipe: recipe{signer: unsigned}}), "--sign-key")
+			_, lost := r.loss(debian(t, "535"), plan{kernel: nextKernel, recipe: recipe{signer: unsigned}})
+			testenv.Contains(t, strings.Join(lost, " "), "--sign-key")
 			return nil
 		})
 	}

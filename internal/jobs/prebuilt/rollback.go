@@ -44,7 +44,7 @@ func PlanWayBack(repository *aptrepo.Repository, build aptrepo.Build) (WayBack, 
 		}
 	}
 	if len(behind) == 0 {
-		return WayBack{Instructions: build.PinInstructions()}, nil
+		return WayBack{Instructions: build.Pin(r.carriedPins()) + aptrepo.FollowPin}, nil
 	}
 	slices.SortFunc(kernels, func(a, b string) int { return control.CompareVersions(b, a) })
 	slices.Sort(behind)
@@ -86,7 +86,7 @@ func (r *release) guardedPin(behind, withdrawnRevisions []string) string {
 			fmt.Fprintf(&exempt, "Package: %s\nPin: version %s\nPin-Priority: 1\n\n", m.Name(), m.version())
 		}
 	}
-	return r.build.Pin(exempt.String()) + fmt.Sprintf(`sudo apt update && if LC_ALL=C apt-cache policy '^%s' | awk '/^[^ ]/ { name = $1 }
+	return r.build.Pin(exempt.String()+r.carriedPins()) + fmt.Sprintf(`sudo apt update && if LC_ALL=C apt-cache policy '^%s' | awk '/^[^ ]/ { name = $1 }
   /Candidate: .*\+mofedeb(%s)~/ { print name, "not compiled for %s. Compile it, or remove it from this node."; stop = 1 } END { exit stop }'
 then sudo apt full-upgrade --allow-downgrades; else sudo rm %s; false; fi
 `, packageName(""), strings.Join(withdrawnRevisions, "|"), r.build.Version, aptrepo.PinFile)

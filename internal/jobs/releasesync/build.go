@@ -53,7 +53,7 @@ func (s *syncer) build(ctx context.Context, job Job, digest string, outcome *Out
 func (s *syncer) buildOptions(job Job, digest string) pipeline.Options {
 	config, follow := s.Config, job.Follow
 	options := pipeline.Options{
-		Bundle: job.URL, Out: config.Out, Repository: s.Repository, Progress: s.Progress, Tool: s.Tool,
+		Bundle: job.URL, Out: config.Out, Repository: s.Repository, Progress: s.Progress, Tool: s.Tool, Named: config.named.build,
 		Debian: s.debian(follow, job.Target),
 		Input: bundle.Options{
 			Exclude: follow.Exclude, AllowForeign: follow.AllowForeign, SHA256: digest, VendorKeys: config.VendorKeys, CacheLimit: s.CacheLimit,

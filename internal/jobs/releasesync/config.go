@@ -42,6 +42,8 @@ type Config struct {
 
 	AllowNonRedistributable bool `yaml:"allow-non-redistributable"`
 	Trial                   bool `yaml:"trial"`
+
+	named named
 }
 
 // Follow is one line of releases.
@@ -113,7 +115,9 @@ func parseConfig(data []byte) (*Config, error) {
 	if err := plaintext.DecodeYAML(data, format, "docs/ci.md", &config); err != nil {
 		return nil, err
 	}
-	return &config, cmp.Or(checkModulesHaveValues(data), config.check())
+	var err error
+	config.named, err = readNamed(data)
+	return &config, cmp.Or(err, checkModulesHaveValues(data), config.check())
 }
 
 func (c *Config) check() error {

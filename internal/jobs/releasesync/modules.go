@@ -74,7 +74,7 @@ func (s *syncer) compile(ctx context.Context, follow Follow, in input) (kernels 
 	}
 	s.Progress.Step("Looking for kernels that lack the modules of %s", in.Target)
 	results, err := s.Modules(ctx, prebuilt.Options{
-		Dir: s.Config.Out, Repository: s.Repository, Debian: s.debian(follow, in.Target), CacheLimit: s.CacheLimit, Release: in.Version,
+		Dir: s.Config.Out, Repository: s.Repository, Debian: s.debian(follow, in.Target), CacheLimit: s.CacheLimit, Release: in.Version, Named: s.Config.named.modules,
 		Flavours: flavours, With: m.With, SignKey: m.SignKey, SignCertificate: m.SignCertificate, DryRun: s.DryRun, Progress: s.Progress,
 	})
 	if err != nil {

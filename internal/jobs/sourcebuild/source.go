@@ -19,6 +19,9 @@ import (
 
 const maxControlSize = 1 << 20
 
+// afterName matches what follows the name in NAME_VERSION.orig.tar.gz and NAME-VERSION.tar.gz.
+var afterName = regexp.MustCompile(`(_\d[^_]*|-\d[^_]*|\.t(ar|gz|xz|bz)[^_]*)$`)
+
 // source is what a tarball's debian/control says.
 type source struct {
 	name     string
@@ -39,8 +42,7 @@ type source struct {
 
 // readSource always returns a named source, so that a bad tarball can be excluded or reported.
 func readSource(tarball string) *source {
-	name, _, _ := strings.Cut(filepath.Base(tarball), "_")
-	s := &source{name: name, tarball: tarball}
+	s := &source{name: afterName.ReplaceAllString(filepath.Base(tarball), ""), tarball: tarball}
 	text, err := s.readControl()
 	if err == nil {
 		err = s.parseControl(text)

@@ -84,7 +84,7 @@ func TestABadTarballIsOneFailure(t *testing.T) {
 	if r := results["junk"]; r.Status != Failed || !strings.Contains(r.Reason, "junk_1.orig.tar.gz") {
 		t.Errorf("got %+v", r)
 	}
-	if r := results["MLNX"]; !strings.Contains(r.Reason, "no debian/control") {
+	if r := results["MLNX_OFED_SRC-debian"]; !strings.Contains(r.Reason, "no debian/control") {
 		t.Errorf("got %+v", r)
 	}
 }

@@ -140,7 +140,7 @@ func TestANodeFollowsEachKindOfChangeBothWays(t *testing.T) {
 func TestWhatAReleaseLacksIsNamed(t *testing.T) {
 	t.Parallel()
 	options := lineage.Options(t)
-	options.Strict = true
+	options.AllowRemoval = nil
 	lineage.Build(t, options, packages{"opensm": nil, "sockperf": nil}.write(t, mofed))
 
 	options.Bundle = packages{"sockperf": nil}.write(t, doca)

@@ -48,7 +48,7 @@ func (f *fitter) addTransitional(leftOut []repack.LeftOut) (gone []manifest.Gone
 	for _, old := range f.history[previous].packages {
 		if old.record.Name != "" && !old.isTransitional() && (f.packages[old.name] == nil || heirs[old.name] != nil) {
 			gone = append(gone, manifest.Gone{
-				Package: old.name, Vendor: old.vendorName(), LastIn: f.history[previous].Version, Heirs: heirs[old.name].String(),
+				Package: old.name, Vendor: old.vendorName(), LastIn: f.history[previous].Version, Heirs: heirs[old.name].String(), Holds: old.holds(),
 			})
 		}
 	}

@@ -22,13 +22,18 @@ type Published struct {
 	Input  bundle.Options
 	// Repository has the keys with which the result is stored. Without any, it is not.
 	Repository aptrepo.Options
+	// Named lists the flags that the user gave or unset. Other settings that are zero come from the repository.
+	Named []string
 }
 
 // RunPublished tries a release of a repository, and stores the result with it.
-// If With is nil, it takes the packages that the release was proved against.
+// If With is nil and not remembered, it takes the packages that the release was proved against.
 func RunPublished(ctx context.Context, options Options, p Published) (*aptrepo.Trial, error) {
 	subject, record, err := p.read(ctx, options)
 	if err != nil {
+		return nil, err
+	}
+	if options, err = p.recall(ctx, options); err != nil {
 		return nil, err
 	}
 	if options.With == nil && record.Proof != nil {

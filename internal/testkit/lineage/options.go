@@ -17,7 +17,7 @@ func Options(t testing.TB) pipeline.Options {
 	keys, err := aptrepo.LoadKeys(t.Context(), aptrepo.KeyOptions{Files: []string{repotest.KeyFile(t)}})
 	repotest.Check(t, err)
 	return pipeline.Options{
-		Out: filepath.Join(t.TempDir(), "repository"), With: []string{},
+		Out: filepath.Join(t.TempDir(), "repository"), With: []string{}, AllowRemoval: []string{"*"},
 		Debian:     debindex.Options{Suite: "bookworm", CacheDir: testenv.CacheDir(t)},
 		Repository: aptrepo.Options{Keys: keys, Keep: 10},
 	}

@@ -25,9 +25,10 @@ func (s *Suite) Pinning(relations []string) (_ *Suite, pins []string) {
 		return s, nil
 	}
 	every, chosen := depsolve.NewUniverse(s.architecture, s.listed), map[string]*depsolve.Package{}
+	isNewest := func(p *depsolve.Package) bool { return every.Named(p.Name)[0].Version == p.Version }
 	for i, asked := 0, len(relations); i < len(relations); i++ {
 		found := every.Candidates(relations[i])
-		if len(found) == 0 || chosen[found[0].Name] != nil || i >= asked && s.isMetByNewest(relations[i]) {
+		if len(found) == 0 || chosen[found[0].Name] != nil || i >= asked && slices.ContainsFunc(found, isNewest) {
 			continue
 		}
 		p := found[0]
@@ -44,11 +45,4 @@ func (s *Suite) Pinning(relations []string) (_ *Suite, pins []string) {
 		name: s.name, architecture: s.architecture, fingerprint: s.fingerprint, coverage: s.coverage, contents: s.contents,
 		further: s.further, onlyFurther: s.onlyFurther, listed: s.listed, offered: others, universe: depsolve.NewUniverse(s.architecture, others),
 	}, pins
-}
-
-// isMetByNewest reports whether apt can meet a relation by itself. It takes only the highest version of a name.
-func (s *Suite) isMetByNewest(relation string) bool {
-	return slices.ContainsFunc(s.universe.Candidates(relation), func(p *depsolve.Package) bool {
-		return control.CompareVersions(s.universe.Named(p.Name)[0].Version, p.Version) == 0
-	})
 }

@@ -71,11 +71,17 @@ if [ "$action" = restore ]; then
 	tar -C / -xf $result/state.tar
 	[ ! -e "/$headers" ] || update-alternatives --quiet --install /usr/src/ofa_kernel/default ofa_kernel_headers "/$headers" 17
 fi
+if ! files -q '/mofed-make$'; then
+	# Someone else's package. BeeGFS and DRBD have to be told where the driver is, and Lustre asks uname for its kernel.
+	export OFED_KERNEL_DIR="/$headers" OFED_INCLUDE_PATH="/$headers/include" mofed_target="$kernel" PATH="/usr/lib/mofed-kernel-common/bin:$PATH"
+fi
 for module in $modules; do
 	[ "$action" = restore ] || build "$module"
 	dkms install --force --no-depmod "$module" -k "$kernel" >&2
 done
 if [ "$action" = compile ]; then
+	# Such a build may well succeed against the kernel's own RDMA core. Releases from mofedeb 1.0 lack this program.
+	if [ -n "${mofed_target:-}" ] && command -v mofed-dkms >/dev/null; then mofed-dkms sync "$kernel" >&2; fi
 	mkdir $result/tree
 	cd $result/tree
 	collect

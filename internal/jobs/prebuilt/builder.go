@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -54,7 +55,7 @@ func (j *job) compileMissing(ctx context.Context, p plan, units []unit, work str
 			needed = append(needed, u)
 		}
 	}
-	if err := j.installSources(ctx, root, needed, work); err != nil {
+	if err := j.installSources(ctx, root, needed, p.pins, work); err != nil {
 		return err
 	}
 	for _, u := range needed {
@@ -88,8 +89,11 @@ func (j *job) installHeaders(ctx context.Context, root *chroot.Root, kernel stri
 	return nil
 }
 
+// signsOfOFED are the packages by which Lustre's configure knows to build for OFED.
+var signsOfOFED = []string{"mlnx-ofed-kernel-modules", "mofed-ofed-scripts"}
+
 // installSources installs DKMS packages without compiling them.
-func (j *job) installSources(ctx context.Context, root *chroot.Root, units []unit, work string) error {
+func (j *job) installSources(ctx context.Context, root *chroot.Root, units []unit, pins []string, work string) error {
 	repository, err := j.showRelease(work)
 	if err != nil {
 		return err
@@ -97,6 +101,14 @@ func (j *job) installSources(ctx context.Context, root *chroot.Root, units []uni
 	var names []string
 	for _, u := range units {
 		names = append(names, u.Name()+"="+u.version())
+	}
+	if slices.ContainsFunc(units, unit.fromDebian) {
+		names = append(names, pins...)
+		for _, name := range signsOfOFED {
+			if m, found := j.release.newest(name); found {
+				names = append(names, name+"="+m.version())
+			}
+		}
 	}
 	for _, step := range []string{"download", "install"} {
 		command := chroot.Command{Args: chroot.Shell(prepareScript, append([]string{step}, names...)...), Binds: repository}

@@ -17,7 +17,8 @@ import (
 const matches = "Mofedeb-Matches"
 
 // buildTool matches what a DKMS package needs only to compile.
-var buildTool = regexp.MustCompile(`^(dkms|make|patch|build-essential|dpkg-dev|libc6?-dev|(gcc|g\+\+|linux-headers)(-.*)?)$`)
+var buildTool = regexp.MustCompile(`^(dkms|make|patch|quilt|build-essential|debhelper|module-assistant|autoconf|automake|libtool|bison|flex|pkg-config|pkgconf|` +
+	`coccinelle|.*-dev|(gcc|g\+\+|linux-headers|linux-image|python3-distutils)(-.*)?)$`)
 
 // describe returns the control fields of the package of modules.
 func (j *job) describe(p plan, version string) (control.Paragraph, error) {
@@ -29,7 +30,7 @@ func (j *job) describe(p plan, version string) (control.Paragraph, error) {
 			return control.Paragraph{}, fmt.Errorf("the Depends of %s: %w", s.Name(), err)
 		}
 		for _, need := range needs {
-			if !s.needsToRun(need[0].Name) || slices.Contains(p.sourceNames(), need[0].Name) {
+			if !s.needsToRun(need[0].Name) || p.standsFor(need[0].Name) {
 				continue
 			}
 			if found, _ := choose(j.suite, need.String(), isBackport(s.version())); s.fromDebian() && upstreamPart(found.Version) == upstreamPart(s.version()) {
@@ -64,6 +65,13 @@ func (j *job) describe(p plan, version string) (control.Paragraph, error) {
 		builtFrom, p.recipe.String(), matches, list(matched), backportedField, backported,
 		"Description", "OFED kernel modules for Linux "+p.kernel+"\n"+details(p),
 	), nil
+}
+
+// standsFor reports whether the modules take the place of a package: one of their sources, or the vendor's original of that.
+func (p plan) standsFor(name string) bool {
+	return slices.ContainsFunc(p.sources, func(s source) bool {
+		return s.Name() == name || slices.Contains(namesIn(s.Control.Get("Conflicts")), name)
+	})
 }
 
 // needsToRun separates a DKMS package's run-time dependencies from its build tools. For a

@@ -16,8 +16,10 @@ type plan struct {
 	backported   bool // of the kernel
 	// sources are the DKMS packages to compile, the driver first.
 	sources []source
-	driver  dkms.Module
-	recipe  recipe
+	// pins, each NAME=VERSION, are packages of which apt must not take the newest.
+	pins   []string
+	driver dkms.Module
+	recipe recipe
 }
 
 // A source is a DKMS package. For a package from Debian, only the control fields are set.
@@ -75,12 +77,19 @@ func (j *job) plan(kernel string) (plan, error) {
 		return plan{}, fmt.Errorf("%s has no DKMS package of the kernel driver; build it again without excluding that one", j.release.build)
 	}
 	p := plan{kernel: kernel, name: packageName(kernel), sources: []source{{driver}}, driver: module, recipe: recipe{signer: j.signer}}
+	var err error
+	if err = CheckWith(j.With); err == nil {
+		j.suite, p.pins, err = Pin(j.suite, j.With)
+	}
+	if err != nil {
+		return plan{}, fmt.Errorf("--with: %w", err)
+	}
 	p.backported = isBackportedKernel(j.suite, kernel)
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(j.With))) {
-		if name == driver.Name() {
+	for _, item := range slices.Compact(slices.Sorted(slices.Values(j.With))) {
+		if item == driver.Name() {
 			continue
 		}
-		s, err := j.findSource(name, p.backported)
+		s, err := j.findSource(item, p.backported)
 		if err != nil {
 			return plan{}, err
 		}
@@ -96,12 +105,17 @@ func (j *job) plan(kernel string) (plan, error) {
 	return p, nil
 }
 
-func (j *job) findSource(name string, backported bool) (source, error) {
+// findSource takes NAME or NAME=VERSION. The suite is already pinned to that version.
+func (j *job) findSource(item string, backported bool) (source, error) {
+	name, _, pinned := strings.Cut(item, "=")
 	var choices []string
 	for _, m := range j.release.members {
 		_, isDriver := dkms.CoreModule(m.Files)
 		if isDriver || !slices.ContainsFunc(m.Files, func(file string) bool { return dkms.IsConf("/" + strings.TrimPrefix(file, "/")) }) {
 			continue
+		} else if m.Name() == name && pinned {
+			_, err := pickVersion(item, []string{m.version()})
+			return source{m}, err
 		} else if m.Name() == name {
 			return source{m}, nil
 		}
@@ -110,6 +124,6 @@ func (j *job) findSource(name string, backported bool) (source, error) {
 	if found, _ := choose(j.suite, name, backported); found.Name == name && slices.Contains(namesIn(found.Depends), "dkms") {
 		return source{member{aptrepo.Package{Control: control.New("Package", name, "Version", found.Version, "Depends", found.Depends, "Provides", found.Provides)}}}, nil
 	}
-	return source{}, fmt.Errorf("there is no DKMS package %s; --with takes one of Debian's, such as nvidia-kernel-dkms, or of %s, which has %v",
+	return source{}, fmt.Errorf("there is no DKMS package %s; --with takes one of Debian's or an --apt-source's, such as nvidia-kernel-dkms, or of %s, which has %v",
 		name, j.release.build, choices)
 }

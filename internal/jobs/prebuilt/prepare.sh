@@ -22,13 +22,13 @@ own-headers) # KERNEL
 download) # PACKAGE...: with copy:, the release's packages are checked and cached now, like those from the mirror.
 	echo 'deb [trusted=yes] copy:/mofedeb/apt ./' >/etc/apt/sources.list.d/mofedeb.list
 	apt-get -qq update
-	apt-get -qy --download-only install "$@"
+	apt-get -qy --allow-downgrades --download-only install "$@"
 	;;
 install) # PACKAGE...
 	touch /etc/dkms/no-autoinstall
 	# DKMS would sign with a key that ends with this root.
 	mkdir -p /etc/dkms/framework.conf.d
 	echo 'sign_file=/nonexistent' >/etc/dkms/framework.conf.d/mofedeb.conf
-	apt-get -qy install "$@"
+	apt-get -qy --allow-downgrades install "$@"
 	;;
 esac

@@ -34,8 +34,8 @@ func (r *runner) compiler(results ...prebuilt.Result) (wantAsked func(...string)
 
 func TestModulesAreForWhatNodesCanInstall(t *testing.T) {
 	r := newRunner(t, "  - {release: 'mofed:24.10', suites: [bookworm]}\n  - {release: 'mofed:24.04', suites: [bookworm], modules: false}\n"+
-		"modules: {flavours: [cloud-amd64, arm64-16k], with: [gpu-dkms]}\n")
-	const first, second, settings = "24.10-1.1.4.0", "24.10-2.1.8.0", " [cloud-amd64] [gpu-dkms] "
+		"modules: {flavours: [cloud-amd64, arm64-16k], with: [gpu-dkms=570.*]}\n")
+	const first, second, settings = "24.10-1.1.4.0", "24.10-2.1.8.0", " [cloud-amd64] [gpu-dkms=570.*] "
 	r.offer("24.04-0.7.0.0", "debian12.5", "a")
 	r.offer(first, "debian12.5", "a")
 	wantAsked := r.compiler(prebuilt.Result{Kernel: "6.1.0-9-cloud-amd64", Added: true})

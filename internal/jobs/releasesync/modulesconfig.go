@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"go.yaml.in/yaml/v3"
+
+	"mofedeb/internal/jobs/prebuilt"
 )
 
 // Modules asks for prebuilt kernel modules. In the file it is these settings, or just true or false.
@@ -29,6 +31,9 @@ func (m *Modules) UnmarshalYAML(decode func(any) error) error {
 	}
 	if (m.SignKey == "") != (m.SignCertificate == "") {
 		return &yaml.TypeError{Errors: []string{"sign-key and sign-cert go together"}}
+	}
+	if err := prebuilt.CheckWith(m.With); err != nil {
+		return &yaml.TypeError{Errors: []string{"with: " + err.Error()}}
 	}
 	return nil
 }

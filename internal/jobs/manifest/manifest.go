@@ -35,7 +35,8 @@ type Manifest struct {
 	Proof    *resolver.Proof   `json:"proof"`
 }
 
-// Input describes the vendor's bundle.
+// Input describes all that a build read, besides Debian's indexes. Of two bundles, SHA256 is
+// the binary one's, and Signed and Signer are set only if both are signed.
 type Input struct {
 	SHA256       string `json:"sha256"`
 	Version      string `json:"version,omitempty"` // the bundle's own, whatever --release said
@@ -47,6 +48,20 @@ type Input struct {
 	Excluded []string          `json:"excluded,omitempty"`
 	// Sources are those that were compiled. No signature covers them.
 	Sources []sourcebuild.Result `json:"sources,omitempty"`
+	// CompiledFrom holds the source of each of Packages that was compiled, and so is not the vendor's file.
+	CompiledFrom map[string]string `json:"compiled_from,omitempty"`
+	Bundles      []Bundle          `json:"bundles,omitempty"`
+	// Recipes is a SHA-256 over the recipes in force, built in or given.
+	Recipes string `json:"recipes,omitempty"`
+}
+
+// Bundle is one of the vendor's downloads.
+type Bundle struct {
+	Kind         string `json:"kind"` // binary or source
+	SHA256       string `json:"sha256"`
+	Distribution string `json:"distribution,omitempty"`
+	Signed       bool   `json:"signed"`
+	Signer       string `json:"signer,omitempty"`
 }
 
 // Package is one package, and how it was made.

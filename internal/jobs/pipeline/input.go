@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"mofedeb/internal/bundle"
+	"mofedeb/internal/jobs/manifest"
 	"mofedeb/internal/jobs/sourcebuild"
 	"mofedeb/recipes"
 	"mofedeb/repack"
@@ -116,4 +117,17 @@ func join(opened []*bundle.Bundle) (bundle.Bundle, error) {
 	}
 	binary.Sources, binary.Warnings = source.Sources, slices.Concat(binary.Warnings, source.Warnings)
 	return binary, nil
+}
+
+// bundles describes each bundle by itself, the binary one first.
+func (b input) bundles() (records []manifest.Bundle) {
+	for _, opened := range b.opened {
+		record := manifest.Bundle{Kind: "binary", SHA256: opened.SHA256, Distribution: opened.Distribution, Signed: opened.Signed, Signer: opened.Signer}
+		if len(opened.Debs) == 0 {
+			record.Kind = "source"
+		}
+		records = append(records, record)
+	}
+	slices.SortFunc(records, func(a, b manifest.Bundle) int { return cmp.Compare(a.Kind, b.Kind) })
+	return records
 }

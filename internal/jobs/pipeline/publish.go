@@ -84,6 +84,7 @@ func (b proved) manifest() manifest.Manifest {
 		Input: manifest.Input{
 			SHA256: b.bundle.SHA256, Version: b.bundle.Version, Distribution: b.bundle.Distribution, Signed: b.bundle.Signed, Signer: b.bundle.Signer,
 			Packages: b.vendorHashes(), Excluded: b.bundle.Excluded, Sources: withoutCache(b.compiled),
+			CompiledFrom: b.sourceNames(), Bundles: b.bundles(), Recipes: b.book.Fingerprint(),
 		},
 		LeftOut: b.plan.LeftOut, Gone: b.gone, Debian: b.suite.Coverage(), Proof: b.proof,
 	}

@@ -42,24 +42,21 @@ func Write(w io.Writer, repository *aptrepo.Repository, release aptrepo.Release)
 	}
 	bom := cdx.NewBOM()
 	bom.SerialNumber = uuid.NewSHA1(uuid.NameSpaceURL, []byte(identity)).URN()
-	bom.Metadata, bom.Components, bom.Dependencies = metadata(release, record.Input), &components, dependencies(components, packages)
+	bom.Metadata, bom.Components, bom.Dependencies = metadata(release, record), &components, dependencies(components, packages)
 	// The newest version that the common scanners all read.
 	return cdx.NewBOMEncoder(w, cdx.BOMFileFormatJSON).SetPretty(true).SetEscapeHTML(false).EncodeVersion(bom, cdx.SpecVersion1_6)
 }
 
-func metadata(release aptrepo.Release, input manifest.Input) *cdx.Metadata {
-	bundle := cdx.Component{
-		Type: cdx.ComponentTypeFile, Name: "the vendor's bundle", Version: release.Version, Hashes: sha256(input.SHA256),
-		Properties: properties("signed", strconv.FormatBool(input.Signed), "signer", input.Signer, "distribution", input.Distribution),
-	}
+func metadata(release aptrepo.Release, record manifest.Manifest) *cdx.Metadata {
 	return &cdx.Metadata{
 		Timestamp: release.Published.Format(time.RFC3339),
 		Tools:     &cdx.ToolsChoice{Components: &[]cdx.Component{{Type: cdx.ComponentTypeApplication, Name: "mofedeb", Version: buildinfo.Version}}},
 		Component: &cdx.Component{
 			BOMRef: releaseRef, Type: cdx.ComponentTypePlatform, Name: "mofed", Version: release.Version + "+mofedeb" + release.Revision,
 			Description: "NVIDIA's InfiniBand stack, repacked to install beside Debian " + release.Suite,
-			Pedigree:    &cdx.Pedigree{Ancestors: &[]cdx.Component{bundle}},
-			Properties:  properties("suite", release.Suite, "architecture", release.Architecture),
+			Pedigree:    inputs(release, record.Input),
+			Properties: properties("suite", release.Suite, "architecture", release.Architecture,
+				"built-by", record.Tool, "commit", record.Commit, "patchelf", record.Patchelf, "recipes", record.Input.Recipes),
 		},
 	}
 }
@@ -72,21 +69,8 @@ func describe(p aptrepo.Package, suite string) cdx.Component {
 	return cdx.Component{
 		BOMRef: url, PackageURL: url, Type: cdx.ComponentTypeLibrary, Name: name, Version: version, Description: summary,
 		Publisher: p.Control.Get("Maintainer"), Hashes: sha256(p.SHA256), Licenses: &cdx.Licenses{licence(cmp.Or(p.Licence, "unknown"))},
-		Properties: properties("redistributable", strconv.FormatBool(p.Redistributable)),
+		Properties: properties("redistributable", strconv.FormatBool(p.Redistributable), "built-from", p.Control.Get("Mofedeb-Built-From")),
 	}
-}
-
-// pedigree names the vendor's package that one of ours was made from. It is nil for those that mofedeb generates.
-func pedigree(record manifest.Manifest, name string) *cdx.Pedigree {
-	i := slices.IndexFunc(record.Packages, func(p manifest.Package) bool { return p.Name == name && p.Vendor != nil })
-	if i < 0 {
-		return nil
-	}
-	ours := record.Packages[i]
-	return &cdx.Pedigree{Ancestors: &[]cdx.Component{{
-		Type: cdx.ComponentTypeLibrary, Name: ours.Vendor.Name, Version: ours.Vendor.Version, Hashes: sha256(record.Input.Packages[ours.Vendor.Name]),
-		PackageURL: purl("nvidia", ours.Vendor.Name, ours.Vendor.Version, map[string]string{"arch": ours.Architecture}),
-	}}}
 }
 
 // dependencies holds the relations within the release. Debian's packages are not part of it.

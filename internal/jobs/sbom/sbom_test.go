@@ -110,3 +110,30 @@ func FuzzLicence(f *testing.F) {
 		}
 	})
 }
+
+func TestABillNamesEveryInput(t *testing.T) {
+	binary, source, tarball := strings.Repeat("ab", 32), strings.Repeat("cd", 32), strings.Repeat("ef", 32)
+	for bundles, want := range map[string][]string{
+		`"signer": "KEY"`: {binary + " true", tarball + " false"},
+		`"bundles": [{"sha256": "` + binary + `", "signed": true, "signer": "KEY"}, {"sha256": "` + source + `"}]`: {binary + " true", source + " false", tarball + " false"},
+	} {
+		r := repotest.New(t)
+		_, err := r.TryAdd(repotest.Build("24.04-1"), func(_ aptrepo.Build, c *aptrepo.Content) {
+			c.Manifest = []byte(`{"format": 1, "input": {"sha256": "` + binary + `", ` + bundles + `, "compiled_from": {"tool": "tools"},
+				"sources": [{"source": "tools", "tarball": "tools_1.orig.tar.gz", "sha256": "` + tarball + `", "status": "built"}, {"status": "skipped"}]},
+				"packages": [{"name": "mofed-tool", "architecture": "amd64", "vendor": {"name": "tool", "version": "1.0"}}]}`)
+		})
+		repotest.Check(t, err)
+		document := bill(r)
+		repotest.Check(t, publishedSchema(t)(document))
+		var bom cdx.BOM
+		repotest.Check(t, json.Unmarshal(document, &bom))
+		var got []string
+		for _, input := range *bom.Metadata.Component.Pedigree.Ancestors {
+			got = append(got, (*input.Hashes)[0].Value+" "+(*input.Properties)[0].Value)
+		}
+		if !slices.Equal(got, want) || bytes.Count(document, []byte(tarball)) != 2 {
+			t.Errorf("the inputs are %q, want %q, and the tarball as mofed-tool's too:\n%s", got, want, document)
+		}
+	}
+}

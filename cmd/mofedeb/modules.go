@@ -28,7 +28,7 @@ func modulesCommand() *cli.Command {
 			&cli.StringSliceFlag{Name: "flavour", Aliases: []string{"flavor"}, DefaultText: "all",
 				Usage: "only the current kernel of linux-image-`FLAVOUR`, such as amd64 or, with --apt-source, backports-amd64; repeat it for more"},
 			&cli.StringFlag{Name: "release", DefaultText: "the newest", Usage: "compile this upstream `VERSION` or series"},
-			&cli.StringSliceFlag{Name: "with", Usage: "also compile the DKMS `PACKAGE`, such as mofed-iser-dkms or Debian's nvidia-kernel-dkms; repeat it for more"},
+			&cli.StringSliceFlag{Name: "with", Usage: "also compile the DKMS `PACKAGE`, as NAME or NAME=VERSION, such as mofed-iser-dkms or Debian's nvidia-kernel-dkms; repeat it for more"},
 			&cli.StringSliceFlag{Name: "headers", TakesFile: true, KeepSpace: true,
 				Usage: "take the headers of --kernel from the package `FILE`, not from Debian; repeat it for more"},
 			&cli.StringFlag{Name: "sign-key", TakesFile: true, Usage: "sign the modules for Secure Boot with the PEM key in `FILE`"},
@@ -94,6 +94,9 @@ func modulesOptions(c *cli.Context) (o prebuilt.Options, err error) {
 		Headers: c.StringSlice("headers"), With: packageNames(c, "with"), Flavours: packageNames(c, "flavour"),
 		SignKey: c.String("sign-key"), SignCertificate: c.String("sign-cert"),
 		Debian: debianSource(c, report), CacheLimit: cacheLimit(c), Progress: report, Named: namedFlags(c),
+	}
+	if err := prebuilt.CheckWith(o.With); err != nil {
+		return o, usagef(c, "--with: %v", err)
 	}
 	switch err := dkms.CheckKernel(o.Kernel); {
 	case c.IsSet("kernel") && err != nil:

@@ -54,6 +54,7 @@ func printSummary(w io.Writer, result *pipeline.Result, options pipeline.Options
 		changesOf(result, repack.UnpatchablePath, func(c repack.Change) string { return path.Base(c.Subject) + ": " + c.Detail }))
 	uncompilable := changesOf(result, repack.Uncompilable, func(c repack.Change) string { return c.Detail })
 	printGrouped(w, "Only for nodes with an older kernel; others stay on Debian's driver", uncompilable)
+	printGrouped(w, "The driver's kernels", changesOf(result, repack.KernelRange, func(c repack.Change) string { return c.Detail }))
 
 	if result.Proof != nil && len(result.Proof.With) > 0 {
 		fmt.Fprintf(w, "\nProved: each package installs beside Debian's\n%s", wrap(strings.Join(result.Proof.With, ", "), "  "))

@@ -85,6 +85,9 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 			if suite, err = resolver.Load(ctx, chosen.Source); err != nil {
 				return nil, err
 			}
+			if suite, err = prebuilt.AsNodesPinIt(repository, suite); err != nil {
+				return nil, err
+			}
 		}
 		options.Progress.Step("Proving %s", release.Build)
 		packages, err := readBuild(ctx, repository, suite, release.Build, options.Progress)

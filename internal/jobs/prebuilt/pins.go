@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"mofedeb/aptrepo"
+	"mofedeb/internal/jobs/settings"
 	"mofedeb/resolver"
 )
 
@@ -37,9 +39,18 @@ func pickVersion(item string, versions []string) (string, error) {
 	return versions[at], nil
 }
 
-// Pin returns the suite as nodes see it that hold the versions which with names. pins lists those, and what had to go with them.
+// AsNodesPinIt returns the suite with the versions that the repository remembers of --with. One that is gone is left for Audit to report.
+func AsNodesPinIt(repository *aptrepo.Repository, suite *resolver.Suite) (*resolver.Suite, error) {
+	var o Options
+	table := slices.DeleteFunc(o.table(), func(s settings.Setting) bool { return s.Flag != "with" })
+	_, err := settings.Run{Table: table, Suite: suite.Name(), ReadOnly: true}.RecallFrom(repository)
+	suite, _, _ = pin(suite, o.With)
+	return suite, err
+}
+
+// pin returns the suite as nodes see it that hold the versions which with names. pins lists those, and what had to go with them.
 // If one of the versions is not to be had, the error says so, and the others are still pinned.
-func Pin(suite *resolver.Suite, with []string) (_ *resolver.Suite, pins []string, err error) {
+func pin(suite *resolver.Suite, with []string) (_ *resolver.Suite, pins []string, err error) {
 	var relations []string
 	for _, item := range with {
 		name, _, pinned := strings.Cut(item, "=")

@@ -31,7 +31,7 @@ func TestWithTakesAVersion(t *testing.T) {
 		pretend(t, j, kernel, item, "mofed-b-dkms=2-1")
 		testenv.Contains(t, j.release.members[0].Control.String(), "gpu-dkms (= "+want+"), mofed-b-dkms;", matches+": firmware (= "+want+")")
 	}
-	_, _, err := Pin(branches(t), []string{"gpu-dkms=570"})
+	_, _, err := pin(branches(t), []string{"gpu-dkms=570"})
 	repotest.WantError(t, err, "no version 570 of gpu-dkms", "580.2-1, 570.9-1, 570.1-1")
 	_, err = newJob(t).findSource("mofed-b-dkms=3", false)
 	repotest.WantError(t, err, "no version 3 of mofed-b-dkms", "2-1")

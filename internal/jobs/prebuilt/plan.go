@@ -79,7 +79,7 @@ func (j *job) plan(kernel string) (plan, error) {
 	p := plan{kernel: kernel, name: packageName(kernel), sources: []source{{driver}}, driver: module, recipe: recipe{signer: j.signer}}
 	var err error
 	if err = CheckWith(j.With); err == nil {
-		j.suite, p.pins, err = Pin(j.suite, j.With)
+		j.suite, p.pins, err = pin(j.suite, j.With)
 	}
 	if err != nil {
 		return plan{}, fmt.Errorf("--with: %w", err)

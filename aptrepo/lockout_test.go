@@ -58,7 +58,7 @@ func TestExpiryLocksNoNodeOutUnannounced(t *testing.T) {
 		return err
 	}
 	whole, sub := newExpiring(t, gpg, "whole@example.org"), newExpiring(t, gpg, "sub@example.org")
-	const lifetime = 6 * time.Second
+	const lifetime = 10 * time.Second
 	gpg(fmt.Sprintf("--quick-set-expire %s seconds=%.0f", whole.primary, lifetime.Seconds()))
 	gpg(fmt.Sprintf("--quick-add-key %s ed25519 sign seconds=%.0f", sub.primary, lifetime.Seconds()))
 	end := time.Now().Add(lifetime + time.Second)

@@ -44,6 +44,7 @@ func Suggest(names []string) (suggestions []Suggestion) {
 		{"all of user space", false, []string{"mofed-all-user-only", "mofed-doca-ofed-userspace", "mofed-hpc-user-only", "mofed-basic-user-only"}},
 		{"user space and the kernel driver", true, []string{"mofed-doca-ofed", "mofed-all"}},
 		{"only the subnet manager; then: systemctl enable --now mofed-opensm", false, []string{"mofed-opensm"}},
+		{"UCX, Open MPI and perftest for GPU memory", false, []string{"mofed-cuda"}},
 		{"the kernel driver and GPUDirect", true, []string{"mofed-peermem"}},
 	} {
 		if i := slices.IndexFunc(choice.candidates, func(name string) bool { return slices.Contains(names, name) }); i >= 0 {

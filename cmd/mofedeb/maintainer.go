@@ -18,6 +18,7 @@ func maintainerFlags() []cli.Flag {
 		&cli.StringSliceFlag{Name: "only", Usage: "of a source bundle, compile only the sources or packages that match `GLOB`, and those they are built against"},
 		&cli.StringSliceFlag{Name: "build-dep", Usage: "add the build dependency `[SOURCE:]PACKAGE` to one source, or to all"},
 		&cli.StringSliceFlag{Name: "build-env", Usage: "set `[SOURCE:]NAME=VALUE`, such as DEB_BUILD_OPTIONS, while sources compile"},
+		&cli.BoolFlag{Name: "cuda", Usage: "of a source bundle, compile UCX, perftest and Open MPI with CUDA, and add the metapackage mofed-cuda", DisableDefaultText: true},
 		&cli.BoolFlag{Name: "rebuild", Usage: "compile sources even if the cache has their packages", DisableDefaultText: true},
 	}
 }
@@ -25,6 +26,7 @@ func maintainerFlags() []cli.Flag {
 func applyMaintainerFlags(c *cli.Context, options *pipeline.Options) error {
 	options.Companion, options.Sources, options.RedistributableOnly = c.Args().Get(1), c.Bool("sources"), c.Bool("redistributable-only")
 	options.Compile = sourcebuild.Options{Only: packageNames(c, "only"), BuildDepends: c.StringSlice("build-dep"), Env: c.StringSlice("build-env"), Rebuild: c.Bool("rebuild")}
+	options.Compile.CUDA = c.Bool("cuda")
 	if err := options.Compile.Validate(); err != nil {
 		return usagef(c, "%v", err)
 	}

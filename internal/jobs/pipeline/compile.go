@@ -9,12 +9,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/debian/chroot"
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/disk"
 	"mofedeb/internal/jobs/sourcebuild"
+	"mofedeb/resolver"
 )
 
 // compile builds the sources of a release. It returns the release with their packages, in place of any debs with the same names.
@@ -24,7 +26,7 @@ func (b input) compile(ctx context.Context, release bundle.Bundle) (bundle.Bundl
 		if given := b.settings.Given; given("only") && len(o.Only) > 0 || given("build-dep") && len(o.BuildDepends) > 0 || given("build-env") && len(o.Env) > 0 || o.Rebuild {
 			return release, nil, fmt.Errorf("--only, --build-dep, --build-env and --rebuild are for a source bundle, and %s holds binary packages; choose among those with --exclude", release.Origin)
 		}
-		return release, nil, nil
+		return release, nil, b.withoutCUDA(release)
 	}
 	cache := b.Debian.CacheDir
 	if cache == "" {
@@ -36,6 +38,7 @@ func (b input) compile(ctx context.Context, release bundle.Bundle) (bundle.Bundl
 	o.Store = func() (*chroot.Store, error) {
 		return chroot.Open(ctx, cache, b.Debian.Mirror, b.Debian.AptSources...)
 	}
+	o.Catalogue = sync.OnceValues(func() (sourcebuild.Catalogue, error) { return resolver.Load(ctx, b.Debian) })
 	compiled, err := sourcebuild.Build(ctx, o)
 	if err != nil {
 		return release, nil, err
@@ -65,6 +68,17 @@ func (b input) compile(ctx context.Context, release bundle.Bundle) (bundle.Bundl
 		return release, nil, errors.New("--exclude leaves nothing to build")
 	}
 	return release, compiled, nil
+}
+
+// withoutCUDA answers --cuda for a binary bundle: an error if the user gave it, and a warning if the repository remembered it.
+func (b input) withoutCUDA(release bundle.Bundle) error {
+	switch {
+	case b.Compile.CUDA && b.settings.Given("cuda"):
+		return fmt.Errorf("--cuda compiles sources, and %s holds binary packages; add the source bundle of its release as a second argument", release.Origin)
+	case b.Compile.CUDA:
+		b.Progress.Warn("the repository remembers --cuda, but this release gets no mofed-cuda without its source bundle")
+	}
+	return nil
 }
 
 func describeDeb(path string) (bundle.Deb, error) {

@@ -63,6 +63,7 @@ func TestBundlesThatDoNotBelongTogether(t *testing.T) {
 		"give two bundles of one release":             func(o *pipeline.Options) { o.Companion = sources },
 		"not one source bundle and one binary bundle": func(o *pipeline.Options) { o.Bundle, o.Companion = sources, sources },
 		"are for a source bundle":                     func(o *pipeline.Options) { o.Compile.Only = []string{"ucx"} },
+		"add the source bundle":                       func(o *pipeline.Options) { o.Compile.CUDA = true },
 		"--exclude leaves nothing":                    func(o *pipeline.Options) { o.Bundle, o.Input.Exclude = sources, []string{"*"} },
 	} {
 		options := sampletest.Options(t)

@@ -64,6 +64,9 @@ func (o Options) read(ctx context.Context) (in input, err error) {
 	if in.Tool.Executable, err = o.Tool.choose(in.Debian.Architecture, o.Progress); err != nil {
 		return in, err
 	}
+	if o.Compile.CUDA && len(release.Sources) > 0 {
+		in.book = in.book.WithCUDA()
+	}
 	in.bundle, in.compiled, err = in.compile(ctx, release)
 	return in, err
 }

@@ -20,6 +20,7 @@ func (o *Options) table(tried *bool, scope *trial.Scope) settings.Table {
 		{Flag: "exclude", Value: &o.Input.Exclude},
 		{Flag: "redistributable-only", Value: &o.RedistributableOnly},
 		{Flag: "sources", Value: &o.Sources},
+		{Flag: "cuda", Value: &o.Compile.CUDA},
 		{Flag: "only", Value: &o.Compile.Only},
 		{Flag: "build-dep", Value: &o.Compile.BuildDepends},
 		{Flag: "build-env", Value: &o.Compile.Env},

@@ -7,6 +7,7 @@ import (
 	"mofedeb/aptrepo"
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/debian/debindex"
+	"mofedeb/internal/disk"
 	"mofedeb/internal/jobs/pipeline"
 	"mofedeb/internal/jobs/trial"
 	"mofedeb/repack"
@@ -25,9 +26,21 @@ func (s *syncer) peek(ctx context.Context, job Job) (input, error) {
 	return inputOf(job.Target, b), nil
 }
 
-func (s *syncer) build(ctx context.Context, job Job, digest string, outcome *Outcome) error {
+func (s *syncer) build(ctx context.Context, job Job, offered *input, outcome *Outcome) error {
+	options := s.buildOptions(job, offered.SHA256)
+	if s.Config.CUDA || job.Follow.CUDA {
+		scratch, err := disk.NewScratch(ctx, s.CacheDir)
+		if err != nil {
+			return err
+		}
+		defer scratch.Close()
+		if options.Companion, offered.Sources, err = s.fetchSources(ctx, job, scratch.Path); err != nil {
+			return err
+		}
+		options.Compile.CUDA, options.Compile.OnlyCUDA = true, true
+	}
 	s.Progress.Step("Building %s", job.Target)
-	result, err := s.Build(ctx, s.buildOptions(job, digest))
+	result, err := s.Build(ctx, options)
 	if err != nil {
 		return err
 	}

@@ -42,6 +42,7 @@ type Config struct {
 
 	AllowNonRedistributable bool `yaml:"allow-non-redistributable"`
 	Trial                   bool `yaml:"trial"`
+	CUDA                    bool `yaml:"cuda"`
 
 	named named
 }
@@ -60,6 +61,7 @@ type Follow struct {
 	Strict              bool     `yaml:"strict"`
 	AllowRemoval        []string `yaml:"allow-removal"`
 	Trial               bool     `yaml:"trial"`
+	CUDA                bool     `yaml:"cuda"`
 	AptSources          []string `yaml:"apt-sources"`
 	Modules             *Modules `yaml:"modules"`
 

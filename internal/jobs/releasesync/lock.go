@@ -35,6 +35,7 @@ type input struct {
 	Signer   string            `json:"signer"`
 	SHA256   string            `json:"release_sha256"`
 	Packages map[string]string `json:"packages"` // SHA256 by vendor name
+	Sources  *sourceBundle     `json:"source_bundle,omitempty"`
 }
 
 func inputOf(target Target, b *bundle.Bundle) input {

@@ -146,11 +146,13 @@ func (s *syncer) ensure(ctx context.Context, job Job) (Outcome, error) {
 			strings.Join(changed, ", "), s.Config.Lock)
 	}
 
+	offered.Sources = locked.Sources
+
 	outcome := Outcome{Target: job.Target, Version: offered.Version, Status: Missing}
 	if at := s.position(job.Target, offered.Version); at >= 0 {
 		outcome = present(offered, s.releases[at])
 	} else if !s.DryRun {
-		if err := s.build(ctx, job, offered.SHA256, &outcome); err != nil {
+		if err := s.build(ctx, job, &offered, &outcome); err != nil {
 			return Outcome{}, err
 		}
 		offered.Version = outcome.Version // a build numbers an unnamed release

@@ -37,6 +37,8 @@ type Options struct {
 	Env          []string
 	// CUDA asks for a CUDA-aware stack. Recipes must be a book WithCUDA.
 	CUDA bool
+	// OnlyCUDA takes the sources that can use CUDA for Only, if that is empty.
+	OnlyCUDA bool
 	// Rebuild disregards earlier builds.
 	Rebuild bool
 
@@ -116,6 +118,9 @@ func Build(ctx context.Context, o Options) (_ []Result, err error) {
 	}
 	if err := o.applySettings(sources); err != nil {
 		return nil, err
+	}
+	if o.OnlyCUDA && len(o.Only) == 0 {
+		o.Only = withToolkits(sources)
 	}
 	sources, skipped := o.withoutSkipped(sources)
 	steps, err := order(sources, o.Only, o.Exclude)

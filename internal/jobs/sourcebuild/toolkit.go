@@ -17,8 +17,20 @@ type Catalogue interface {
 	Names(prefix string) []string
 }
 
+func withToolkits(sources []*source) (names []string) {
+	for _, s := range sources {
+		if len(s.toolkits) > 0 {
+			names = append(names, s.name)
+		}
+	}
+	return names
+}
+
 // chooseToolkits settles on a toolkit for each source that has a choice, before anything compiles.
 func (o Options) chooseToolkits(steps []step) error {
+	if o.CUDA && !slices.ContainsFunc(steps, func(st step) bool { return len(st.toolkits) > 0 }) {
+		return errors.New("none of the sources to compile can use CUDA; check --only and --exclude, or pass --cuda=false")
+	}
 	for _, st := range steps {
 		if len(st.toolkits) == 0 {
 			continue
@@ -32,7 +44,7 @@ func (o Options) chooseToolkits(steps []step) error {
 			for _, choice := range st.toolkits {
 				wanted = append(wanted, choice[0])
 			}
-			return fmt.Errorf("%s is compiled with CUDA, but Debian %s (%s) has none of %s; add NVIDIA's CUDA repository with --apt-source, or build without --cuda",
+			return fmt.Errorf("%s is compiled with CUDA, but Debian %s (%s) has none of %s; add NVIDIA's CUDA repository with --apt-source, or pass --cuda=false",
 				st.name, o.Suite, o.Arch, strings.Join(wanted, ", "))
 		}
 		for _, name := range st.toolkit {

@@ -56,9 +56,14 @@ echo 'int puts(const char *); const char *sample_origin(void); int main(void) { 
 // not compile, and "addon" needs it.
 func Write(t testing.TB, dir string) (bundle string, tarballs []string) {
 	t.Helper()
+	return writeBundle(t, dir, sources())
+}
+
+func writeBundle(t testing.TB, dir string, sources []source) (bundle string, tarballs []string) {
+	t.Helper()
 	top := "MLNX_OFED_SRC-" + Version
 	write(t, filepath.Join(dir, top, "LICENSE"), "A sample.\n")
-	for _, s := range sources() {
+	for _, s := range sources {
 		control := "Source: " + s.name + "\nSection: net\nPriority: optional\nMaintainer: Sample <sample@example.invalid>\n" +
 			"# The vendor's lists have comments.\nBuild-Depends: make, " + s.buildDepends + "\nRules-Requires-Root: no\n"
 		for _, head := range s.packages {

@@ -34,6 +34,7 @@ func commands() []*cli.Command {
 		syncCommand(),
 		imageCommand(),
 		doctorCommand(),
+		bandwidthCommand(),
 		completionCommand(),
 		distCommand(),
 	}

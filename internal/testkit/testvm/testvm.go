@@ -46,6 +46,15 @@ type Machine struct {
 // Run boots a machine and returns its script's output. A failed script ends the test.
 func Run(t testing.TB, m Machine) string {
 	t.Helper()
+	output, err := pack(t, m).Run(t.Context())
+	if err != nil {
+		t.Fatalf("%v\n--- script:\n%s\n--- output:\n%s", err, m.Script, output)
+	}
+	return output
+}
+
+func pack(t testing.TB, m Machine) vm.Machine {
+	t.Helper()
 	testenv.Need(t, "qemu-system-x86_64")
 	if m.Root == nil {
 		m.Root = Root(t)
@@ -57,11 +66,7 @@ func Run(t testing.TB, m Machine) string {
 	tools := strings.Fields("mv ls chmod echo true uname id env basename readlink head tail sort grep sed awk find dmesg ip rdma")
 	initramfs, err := vm.Initramfs{Release: release, KernelTree: kernel, Paths: append(tools, m.Paths...), Modules: m.Modules, Files: files}.Write(m.Root.Exec, t.TempDir())
 	must(t, err)
-	output, err := vm.Machine{Kernel: filepath.Join(kernel, "boot", "vmlinuz-"+release), Initramfs: initramfs}.Run(t.Context())
-	if err != nil {
-		t.Fatalf("%v\n--- script:\n%s\n--- output:\n%s", err, m.Script, output)
-	}
-	return output
+	return vm.Machine{Kernel: filepath.Join(kernel, "boot", "vmlinuz-"+release), Initramfs: initramfs}
 }
 
 func must(t testing.TB, err error) {

@@ -12,7 +12,6 @@ import (
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/sampletest"
 	"mofedeb/internal/testkit/sourcetest"
-	"mofedeb/internal/testkit/testenv"
 	"mofedeb/internal/testkit/testroot"
 )
 

@@ -21,7 +21,8 @@ import (
 	"mofedeb/internal/pgp/signing"
 )
 
-const defaultKeep = 3
+// DefaultKeep is Options.Keep in a new repository.
+const DefaultKeep = 3
 
 // Options say how to open a repository. It remembers URL, Keep and ValidFor from its next change on.
 type Options struct {
@@ -36,8 +37,9 @@ type Options struct {
 	Create bool
 	// Time, unless zero, stands in for the clock, and makes the output reproducible. It cannot be in the future.
 	Time time.Time
-	// URL is where nodes find the repository. Empty keeps the current one.
-	URL string
+	// URL is where nodes find the repository. Empty keeps the current one, unless ForgetURL is set.
+	URL       string
+	ForgetURL bool
 	// Keep is how many upstream releases each distribution offers. Zero keeps the current number, at first 3.
 	Keep int
 	// ValidFor is how long nodes accept a signature. Zero keeps the current period; a negative one ends it.
@@ -124,7 +126,7 @@ func (r *Repository) load() error {
 	catalog, err := repostore.ReadCatalog(r.dir)
 	switch {
 	case errors.Is(err, repostore.ErrNoRepository) && r.options.Create:
-		r.catalog = &repostore.Catalog{Settings: repostore.Settings{Keep: defaultKeep}}
+		r.catalog = &repostore.Catalog{Settings: repostore.Settings{Keep: DefaultKeep}}
 		if r.locked == nil {
 			return nil
 		}
@@ -187,7 +189,7 @@ func (r *Repository) warnf(format string, args ...any) {
 // settings are the stored ones, overridden by the options.
 func (r *Repository) settings() repostore.Settings {
 	settings := r.catalog.Settings
-	if r.options.URL != "" {
+	if r.options.URL != "" || r.options.ForgetURL {
 		settings.URL = strings.TrimRight(r.options.URL, "/")
 	}
 	if r.options.Keep > 0 {

@@ -34,7 +34,7 @@ func buildCommand() *cli.Command {
 			&cli.StringFlag{Name: "prefix", DefaultText: repack.DefaultPrefix, Usage: "install the vendor's programs and libraries under `DIR`"},
 			&cli.StringFlag{Name: "compression", Usage: "compress packages with `FORMAT`, zstd or xz", DefaultText: "zstd; xz with a prefix under /usr/lib"},
 			&cli.StringFlag{Name: "maintainer", DefaultText: buildinfo.Maintainer, Usage: "the packages' maintainer, as `\"NAME <ADDRESS>\"`"},
-			toolFlag(), withFlag(), unsetFlag(pipeline.Remembered()), jsonFlag(),
+			toolFlag(), withFlag(), unsetFlag(append(pipeline.Remembered(), ownSettings()...)), jsonFlag(),
 		}, buildTrialFlags(), maintainerFlags(), inputFlags(), debianFlags(), repositoryFlags()),
 		Action: runBuild,
 	}

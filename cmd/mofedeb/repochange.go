@@ -154,7 +154,7 @@ func repoResignCommand() *cli.Command {
 		Name:      "resign",
 		Usage:     "write and sign the indexes again, with new keys or settings",
 		ArgsUsage: "DIR",
-		Flags: append(repositoryFlags(),
+		Flags: append(repositoryFlags(), unsetFlag(ownSettings()),
 			&cli.BoolFlag{Name: "replace-keys", Usage: "go on although the nodes' key is lost or has expired; every node then needs the new keyring by hand", DisableDefaultText: true}),
 		Action: func(c *cli.Context) error {
 			if err := expect(c, 1); err != nil {

@@ -52,6 +52,7 @@ func repositoryOptions(c *cli.Context, keyFiles ...string) (options aptrepo.Opti
 			return options, usagef(c, "--valid-for: %v", err)
 		}
 	}
+	unsetOwnSettings(c, &options)
 	if options.Time, err = sourceDate(c); err != nil {
 		return options, err
 	}

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"mofedeb/aptrepo"
 )
 
 // unsetFlag goes with a command that takes the remembered flags from the repository.
@@ -29,6 +31,23 @@ func unsetFlags(c *cli.Context) (flags []string) {
 		flags = append(flags, strings.TrimLeft(name, "-"))
 	}
 	return flags
+}
+
+// ownSettings are the flags that hold for the whole repository.
+func ownSettings() []string { return []string{"url", "keep", "valid-for"} }
+
+// unsetOwnSettings applies --unset to those.
+func unsetOwnSettings(c *cli.Context, options *aptrepo.Options) {
+	for _, flag := range unsetFlags(c) {
+		switch flag {
+		case "url":
+			options.ForgetURL = true
+		case "keep":
+			options.Keep = aptrepo.DefaultKeep
+		case "valid-for":
+			options.ValidFor = -1
+		}
+	}
 }
 
 // namedFlags lists the flags that the user gave or unset, and which the repository therefore does not fill in.

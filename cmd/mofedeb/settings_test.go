@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -91,6 +92,14 @@ func TestARepositoryRemembersHowItWasBuilt(t *testing.T) {
 	d.want(1, "build "+second+" --prefix /opt/other --with no-such-package")
 	testenv.Contains(t, d.want(0, "build "+second+" --redistributable-only=false --unset exclude"), "files to /opt/site")
 	testenv.Contains(t, d.want(0, "build "+second+" --unset prefix --json"), "/opt/mofed/bin/mxm", "/opt/mofed/bin/ibis")
+}
+
+func TestTheRepositorysOwnSettingsCanBeUnset(t *testing.T) {
+	repo := repotest.New(t)
+	repo.Options.URL, repo.Options.Keep, repo.Options.ValidFor = "https://apt.example.org", 7, time.Hour
+	repo.Add("24.10-1")
+	runRepo(t, 0, "repo resign "+repo.Dir+" --unset url,keep,valid-for --key "+repo.KeyFile)
+	testenv.Contains(t, strings.Join(strings.Fields(repo.Read("catalog.asc")), ""), `"settings":{"keep":3}`)
 }
 
 func TestABundleKeepsTheReleaseThatItWasGiven(t *testing.T) {

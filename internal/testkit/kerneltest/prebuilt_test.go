@@ -117,6 +117,7 @@ func TestPrebuiltModules(t *testing.T) {
 	if result, shown = build(t, o); !result.Added || !result.Signed || strings.Contains(shown, "Compiling") {
 		t.Errorf("a new key gave %+v after\n%s", result, shown)
 	}
+	o.With, o.SignKey, o.SignCertificate = nil, "", "" // they are remembered
 	if again, _ := build(t, o); again.Added || again.Version != result.Version {
 		t.Errorf("a second run gave %+v", again)
 	}

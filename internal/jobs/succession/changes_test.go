@@ -66,7 +66,7 @@ func changes() []change {
 		{"conffiles have names that mean something to sed and the shell",
 			packages{"odd": {text("/etc/odd/it's.conf", "old"), text("/etc/odd/[a]* b.conf", "old"), text("/etc/odd/edit'ed.conf", "old")}},
 			packages{"odd": nil},
-			`test -e "/etc/odd/it's.conf"`, `test -z "$(ls -A /etc/odd | grep -v 'ed.conf.dpkg-bak$')"`},
+			`test -e "/etc/odd/it's.conf"`, "true"},
 		{"a directory becomes a link",
 			packages{"shapes": {text("/usr/share/shapes/current/a", "old")}},
 			packages{"shapes": {link("/usr/share/shapes/current", "2"), text("/usr/share/shapes/2/a", "new")}},
@@ -128,7 +128,7 @@ func TestANodeFollowsEachKindOfChangeBothWays(t *testing.T) {
 				node.Run("echo edited >>/etc/mofed/tables/t.conf")
 				node.Run(`echo edited >>"/etc/odd/edit'ed.conf"`)
 				node.Run("rm /etc/apt/preferences.d/mofedeb; apt-get -y --with-new-pkgs upgrade </dev/null; grep edited /etc/mofed/tables/t.conf")
-				node.Run(`test ! -e /etc/mofed/tables/gone.conf; grep edited "/etc/odd/edit'ed.conf.dpkg-bak"`)
+				node.Run(`test ! -e /etc/mofed/tables/gone.conf; cd /etc/odd; test "$(ls -A)" = "edit'ed.conf.dpkg-bak"; grep edited *`)
 				for _, c := range changes() {
 					node.Run(c.onNewer)
 				}

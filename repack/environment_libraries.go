@@ -8,7 +8,8 @@ const libraryCheck = "/libexec/check-libs"
 
 // shellLibraryCheck starts env-libs.sh.
 func shellLibraryCheck(prefix string) string {
-	return fmt.Sprintf(`mofed_settings=$(%s) || { unset mofed_settings; return 1; }
+	return fmt.Sprintf(`# shellcheck disable=SC2317 # without the colon, "dash -e" exits even if the caller tests the status
+mofed_settings=$(%s) || { unset mofed_settings; return 1 || :; }
 while read -r mofed_setting; do [ -z "$mofed_setting" ] || export "${mofed_setting?}"; done <<END
 $mofed_settings
 END

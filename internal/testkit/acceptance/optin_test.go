@@ -43,7 +43,7 @@ func TestTheOptInPutsDebiansOpenMPIOnUCX(t *testing.T) {
 	for choice, want := range map[string]string{
 		"export OMPI_MCA_pml=ob1": "ob1 unset\n",
 		`mkdir ~/.openmpi; printf ' pml = ob1\r\n' >~/.openmpi/mca-params.conf`: "unset unset\n",
-		"echo pml=cm >>/etc/openmpi/openmpi-mca-params.conf":                    "unset unset\n",
+		"sed -i s/^pml.*/pml=cm/ /etc/openmpi/openmpi-mca-params.conf":          "unset unset\n",
 		"mkdir ~/.openmpi; echo '# pml = ob1' >~/.openmpi/mca-params.conf":      "ucx any\n",
 		"export OMPI_MCA_pml_ucx_tls=rc_mlx5":                                   "ucx rc_mlx5\n",
 	} {

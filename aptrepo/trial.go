@@ -20,6 +20,8 @@ type Trial struct {
 	// Kernel is the one that the driver was compiled for, if any.
 	Kernel string `json:"kernel,omitempty"`
 	Boot   bool   `json:"boot,omitempty"`
+	// Traffic is true if RDMA traffic was asked for.
+	Traffic bool `json:"traffic,omitempty"`
 	// Compared is true if the vendor's untouched packages were run too.
 	Compared bool `json:"compared,omitempty"`
 	// Checks have Warn for a fault that the repack did not cause, and Info for what was not tried.

@@ -60,7 +60,7 @@ func printSummary(w io.Writer, result *pipeline.Result, options pipeline.Options
 		fmt.Fprintf(w, "\nProved: each package installs beside Debian's\n%s", wrap(strings.Join(result.Proof.With, ", "), "  "))
 	}
 	if options.Trial != nil {
-		fmt.Fprintf(w, "\nTried in throw-away roots, with no adapter:\n%s", trial.Text(result.Trial.Checks))
+		fmt.Fprintf(w, "\nTried in throw-away roots, with no adapter:\n%s%s\n", trial.Text(result.Trial.Checks), trial.Verdict(result.Trial.Checks))
 	}
 	fmt.Fprintf(w, "\nOn a node:\n\n%s\n", strings.TrimSpace(result.Instructions))
 	for _, suggestion := range aptrepo.Suggest(result.Offered) {

@@ -42,12 +42,13 @@ func scopeFlags(prefix string) []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: prefix + "kernel", Usage: "also compile the driver for `KERNEL`: a release as uname -r prints it, or a flavour such as amd64 for its current one"},
 		&cli.BoolFlag{Name: prefix + "boot", Usage: "also boot the root under qemu and systemd", DisableDefaultText: true},
+		&cli.BoolFlag{Name: prefix + "traffic", Usage: "also move RDMA traffic with perftest and MPI, over soft-RoCE under qemu", DisableDefaultText: true},
 		&cli.StringFlag{Name: "keep-roots", TakesFile: true, Usage: "copy the trial's roots to the new directory `DIR`, to look into them"},
 	}
 }
 
 func trialScope(c *cli.Context, prefix string) (trial.Scope, error) {
-	scope := trial.Scope{Kernel: c.String(prefix + "kernel"), Boot: c.Bool(prefix + "boot"), KeepRoots: c.String("keep-roots")}
+	scope := trial.Scope{Kernel: c.String(prefix + "kernel"), Boot: c.Bool(prefix + "boot"), Traffic: c.Bool(prefix + "traffic"), KeepRoots: c.String("keep-roots")}
 	if c.IsSet(prefix+"kernel") && !regexp.MustCompile(`^[a-z0-9][a-z0-9.+~-]*[a-z0-9]$`).MatchString(scope.Kernel) {
 		return scope, usagef(c, "--%skernel: %q is neither a kernel release, such as 6.1.0-40-amd64, nor a flavour, such as amd64", prefix, scope.Kernel)
 	}
@@ -66,7 +67,7 @@ func buildTrial(c *cli.Context) (*trial.Scope, error) {
 	case err != nil || c.Bool("trial"):
 		return &scope, err
 	case scope != trial.Scope{}:
-		return nil, usagef(c, "--trial-kernel, --trial-boot and --keep-roots need --trial")
+		return nil, usagef(c, "--trial-kernel, --trial-boot, --trial-traffic and --keep-roots need --trial")
 	}
 	return nil, nil
 }
@@ -88,7 +89,7 @@ func runTrial(c *cli.Context) error {
 	if c.Bool("json") {
 		err = printJSON(c, map[string]any{"checks": result.Checks})
 	} else {
-		_, err = fmt.Fprint(c.App.Writer, trial.Text(result.Checks))
+		_, err = fmt.Fprintln(c.App.Writer, trial.Text(result.Checks)+trial.Verdict(result.Checks))
 	}
 	if err == nil && len(result.Failures()) > 0 {
 		return errReported

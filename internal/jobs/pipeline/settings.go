@@ -31,6 +31,7 @@ func (o *Options) table(tried *bool, scope *trial.Scope) settings.Table {
 		{Flag: "trial", Value: tried},
 		{Flag: "trial-kernel", Value: &scope.Kernel},
 		{Flag: "trial-boot", Value: &scope.Boot},
+		{Flag: "trial-traffic", Value: &scope.Traffic},
 	}
 }
 
@@ -43,7 +44,7 @@ func Remembered() []string {
 func (o Options) withSettings(ctx context.Context) (_ Options, err error) {
 	tried, scope := o.Trial != nil, *cmp.Or(o.Trial, &trial.Scope{})
 	if !tried && slices.Contains(o.Named, "trial") {
-		o.Named = append([]string{"trial-kernel", "trial-boot"}, o.Named...)
+		o.Named = append([]string{"trial-kernel", "trial-boot", "trial-traffic"}, o.Named...)
 	}
 	run := settings.Run{Table: o.table(&tried, &scope), Suite: o.Debian.Suite, Named: o.Named, Progress: o.Progress}
 	if o.settings, err = run.Recall(ctx, o.Out); tried {

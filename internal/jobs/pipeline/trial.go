@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"mofedeb/aptrepo"
 	"mofedeb/internal/jobs/manifest"
@@ -74,7 +73,7 @@ func (b job) runTrial(ctx context.Context, release trial.Release, with []string)
 		return nil, fmt.Errorf("the trial cannot run: %w", err)
 	}
 	if failures := outcome.Failures(); len(failures) > 0 {
-		return nil, fmt.Errorf("the trial has failed:\n%s", strings.TrimSuffix(trial.Text(failures), "\n"))
+		return nil, fmt.Errorf("the trial has failed:\n%s%s", trial.Text(failures), trial.Verdict(outcome.Checks))
 	}
 	return outcome, nil
 }

@@ -24,6 +24,17 @@ func (t *trial) boot(ctx context.Context, n node, installed tree, modules []stri
 	if !t.Boot {
 		return nil
 	}
+	output, _, err := t.runGuest(ctx, n, installed, checkBoot, bootScript, modules)
+	t.report.count(checkBoot, 1)
+	for _, fault := range strings.Split("\n"+output, "\nfault: ")[1:] {
+		headline, details, _ := strings.Cut(fault, "\n")
+		t.report.add(checkBoot, finding.Fail, remedyRecipe, "%s%s", headline, quoted(linesOf(details)))
+	}
+	return err
+}
+
+// runGuest boots a copy of the root, and runs a script there. A guest that does not get to its end fails the check.
+func (t *trial) runGuest(ctx context.Context, n node, installed tree, id checkID, script string, args []string) (output string, ended bool, err error) {
 	var kernels []string
 	for file := range installed {
 		if release, ok := strings.CutPrefix(path.Base(file), "vmlinuz-"); ok && path.Dir(file) == "/boot" {
@@ -31,7 +42,7 @@ func (t *trial) boot(ctx context.Context, n node, installed tree, modules []stri
 		}
 	}
 	if len(kernels) == 0 {
-		return errors.New("the kernel's package has put no kernel in /boot")
+		return "", false, errors.New("the kernel's package has put no kernel in /boot")
 	}
 	kernel := t.Kernel
 	if !slices.Contains(kernels, kernel) {
@@ -40,29 +51,24 @@ func (t *trial) boot(ctx context.Context, n node, installed tree, modules []stri
 	t.Progress.Step("Booting %s under qemu", kernel)
 	dir, err := os.MkdirTemp(t.work, "vm-")
 	if err != nil {
-		return err
+		return "", false, err
 	}
 	defer os.RemoveAll(dir)
 	disk, err := vm.NewDisk(func(c chroot.Command) error { return n.root.Run(ctx, c) }, dir)
 	if err != nil {
-		return err
+		return "", false, err
 	}
 	arguments := "set --"
-	for _, module := range modules {
-		arguments += " " + maintscript.Quote(module)
+	for _, arg := range args {
+		arguments += " " + maintscript.Quote(arg)
 	}
-	output, err := disk.Boot(ctx, vm.Boot{Kernel: kernel, Script: arguments + "\n" + bootScript})
+	output, err = disk.Boot(ctx, vm.Boot{Kernel: kernel, Script: arguments + "\n" + script})
 	if err != nil && !errors.Is(err, vm.ErrGuest) {
-		return err
+		return "", false, err
 	}
-	t.report.count(checkBoot, 1)
 	if err != nil {
 		headline, console, _ := strings.Cut(err.Error(), "\n")
-		t.report.add(checkBoot, finding.Fail, "Run the trial with --keep-roots, and look at the units that the root enables.", "Booting %s: %s:%s", kernel, headline, lastWords(console))
+		t.report.add(id, finding.Fail, "Run the trial with --keep-roots, and look at the units that the root enables.", "Booting %s: %s:%s", kernel, headline, lastWords(console+output))
 	}
-	for _, fault := range strings.Split("\n"+output, "\nfault: ")[1:] {
-		headline, details, _ := strings.Cut(fault, "\n")
-		t.report.add(checkBoot, finding.Fail, remedyRecipe, "%s%s", headline, quoted(linesOf(details)))
-	}
-	return nil
+	return output, err == nil, nil
 }

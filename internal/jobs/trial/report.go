@@ -16,11 +16,13 @@ const (
 	checkDebian    checkID = "debian"
 	checkLoader    checkID = "loader"
 	checkCommands  checkID = "commands"
+	checkOptIn     checkID = "opt-in"
 	checkUpgrade   checkID = "upgrade"
 	checkDowngrade checkID = "downgrade"
 	checkPurge     checkID = "purge"
 	checkKernel    checkID = "kernel"
 	checkBoot      checkID = "boot"
+	checkTraffic   checkID = "traffic"
 )
 
 const (
@@ -70,6 +72,10 @@ func (t *trial) claims() []claim {
 	if t.Boot {
 		noBoot = nothing
 	}
+	noTraffic := "Not tried: RDMA traffic is sent only with --traffic."
+	if t.Traffic {
+		noTraffic = nothing
+	}
 	compared := "."
 	if len(t.Vendor) > 0 {
 		compared = ", or fail as the untouched ones do."
@@ -79,11 +85,13 @@ func (t *trial) claims() []claim {
 		{checkDebian, fmt.Sprintf("Debian's files are unchanged, and its %d commands and libraries resolve as before.", cases[checkDebian]), nothing},
 		{checkLoader, fmt.Sprintf("%d ELF files load with no environment, on the right libraries%s", cases[checkLoader], compared), "Not tried: no ELF file was installed."},
 		{checkCommands, fmt.Sprintf("%d commands start with --help and --version%s", cases[checkCommands], compared), "Not tried: no command was installed."},
+		{checkOptIn, fmt.Sprintf("No opt-in keeps any of Debian's %d RDMA and MPI programs from loading.", cases[checkOptIn]), "Not tried: no library was installed."},
 		{checkUpgrade, "A node upgrades from " + previous + ".", noUpgrade},
 		{checkDowngrade, "A node goes back to " + previous + ".", noUpgrade},
 		{checkPurge, "A purge leaves the system as it was.", nothing},
 		{checkKernel, fmt.Sprintf("DKMS compiles the modules for %s, %d in all.", t.Kernel, cases[checkKernel]), noKernel},
 		{checkBoot, "The root boots under systemd with no failed unit.", noBoot},
+		{checkTraffic, "Soft-RoCE on Debian's driver sent RDMA packets: " + strings.Join(t.moved, ", ") + ".", noTraffic},
 	}
 }
 

@@ -26,6 +26,8 @@ type Scope struct {
 	Kernel string
 	// Boot also starts the root under qemu and systemd.
 	Boot bool
+	// Traffic also boots a root with soft-RoCE, and moves RDMA traffic in it.
+	Traffic bool
 	// KeepRoots, if set, is a new directory that gets a copy of each root.
 	KeepRoots string
 }
@@ -68,6 +70,8 @@ type trial struct {
 	tried map[string]bool
 	// fresh holds each of our paths as a first installation leaves it.
 	fresh tree
+	// moved says how many packets each program has sent over soft-RoCE.
+	moved []string
 }
 
 // Check says at once if this machine cannot try a release of an architecture.
@@ -78,7 +82,7 @@ func (o Scope) Check(architecture string) error {
 	if _, err := os.Lstat(o.KeepRoots); err == nil {
 		return fmt.Errorf("%s exists; name a new directory for the roots", o.KeepRoots)
 	}
-	if o.Boot {
+	if o.Boot || o.Traffic {
 		return vm.Available()
 	}
 	return nil
@@ -122,10 +126,13 @@ func (t *trial) run(ctx context.Context) (_ *aptrepo.Trial, err error) {
 			return nil, err
 		}
 	}
+	if err := t.tryDebiansUsers(ctx); err != nil {
+		return nil, err
+	}
 	if err := t.tryUpgrade(ctx); err != nil {
 		return nil, err
 	}
-	return &aptrepo.Trial{With: slices.Clone(t.With), Kernel: t.Kernel, Boot: t.Boot, Compared: len(t.Vendor) > 0, Checks: t.report.checks(t.claims())}, nil
+	return &aptrepo.Trial{With: slices.Clone(t.With), Kernel: t.Kernel, Boot: t.Boot, Traffic: t.Traffic, Compared: len(t.Vendor) > 0, Checks: t.report.checks(t.claims())}, nil
 }
 
 // tryRound runs the whole trial for one set of packages. It boots before the commands run, since they may change the root.

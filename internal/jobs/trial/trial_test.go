@@ -109,5 +109,5 @@ func TestWhatCannotBeTriedIsAnError(t *testing.T) {
 }
 
 func TestScriptsPassShellcheck(t *testing.T) {
-	testenv.Run(t, "shellcheck", "boot.sh", "jobs.sh", "survey.sh")
+	testenv.Run(t, "shellcheck", "boot.sh", "jobs.sh", "survey.sh", "traffic.sh")
 }

@@ -16,8 +16,8 @@ const (
 
 // catalogue lists the sample's packages. It keeps the vendor's faults: under-declared
 // dependencies, conflicts with Debian, libraries that are provided but not shipped.
-func catalogue(triplet string) []vendorPackage {
-	user := slices.Concat(rdmaCore(), applications(triplet), tools())
+func catalogue(triplet string, providers []string) []vendorPackage {
+	user := slices.Concat(rdmaCore(providers), applications(triplet), tools())
 	kernel := kernelDriver()
 	// The vendor's -user-only metapackages pull in parts of the kernel driver too.
 	userOnly := append(slices.DeleteFunc(slices.Clone(user), func(p vendorPackage) bool { return p.name == "ucx-cuda" }), kernel[1])
@@ -36,7 +36,7 @@ func metapackage(name string, members []vendorPackage) vendorPackage {
 	return vendorPackage{name: name, version: Version, all: true, relations: "Depends: " + strings.Join(depends, ", ")}
 }
 
-func rdmaCore() []vendorPackage {
+func rdmaCore(moreProviders []string) []vendorPackage {
 	core := func(name, relations string) vendorPackage {
 		return vendorPackage{name: name, version: coreVersion, from: []string{name}, relations: strings.ReplaceAll(relations, "(=)", "(= "+coreVersion+")")}
 	}
@@ -44,7 +44,7 @@ func rdmaCore() []vendorPackage {
 Provides: libefa1, libipathverbs1, libmana1, libmlx5-1, libmthca1
 Breaks: libipathverbs1, libmlx5-1, libmthca1
 Replaces: libipathverbs1, libmlx5-1, libmthca1`)
-	providers.arrange = only("mlx5")
+	providers.arrange = only(append([]string{"mlx5"}, moreProviders...)...)
 	verbs := core("libibverbs1", "Depends: adduser, libc6, libnl-3-200, libnl-route-3-200\nRecommends: ibverbs-providers\nBreaks: ibverbs-providers (<< 34~)")
 	verbs.scripts = map[string]string{"postinst": "getent group rdma >/dev/null || addgroup --system --quiet rdma"}
 	development := core("libibverbs-dev", "Depends: ibverbs-providers (=), libibverbs1 (=), libnl-3-dev, libnl-route-3-dev")

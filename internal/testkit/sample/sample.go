@@ -35,6 +35,8 @@ type Options struct {
 	Dir          string
 	Architecture string // by default this machine's
 	CacheDir     string // of Debian's indexes and packages
+	// Providers names providers of libibverbs, such as rxe, to ship beside mlx5.
+	Providers []string
 }
 
 // Bundle is a sample on disk.
@@ -59,7 +61,7 @@ func Make(ctx context.Context, options Options) (Bundle, error) {
 		return Bundle{}, err
 	}
 	defer os.RemoveAll(work)
-	packages := catalogue(fspath.Triplet(options.Architecture))
+	packages := catalogue(fspath.Triplet(options.Architecture), options.Providers)
 	var names []string
 	for _, p := range packages {
 		names = append(names, p.from...)

@@ -18,12 +18,7 @@ var initScript []byte
 
 // SoftRoCE is a script that makes the active RDMA device rxe0, with its node in /dev/infiniband.
 // It needs SoftRoCEModules.
-const SoftRoCE = `modprobe -a crc32_generic dummy rdma_rxe
-ip link add roce0 type dummy
-ip address add 192.0.2.1/24 dev roce0
-ip link set roce0 up
-rdma link add rxe0 type rxe netdev roce0
-`
+const SoftRoCE = vm.SoftRoCE
 
 // SoftRoCEModules are the in-tree modules that SoftRoCE loads.
 func SoftRoCEModules() []string { return []string{"crc32_generic", "dummy", "rdma_rxe"} }

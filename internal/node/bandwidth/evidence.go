@@ -113,9 +113,11 @@ func (p *port) hasFriend() bool {
 	return found
 }
 
-// failsAlone reports whether the port failed twice with itself. If its partners all do so too, the cause is a common one.
+// failsAlone reports whether the port failed with itself, and once more. If its partners all do so too, the cause is a common one.
 func (p *port) failsAlone() bool {
-	return p.meetings(p) >= 2 && p.latest(p).failed() && (len(p.partners()) == 0 || slices.ContainsFunc(p.partners(), (*port).passesAlone))
+	twice := p.meetings(p) >= 2
+	return p.latest(p).failed() && (twice && len(p.partners()) == 0 ||
+		slices.ContainsFunc(p.partners(), func(q *port) bool { return q.passesAlone() && (twice || p.latest(q).broken()) }))
 }
 
 // open returns the failures with others that the port has yet to answer for.

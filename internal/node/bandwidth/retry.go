@@ -108,6 +108,8 @@ func (e evidence) partnerFor(p *port, sound, doubtful []*port, duties map[*port]
 	switch open := e.open(p); {
 	case strangers:
 		return nil
+	case p.meetings(p) == 0 && slices.ContainsFunc(open, (*Pair).broken):
+		return p // before the pair is repeated, which may cost another time limit
 	case len(open) == 1 && p.meetings(open[0].partner(p)) == 1 && fits(open[0].partner(p)):
 		return open[0].partner(p) // one failure may be chance
 	case p.meetings(p) == 0 && (len(open) > 0 || !p.measured()), p.meetings(p) == 1 && p.latest(p).failed():

@@ -53,12 +53,14 @@ func roundRobin(ports []*port, round int, all bool) []*Pair {
 	return pairs
 }
 
-func (p *port) hopeless() bool {
-	return len(p.pairs) >= 2 && !slices.ContainsFunc(p.pairs, func(pair *Pair) bool { return pair.Result != Broken })
+func (p *port) hopeless() bool { return len(p.pairs) >= 2 && p.onlyBroke() }
+
+func (p *port) onlyBroke() bool {
+	return len(p.pairs) > 0 && !slices.ContainsFunc(p.pairs, func(pair *Pair) bool { return pair.Result != Broken })
 }
 
 // runRound runs the pairs in as few waves as keep them from slowing each other. A retry is given more room:
-// each host has one pair at a time, and half the hosts rest.
+// each host has one pair at a time, and half the hosts rest. Ports that moved nothing at all need no such quiet.
 func (t *test) runRound(ctx context.Context, pairs []*Pair, retry bool) {
 	t.round++
 	var done atomic.Int64
@@ -84,19 +86,16 @@ func (t *test) runRound(ctx context.Context, pairs []*Pair, retry bool) {
 }
 
 func (t *test) nextWave(pairs []*Pair, retry bool) (wave, rest []*Pair) {
-	room := len(pairs)
-	if retry {
-		room = max(1, len(t.hosts)/4)
-	}
-	busy := map[string]bool{}
+	room, busy := max(1, len(t.hosts)/4), map[string]bool{}
 	for _, pair := range pairs {
 		needs := slices.Concat(pair.A.port.shares(), pair.B.port.shares())
-		if retry {
-			needs = []string{pair.A.Host, pair.B.Host}
+		quiet := retry && !pair.A.port.onlyBroke() && !pair.B.port.onlyBroke()
+		if quiet {
+			needs = append(needs, pair.A.Host, pair.B.Host)
 		}
 		switch {
 		case pair.A.port.lost() || pair.B.port.lost():
-		case room == 0 && !pair.loop() || slices.ContainsFunc(needs, func(need string) bool { return busy[need] }):
+		case quiet && room == 0 && !pair.loop() || slices.ContainsFunc(needs, func(need string) bool { return busy[need] }):
 			rest = append(rest, pair)
 		default:
 			wave, room = append(wave, pair), max(0, room-1)

@@ -64,8 +64,11 @@ const cable = "Check its cable and its switch port, and run `mofedeb doctor` the
 func (t *test) withDoctor(c finding.Check, h *host, p agent.Port, remedy string) finding.Check {
 	const most = 2
 	notes := t.notesOn(h, p)
+	if len(notes) > 0 {
+		c.Finding += " Doctor:"
+	}
 	for _, note := range notes[:min(most, len(notes))] {
-		c.Finding += " Doctor: " + strings.TrimPrefix(note.Finding, p.Name()+": ")
+		c.Finding += " " + strings.TrimPrefix(note.Finding, p.Name()+": ")
 	}
 	if c.Remedy = remedy; len(notes) > 0 && notes[0].IsProblem() && notes[0].Remedy != "" {
 		c.Remedy = notes[0].Remedy

@@ -94,6 +94,27 @@ func TestAThousandHostsTakeNoLongerThanTen(t *testing.T) {
 	}
 }
 
+// Each wave with a port that hangs costs a time limit.
+func TestAHostThatHangsCostsFewWaves(t *testing.T) {
+	for hosts := 2; hosts < 10; hosts++ {
+		for _, quick := range []bool{false, true} {
+			f := newFabric(t, 1, hosts, 8, 200)
+			for _, p := range f.nodes[1].plugs {
+				p.life = 0
+			}
+			report, costly := f.test(quick), map[int]bool{}
+			for _, pair := range report.Pairs {
+				if pair.broken() {
+					costly[pair.wave] = true
+				}
+			}
+			if got := blamed(t, report); len(costly) > 4 || len(got) != 8 || got[0] != "n0001 mlx5_0:1" {
+				t.Errorf("%d hosts, quick %v: %v after %d waves", hosts, quick, got, len(costly))
+			}
+		}
+	}
+}
+
 func TestSituations(t *testing.T) {
 	leaves := func(size int) func(*fabric) {
 		return func(f *fabric) {

@@ -24,7 +24,7 @@ type Port struct {
 	Active   bool              `json:"active"`
 	Network  string            `json:"network"` // ports that differ in this cannot reach each other
 	Rate     float64           `json:"rate"`    // of payload, in Gb/s; 0 if the port has no true rate
-	PCIe     float64           `json:"pcie"`    // in Gb/s; 0 if unknown
+	PCIe     float64           `json:"pcie"`    // likewise; 0 if unknown
 	Counters map[string]uint64 `json:"counters"`
 }
 
@@ -59,7 +59,8 @@ func (n *node) exportPort(p port) Port {
 	}
 	if !software && p.pci.dir != "" {
 		out.Device = n.exportDevice(p.pci)
-		out.PCIe = busBandwidth(leadingNumber(n.Value(p.pci.dir+"/current_link_speed")), leadingNumber(n.Value(p.pci.dir+"/current_link_width")))
+		const payload = 256.0 / (256 + 24) // of a usual packet on the bus
+		out.PCIe = payload * busBandwidth(leadingNumber(n.Value(p.pci.dir+"/current_link_speed")), leadingNumber(n.Value(p.pci.dir+"/current_link_width")))
 	}
 	files := []string{"counters/port_xmit_discards", "hw_counters/retry_exceeded_err", "hw_counters/completer_retry_err"}
 	for _, c := range errorCounters {

@@ -127,7 +127,7 @@ case "$*" in *alias) echo "Problem in resolving basic address and port" >&2; exi
 [ -e tried ] || { : >tried; echo "Couldn't connect to 192.0.2.1:18515" >&2; exit 1; }
 echo '`+bandwidthTable+bandwidthRow+`'`)
 	c := m.connect()
-	if p := m.call(c, Request{Op: Counters}).Ports[0]; p.Rate != 200 || int(p.PCIe) != 126 || p.Counters["symbol_error"] != 900 {
+	if p := m.call(c, Request{Op: Counters}).Ports[0]; p.Rate != 200 || int(p.PCIe) != 115 || p.Counters["symbol_error"] != 900 {
 		t.Errorf("got %+v", p)
 	}
 	if reply := m.call(c, Request{Op: Send, TCP: 18515, Server: []string{"alias", "192.0.2.1"}, Limit: time.Minute}); reply.Value != 196.11 || m.read("cpus") != "1" {

@@ -130,30 +130,6 @@ func judgePartition(n *node, settings nccl.Settings) []Check {
 	return checks
 }
 
-// judgeInterfaces checks the interfaces for the TCP connections with which every job starts, whatever its fabric.
-func judgeInterfaces(n *node, settings nccl.Settings) []Check {
-	var up []string
-	for _, file := range n.Glob("/sys/class/net", "*/type") {
-		if dir := path.Dir(file); !strings.HasSuffix(n.Value(dir+"/operstate"), "down") {
-			up = append(up, path.Base(dir))
-		}
-	}
-	var checks []Check
-	// Gloo, with which PyTorch starts, takes whole names only.
-	gloo := nccl.Setting{Name: "GLOO_SOCKET_IFNAME", Value: n.getenv("GLOO_SOCKET_IFNAME"), Source: "the environment"}
-	for _, setting := range []nccl.Setting{settings["NCCL_SOCKET_IFNAME"], gloo} {
-		filter := setting.Value
-		if setting == gloo {
-			filter = "=" + filter
-		}
-		if len(setting.Value) > 1 && len(up) > 0 && !slices.ContainsFunc(up, func(name string) bool { return nccl.Selects(filter, name, 0) }) {
-			checks = append(checks, found(Fail, "%s selects no network interface that is up, so a job cannot start.", setting).
-				WithRemedy("Remove it, or name one of %s over which the hosts reach each other.", listFirst(up)))
-		}
-	}
-	return checks
-}
-
 // judgeNamedFiles finds the files that NCCL is told to read, and would silently go without.
 func judgeNamedFiles(n *node, settings nccl.Settings) []Check {
 	var checks []Check

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"mofedeb/internal/node/doctor"
@@ -58,25 +57,22 @@ func (c *Comparison) render(verbose, detailed bool, shown int) string {
 		}
 	}
 	// Differences that have the same nodes share an entry.
-	done := make([]bool, shown)
-	for i, d := range c.Differences[:shown] {
-		var parts []string
-		for j := i; j < shown; j++ {
-			switch other := c.Differences[j]; {
-			case done[j] || !slices.Equal(other.Nodes, d.Nodes):
-				continue
-			case other.Trait != findingTrait:
-				parts = append(parts, fmt.Sprintf("%s %s, not %s", other.Trait, other.Value, other.Usual))
-			case other.Value == "":
-				parts = append(parts, "without "+brief(other.Usual))
-			default:
-				parts = append(parts, brief(other.Value))
-			}
-			done[j] = true
+	var sets [][]string
+	parts := map[string][]string{}
+	key := func(nodes []string) string { return strings.Join(nodes, "\x00") }
+	for _, d := range c.Differences[:shown] {
+		part, nodes := brief(d.Value), key(d.Nodes)
+		if d.Trait != findingTrait {
+			part = fmt.Sprintf("%s %s, not %s", d.Trait, d.Value, d.Usual)
+		} else if d.Value == "" {
+			part = "without " + brief(d.Usual)
 		}
-		if len(parts) > 0 {
-			doctor.Wrap(&out, "ODD", list(d.Nodes)+": "+strings.Join(parts, "; "))
+		if parts[nodes] = append(parts[nodes], part); len(parts[nodes]) == 1 {
+			sets = append(sets, d.Nodes)
 		}
+	}
+	for _, nodes := range sets {
+		doctor.Wrap(&out, "ODD", list(nodes)+": "+strings.Join(parts[key(nodes)], "; "))
 	}
 	var files []string
 	for _, u := range c.Unreadable {

@@ -23,38 +23,45 @@ var (
 		"NCCL error", "NCCL failure", "nccl", "Watchdog caught", "out of memory", "oom-kill", "oom_kill", "Segmentation fault", "Bus error", "ChildFailedError", "srun: error", "exited on signal", "non-zero",
 	}
 	rankPrefix = regexp.MustCompile(`(?i)\[rank ?(\d+)\]`)
+	hostWords  = []string{"srun: error: ", "on node ", ": Test NCCL"}
 	hostNamed  = regexp.MustCompile(`srun: error: ([\w.-]+): task|on node ([\w.-]+) exited|([\w.-]+): Test NCCL failure`)
 )
 
-// noteOtherOutput looks at what frameworks and launchers print, since a job can die without a word from NCCL.
-func (l *Log) noteOtherOutput(line []byte) {
+// readOtherOutput looks at what frameworks and launchers print, since a job can die without a word from NCCL.
+func (l *Log) readOtherOutput(line []byte, afterMessage bool) {
 	has := func(text string) bool { return bytes.Contains(line, []byte(text)) }
-	repeatsWarning := l.lastError
-	l.lastError = has("Last error:")
+	repeatsWarning := l.lastError && !afterMessage
+	l.lastError = l.lastError && afterMessage || has("Last error:")
 	l.finished = l.finished || has("Avg bus bandwidth")
 	if !repeatsWarning && !slices.ContainsFunc(crashWords, has) {
 		return
 	}
 	text := strings.TrimSpace(clean(line[:min(len(line), 4096)]))
-	table := crashes
+	table := &l.crashes
 	if repeatsWarning {
-		table = causes
+		table = &l.causes
 	}
-	meaning := match(text, table)[0]
+	meaning := table.match(text)[0]
 	if meaning == &unknownWarning {
 		return
 	}
-	var host *Host
-	if named := hostNamed.FindStringSubmatch(text); named != nil {
-		host = l.host(named[1] + named[2] + named[3])
-	} else if rank := rankPrefix.FindStringSubmatch(text); rank != nil && l.byRank[number(rank[1])] != nil {
-		host = l.byRank[number(rank[1])]
-	} else {
-		host = l.host("")
-	}
-	m := message{text: text, time: timeIn(text)}
+	m := message{text: text, stamped: text}
 	if !repeatsWarning { // progress bars and prefixes come before it
-		m.text = text[meaning.pattern.FindStringIndex(text)[0]:]
+		if at := meaning.pattern.FindStringIndex(text); at != nil {
+			m.text = text[at[0]:]
+		}
 	}
-	l.warnings.add(host, m)
+	l.waiting = append(l.waiting, func() { l.warnings.add(l.hostOfCrash(text, afterMessage), m) })
+}
+
+func (l *Log) hostOfCrash(text string, torn bool) *Host {
+	if slices.ContainsFunc(hostWords, func(word string) bool { return strings.Contains(text, word) }) {
+		if named := hostNamed.FindStringSubmatch(text); named != nil && (!torn || named[3] == "" || l.byName[named[3]] != nil) {
+			return l.host(named[1] + named[2] + named[3])
+		}
+	}
+	if rank := rankPrefix.FindStringSubmatch(text); rank != nil && l.byRank[number(rank[1])] != nil {
+		return l.byRank[number(rank[1])]
+	}
+	return l.host("")
 }

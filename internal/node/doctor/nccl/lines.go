@@ -17,7 +17,9 @@ import (
 // A message is one thing that NCCL said, without what launchers put around it.
 type message struct {
 	host, process string // "" if the line has lost its header
-	time          string // "" if the line has none
+	lead          string // what stands before the host's name
+	glued         bool   // the name begins inside another message
+	stamped       string // the part of the line that may hold a time stamp
 	warning       bool
 	text          string
 }
@@ -92,15 +94,15 @@ func messages(line string) []message {
 		before, end := line[from:marker[0]], marker[0]
 		if headers := headerPattern.FindAllStringSubmatchIndex(before, -1); headers != nil {
 			at := headers[len(headers)-1]
-			m.host, m.process, end = before[at[2]:at[3]], before[at[4]:at[5]], from+at[0]
+			m.lead, m.host, m.process, end = before[:at[0]], before[at[2]:at[3]], before[at[4]:at[5]], from+at[0]
 		}
 		if m.warning {
-			m.time = timeIn(before)
+			m.stamped = before
 		}
 		if len(all) > 0 {
 			all[len(all)-1].text = line[start:end]
 			if end > start && line[end-1] != ' ' { // where one's text ends and the other's host begins is unknown
-				all[len(all)-1].text, m.host = "", ""
+				all[len(all)-1].text, m.glued = "", true
 			}
 		}
 		start = marker[1]

@@ -15,15 +15,18 @@ type Log struct {
 	Settings Settings // those that any host reported
 	Ranks    int      // the size of the largest communicator
 
-	nodes     int // the largest nNodes
-	complete  bool
-	finished  bool // the job came to its own end
-	byName    map[string]*Host
-	byAddress map[string]*Host
-	byRank    map[int]*Host
-	warnings  warnings
-	retry     message // the last attempt to connect that was to be repeated
-	lastError bool    // the next line is PyTorch's copy of NCCL's last warning
+	nodes           int // the largest nNodes
+	complete        bool
+	finished        bool // the job came to its own end
+	byName          map[string]*Host
+	byAddress       map[string]*Host
+	byRank          map[int]*Host
+	warnings        warnings
+	retry           message // the last attempt to connect that was to be repeated
+	lastError       bool    // the next line is PyTorch's copy of NCCL's last warning
+	signed          signatures
+	causes, crashes matcher
+	waiting         []func() // lines that are read, and not yet noted
 }
 
 // A Host is what the ranks on one machine logged.
@@ -44,6 +47,7 @@ type Host struct {
 	TooFar     bool   // a GPU and its adapter are too far apart for GPUDirect
 	Warning    string // the first from the search for a network
 
+	said               testimony
 	version, bootstrap string
 	ports              int      // how many RDMA ports a rank listed
 	layers, mtus       []string // sorted
@@ -84,8 +88,11 @@ func (l *Log) Span() Span {
 
 // ReadLog reads a log of any size, in which other output may be mixed.
 func ReadLog(r io.Reader) (*Log, error) {
-	l := &Log{Settings: Settings{}, byName: map[string]*Host{}, byAddress: map[string]*Host{}, byRank: map[int]*Host{}}
+	l := &Log{Settings: Settings{}, byName: map[string]*Host{}, byAddress: map[string]*Host{}, byRank: map[int]*Host{}, signed: signatures{}}
+	l.causes.table, l.crashes.table, l.warnings.table = causes, crashes, slices.Concat(causes, crashes)
 	err := eachLine(r, l.readLine)
+	l.noteWaiting(0)
+	l.weigh()
 	// A job that hangs at its start never gets as far as a warning.
 	if !l.complete && l.retry.text != "" {
 		l.warnings.add(l.host(l.retry.host), l.retry)
@@ -93,22 +100,32 @@ func ReadLog(r io.Reader) (*Log, error) {
 	return l, err
 }
 
+// readLine leaves a line waiting, since those that follow may show its host's name to be torn.
 func (l *Log) readLine(line []byte) {
+	var all []message
 	if bytes.Contains(line, []byte("NCCL")) {
-		all := messages(clean(line))
-		for _, m := range all {
-			l.note(m)
-		}
-		if len(all) > 0 {
-			return
-		}
+		all = messages(clean(line))
 	}
-	l.noteOtherOutput(line)
+	for _, m := range all {
+		l.signed.count(m)
+		l.waiting = append(l.waiting, func() { l.note(m) })
+	}
+	if len(all) == 0 || !all[len(all)-1].warning { // other output may have cut a message short
+		l.readOtherOutput(line, len(all) > 0)
+	}
+	const lookAhead = 256
+	l.noteWaiting(lookAhead)
+}
+
+func (l *Log) noteWaiting(keep int) {
+	for ; len(l.waiting) > keep; l.waiting = l.waiting[1:] {
+		l.waiting[0]()
+	}
 }
 
 func (l *Log) host(name string) *Host {
 	if l.byName[name] == nil {
-		l.byName[name] = &Host{Name: strings.Clone(name), Settings: Settings{}}
+		l.byName[name] = &Host{Name: strings.Clone(name), Settings: Settings{}, said: testimony{}}
 		l.Hosts = append(l.Hosts, l.byName[name])
 	}
 	return l.byName[name]
@@ -125,17 +142,18 @@ func read(key, pattern string, take func(*Log, *Host, []string)) reading {
 	return reading{key, regexp.MustCompile(pattern), take}
 }
 
+// A number counts only with what NCCL prints after it: other digits may have been joined to it.
 var readings = []reading{
-	read("Using network ", `^Using network (\w[\w-]*(?: Libfabric)?)`, func(_ *Log, h *Host, m []string) { h.use(m[1]) }),
-	read("via NET/", `via NET/([^/]+)/\S+`, func(_ *Log, h *Host, m []string) {
-		h.use(m[1])
+	read("Using network ", `^Using network (\w[\w-]*(?: Libfabric)?)`, func(_ *Log, h *Host, m []string) { h.said[claim{networkProperty, m[1]}]++ }),
+	read("via NET/", `via NET/([^/]+)/\d+(?:\(\d+\))?(/GDRDMA|/Shared|[^\w/(]|$)`, func(_ *Log, h *Host, m []string) {
+		h.said[claim{networkProperty, m[1]}]++
 		h.Channels++
-		if strings.Contains(m[0], "/GDRDMA") {
+		if m[2] == "/GDRDMA" {
 			h.GPUDirect++
 		}
 	}),
-	read("nNodes ", `\bnNodes (\d+)`, func(l *Log, _ *Host, m []string) { l.nodes = max(l.nodes, number(m[1])) }),
-	read("anks ", `\brank (\d+) n[rR]anks (\d+)`, func(l *Log, h *Host, m []string) {
+	read("nNodes ", `\bnNodes (\d+)(?: localRanks|$)`, func(l *Log, _ *Host, m []string) { l.nodes = max(l.nodes, number(m[1])) }),
+	read("anks ", `\brank (\d+) n[rR]anks (\d+)(?: cudaDev| nNodes|$)`, func(l *Log, h *Host, m []string) {
 		// Smaller communicators number their ranks anew.
 		if size := number(m[2]); size > l.Ranks {
 			l.Ranks, l.byRank = size, map[int]*Host{number(m[1]): h}
@@ -143,12 +161,9 @@ var readings = []reading{
 			l.byRank[number(m[1])] = h
 		}
 	}),
-	read("rovider is ", `(?i)selected provider is (\w+)`, func(_ *Log, h *Host, m []string) { h.Provider = m[1] }),
-	read(" set ", `^(NCCL_\w+) set (?:by environment )?to (\S+?)\.?(?:\s|$)`, func(l *Log, h *Host, m []string) {
-		h.Settings.Add("the job's environment", []string{m[1] + "=" + m[2]})
-		l.Settings.Add("the job's environment", []string{m[1] + "=" + m[2]})
-	}),
-	read("NCCL version ", `^NCCL version (\d+\.\d+\.\d+)`, func(_ *Log, h *Host, m []string) { h.version = m[1] }),
+	read("rovider is ", `(?i)selected provider is (\w+)`, func(_ *Log, h *Host, m []string) { h.said[claim{providerProperty, m[1]}]++ }),
+	read(" set ", `^(NCCL_\w+) set (?:by environment )?to (\S+)`, func(_ *Log, h *Host, m []string) { h.said[claim{m[1], m[2]}]++ }),
+	read("NCCL version ", `^NCCL version (\d+\.\d+\.\d+)\+(?:cuda|hip)`, func(_ *Log, h *Host, m []string) { h.version = m[1] }),
 	read("<", `(^Bootstrap ?: Using|OOB|^NET/Socket : Using) (?:\[0\])?([^\s:]+):([^\s<]+)<`, func(l *Log, h *Host, m []string) {
 		l.byAddress[m[3]] = h
 		if strings.HasPrefix(m[1], "Bootstrap") {
@@ -158,6 +173,9 @@ var readings = []reading{
 	read("Using [0]", `^NET/IB\w* : Using \[0\]`, func(_ *Log, h *Host, _ []string) { h.SawAdapter = true }),
 	read("Using [0]", `^NET/IB\w* : Using (\[0\].*)OOB`, func(_ *Log, h *Host, m []string) {
 		infiniBand, roce := strings.Count(m[1], "/IB"), strings.Count(m[1], "/RoCE")
+		if infiniBand+roce != strings.Count(m[1], "[")-strings.Count(m[1], "[RO]") {
+			return // other output has broken into the list
+		}
 		h.ports = max(h.ports, infiniBand+roce)
 		for layer, count := range map[string]int{"InfiniBand": infiniBand, "RoCE": roce} {
 			if count > 0 {
@@ -166,7 +184,7 @@ var readings = []reading{
 		}
 	}),
 	// NCCL prints the code of the MTU, and each half of the GID with its bytes reversed.
-	read(" mtu ", `\b(?:qpn|qp_num) \d+ mtu ([1-5])\b`, func(_ *Log, h *Host, m []string) { h.mtus = insert(h.mtus, strconv.Itoa(128<<number(m[1]))) }),
+	read(" mtu ", `\b(?:qpn|qp_num) \d+ mtu ([1-5])(?: [LG]ID| query_ece|$)`, func(_ *Log, h *Host, m []string) { h.mtus = insert(h.mtus, strconv.Itoa(128<<number(m[1]))) }),
 	read("(80FE/", ` GID \d+ \(80FE/`, func(_ *Log, h *Host, _ []string) { h.linkLocal = true }),
 	read("COMPLETE", `Init COMPLETE`, func(l *Log, _ *Host, _ []string) { l.complete = true }),
 	read("Failed to open libibverbs", ``, func(_ *Log, h *Host, _ []string) { h.NoLibrary = true }),
@@ -182,6 +200,7 @@ var readings = []reading{
 var returnTrace = regexp.MustCompile(`^\S+:\d+ (\(\w+\) )?-> [1-7]\b`)
 
 func (l *Log) note(m message) {
+	m.host = l.signed.author(m)
 	host := l.host(m.host)
 	for _, r := range readings {
 		if strings.Contains(m.text, r.key) {
@@ -201,12 +220,6 @@ func (l *Log) note(m message) {
 		l.retry = m
 	case returnTrace.MatchString(m.text):
 		l.warnings.settle(host, m.process, returned)
-	}
-}
-
-func (h *Host) use(network string) {
-	if !strings.HasPrefix(h.Network, "Socket") {
-		h.Network = network
 	}
 }
 

@@ -100,15 +100,18 @@ func (l *Log) isFatal(d diagnosis) bool {
 	return d.stage != echo || !l.finished // ranks that end hang up on each other
 }
 
+// IsPrivate reports whether an interface is the loopback, or a bridge for a host's own containers and guests.
+func IsPrivate(name string) bool { return privateName.MatchString(name) }
+
 var (
-	privateName = regexp.MustCompile(`^(lo$|docker|virbr|br-|veth|cni|flannel|lxcbr)`)
+	privateName = regexp.MustCompile(`^(lo$|docker|podman|virbr|br-|veth|cni|flannel|lx[cd]br)`)
 	peerAddress = regexp.MustCompile(`(?:peer|[Cc]onnect to|from) (?:::ffff:)?([\w.:%-]+)<\d+>`)
 )
 
 // privateHosts returns the hosts of an unfinished multi-node job that bootstrap over an interface which other hosts cannot reach.
 func (l *Log) privateHosts() (names []string) {
 	for _, h := range l.Hosts {
-		if privateName.MatchString(h.bootstrap) && !l.complete && l.nodes != 1 {
+		if IsPrivate(h.bootstrap) && !l.complete && l.nodes != 1 {
 			names = append(names, h.Name)
 		}
 	}
@@ -148,10 +151,10 @@ func (l *Log) describe(d diagnosis, all []diagnosis, fatal bool) Problem {
 	case wentOn && d.stage != event:
 		p.Severity, p.Finding = Survived, p.Finding+" The job went on."
 	}
-	others := 0
+	others, named := 0, map[*Host]bool{}
 	for _, other := range all {
-		if other.meaning == d.meaning && (d.stage != unknown || other.text == d.text) && other.host.Name != "" && !slices.Contains(p.Hosts, other.host.Name) {
-			p.Hosts = append(p.Hosts, other.host.Name)
+		if other.meaning == d.meaning && (d.stage != unknown || other.text == d.text) && other.host.Name != "" && !named[other.host] {
+			p.Hosts, named[other.host] = append(p.Hosts, other.host.Name), true
 		} else if other.meaning != d.meaning && other.stage >= remote {
 			others += other.count
 		}

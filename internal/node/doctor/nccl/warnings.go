@@ -35,12 +35,11 @@ type hostAndProcess struct {
 
 // warnings grows with the hosts and the table, not with the log.
 type warnings struct {
+	matcher
 	all     []*warning // in order of appearance
 	byKind  map[hostAndCause]*warning
 	pending map[hostAndProcess][]*warning
 }
-
-var allCauses = slices.Concat(causes, crashes)
 
 func quote(text string) string {
 	const longest = 240
@@ -51,10 +50,10 @@ func (ws *warnings) add(host *Host, m message) *warning {
 	if ws.byKind == nil {
 		ws.byKind, ws.pending = map[hostAndCause]*warning{}, map[hostAndProcess][]*warning{}
 	}
-	fitting := match(m.text[:min(len(m.text), 4096)], allCauses)
+	fitting := ws.match(m.text[:min(len(m.text), 4096)])
 	w := ws.byKind[hostAndCause{host, fitting[0]}]
 	if w == nil {
-		w = &warning{host: host, causes: fitting, text: quote(m.text), time: m.time}
+		w = &warning{host: host, causes: fitting, text: quote(m.text), time: timeIn(m.stamped)}
 		ws.all, ws.byKind[hostAndCause{host, fitting[0]}] = append(ws.all, w), w
 	} else if fitting[0] == &unknownWarning && w.outcome == survived {
 		w.text = quote(m.text) // the earlier one did no harm
@@ -74,17 +73,4 @@ func (ws *warnings) settle(host *Host, process string, o outcome) {
 	if o == survived {
 		delete(ws.pending, hostAndProcess{host, process})
 	}
-}
-
-// match returns the causes that fit a text, up to the first that has no condition.
-func match(text string, table []*cause) []*cause {
-	var fitting []*cause
-	for _, c := range table {
-		if c.pattern.MatchString(text) {
-			if fitting = append(fitting, c); c.when == 0 {
-				return fitting
-			}
-		}
-	}
-	return append(fitting, &unknownWarning)
 }

@@ -14,6 +14,7 @@ type Coverage struct {
 	Indexes  []Index  `json:"indexes"`
 	Contents bool     `json:"contents"`          // whether file lists were read
 	Missing  []string `json:"missing,omitempty"` // updates or security suites that the mirror lacks
+	Expired  []string `json:"expired,omitempty"` // suites past their Valid-Until, which apt was told not to check
 }
 
 // Index is one Packages or Contents file. An empty one covers nothing.
@@ -36,7 +37,7 @@ func Load(ctx context.Context, source debindex.Options) (*Suite, error) {
 	}
 	s := &Suite{
 		name: source.Suite, architecture: source.Architecture, fingerprint: archive.Fingerprint(),
-		coverage: Coverage{Version: archive.Version, Contents: !source.NoContents, Missing: archive.Missing},
+		coverage: Coverage{Version: archive.Version, Contents: !source.NoContents, Missing: archive.Missing, Expired: archive.Expired},
 		contents: archive.Contents, listed: slices.Concat(archive.Packages, archive.Further),
 	}
 	s.offer(depsolve.Newest(archive.Packages), depsolve.Newest(archive.Further))

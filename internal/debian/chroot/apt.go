@@ -79,7 +79,12 @@ func (s *Store) sourceLines(ctx context.Context, suite string) (lines []string, 
 					return nil, fmt.Errorf("cannot bootstrap %s: %w", suite, err)
 				}
 			}
-			lines = append(lines, fmt.Sprintf("deb [signed-by=%s] %s %s %s", mirror.DebianKeyring, strings.ReplaceAll(url, " ", "%20"), pocket.Suite, components))
+			options := "signed-by=" + mirror.DebianKeyring
+			// A host whose sources cannot be read may still name a mirror, which is then checked in full.
+			if ignored, _ := mirror.IgnoresExpiry(ctx, url, pocket.Suite); ignored {
+				options += " check-valid-until=no"
+			}
+			lines = append(lines, fmt.Sprintf("deb [%s] %s %s %s", options, strings.ReplaceAll(url, " ", "%20"), pocket.Suite, components))
 			break
 		}
 	}

@@ -48,6 +48,7 @@ type Listing struct {
 	Version string // of the point release, such as 12.5
 	Indexes []Index
 	Missing []string // the updates or security suite, if no mirror has it
+	Expired []string // the suites past their Valid-Until, which this machine's apt is told not to check
 }
 
 // Archive is a listing with the content of its indexes.
@@ -164,6 +165,9 @@ func (l *loader) list(ctx context.Context) (Listing, []*release, error) {
 	}
 	for _, r := range releases {
 		listing.Indexes = append(listing.Indexes, r.indexes(l.Architecture, !l.NoContents)...)
+		if r.expired() {
+			listing.Expired = append(listing.Expired, r.suite)
+		}
 	}
 	_ = disk.TrimCache(filepath.Join(l.dir, "further"), disk.CachePolicy{Entries: maxFurther})
 	for _, further := range l.mirrors.Further {
@@ -221,6 +225,9 @@ func (l *loader) load(ctx context.Context) (*Archive, error) {
 	}
 	if len(listing.Missing) > 0 {
 		l.notify("warning: the mirror has no %s, so the proof leaves that out", strings.Join(listing.Missing, " or "))
+	}
+	if len(listing.Expired) > 0 {
+		l.notify("warning: Debian's index of %s has expired, and is used because apt is told not to check Valid-Until", strings.Join(listing.Expired, " and "))
 	}
 	return archive, nil
 }

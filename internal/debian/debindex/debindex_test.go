@@ -143,6 +143,7 @@ func TestWhatCannotBeTrustedIsRefused(t *testing.T) {
 		"no packages for the architecture i86": func(m *testMirror) { m.options.Architecture = "i86" },
 		"has no Contents files":                func(m *testMirror) { m.publish("debian", "test", "", map[string]string{mainPackages: ""}) },
 		"expired on 2024-02-17": func(m *testMirror) {
+			m.configureApt("")
 			m.publish("debian-security", "test-security", "Valid-Until: Sat, 17 Feb 2024 11:07:25 UTC\n", map[string]string{mainPackages: ""})
 		},
 		`describes "test-security"`: func(m *testMirror) {

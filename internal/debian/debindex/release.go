@@ -11,6 +11,7 @@ import (
 
 	"mofedeb/internal/debian/apt"
 	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/mirror"
 	"mofedeb/internal/fetch/download"
 )
 
@@ -68,7 +69,7 @@ func (l *loader) release(ctx context.Context, mirror, suite string) (*release, e
 		if absent = string(data) == absentMark && suite != l.Suite; absent && fresh {
 			return nil, download.ErrNotFound
 		}
-		if cached, _ = l.verify(data, mirror, suite); cached != nil && fresh {
+		if cached, _ = l.verify(ctx, data, mirror, suite); cached != nil && fresh {
 			cached.cached = true
 			return cached, nil
 		}
@@ -87,7 +88,7 @@ func (l *loader) release(ctx context.Context, mirror, suite string) (*release, e
 	case err != nil:
 		return nil, fmt.Errorf("cannot fetch Debian's %s index: %w; check the network, or name another --mirror", suite, err)
 	}
-	fetched, err := l.verify(data, mirror, suite)
+	fetched, err := l.verify(ctx, data, mirror, suite)
 	if err != nil {
 		return nil, fmt.Errorf("cannot trust %s: %w", download.Redact(address), err)
 	}
@@ -103,7 +104,7 @@ func isFresh(name string) bool {
 	return err == nil && time.Since(info.ModTime()).Abs() < freshFor
 }
 
-func (l *loader) verify(data []byte, mirror, suite string) (*release, error) {
+func (l *loader) verify(ctx context.Context, data []byte, mirror, suite string) (*release, error) {
 	text, _, err := l.keyring.VerifyClearsigned(data)
 	if err != nil {
 		return nil, fmt.Errorf("%w; update the package debian-archive-keyring, or name the mirror's key with --debian-keyring", err)
@@ -119,10 +120,23 @@ func (l *loader) verify(data []byte, mirror, suite string) (*release, error) {
 		suite: suite, mirror: mirror, version: fields.Get("Version"), byHash: fields.Get("Acquire-By-Hash") == "yes",
 		date: parseDate(fields.Get("Date")), validUntil: parseDate(fields.Get("Valid-Until")), checksums: checksums,
 	}
-	if r.expired() {
-		return nil, fmt.Errorf("it expired on %s; check this machine's clock, or name a current --mirror", r.validUntil.Format(time.DateOnly))
+	if err := r.checkExpiry(ctx); err != nil {
+		return nil, err
 	}
 	return r, nil
+}
+
+// checkExpiry accepts an expired Release file only where this machine's apt does.
+func (r *release) checkExpiry(ctx context.Context) error {
+	if !r.expired() {
+		return nil
+	}
+	ignored, err := mirror.IgnoresExpiry(ctx, r.mirror, r.suite)
+	if ignored {
+		return nil
+	}
+	return errors.Join(fmt.Errorf("it expired on %s; check this machine's clock, or name a current --mirror. "+
+		"For a snapshot, turn off Check-Valid-Until in apt's configuration or in its source", r.validUntil.Format(time.DateOnly)), err)
 }
 
 func parseDate(text string) time.Time {

@@ -92,7 +92,7 @@ func judge(t apt.Target, all []apt.Target) confidence {
 	release, pocket, _ := strings.Cut(strings.TrimSuffix(t.Suite, "/updates"), "-")
 	known := control.MajorVersion(release) != "" || slices.Contains([]string{"sid", "oldoldstable", "oldstable", "stable", "testing", "unstable"}, release)
 	hasFirmware := slices.ContainsFunc(all, func(other apt.Target) bool { return other.URI == t.URI && other.Component == "non-free-firmware" })
-	switch signedBy := signerOf(t); {
+	switch signedBy := entryOf(t).signedBy; {
 	case !known, !slices.Contains([]string{"", "updates", "security"}, pocket):
 		return foreign
 	case strings.Contains(signedBy, "debian-archive-"):
@@ -117,14 +117,4 @@ func downloadedOrigin(t apt.Target) (origin string, known bool) {
 		}
 	}
 	return "", false
-}
-
-func signerOf(t apt.Target) string {
-	text, _ := os.ReadFile(t.Entry) // apt has just read it
-	for _, s := range parseSources(path.Ext(t.Entry), string(text)) {
-		if s.uri == t.URI && s.suite == t.Suite {
-			return s.signedBy
-		}
-	}
-	return ""
 }

@@ -10,6 +10,9 @@ type Pocket struct {
 
 // Pockets returns what a node of the suite follows. A mirror may lack all but the first.
 func (m Mirrors) Pockets(suite string) []Pocket {
+	if suite == "sid" || suite == "unstable" { // it takes every update itself
+		return []Pocket{{suite, []string{m.Debian}}}
+	}
 	security := []string{m.Security}
 	if m.Security == "" { // where mirrors keep it by custom
 		security = []string{m.Debian}

@@ -9,14 +9,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"mofedeb/internal/bundle"
 	"mofedeb/internal/debian/chroot"
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/disk"
 	"mofedeb/internal/jobs/sourcebuild"
-	"mofedeb/resolver"
 )
 
 // compile builds the sources of a release. It returns the release with their packages, in place of any debs with the same names.
@@ -38,7 +36,7 @@ func (b input) compile(ctx context.Context, release bundle.Bundle) (bundle.Bundl
 	o.Store = func() (*chroot.Store, error) {
 		return chroot.Open(ctx, cache, b.Debian.Mirror, b.Debian.AptSources...)
 	}
-	o.Catalogue = sync.OnceValues(func() (sourcebuild.Catalogue, error) { return resolver.Load(ctx, b.Debian) })
+	o.Catalogue = func() (sourcebuild.Catalogue, error) { return b.suite, nil }
 	compiled, err := sourcebuild.Build(ctx, o)
 	if err != nil {
 		return release, nil, err

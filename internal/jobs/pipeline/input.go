@@ -13,9 +13,10 @@ import (
 	"mofedeb/internal/jobs/sourcebuild"
 	"mofedeb/recipes"
 	"mofedeb/repack"
+	"mofedeb/resolver"
 )
 
-// input is all that a build reads besides Debian's indexes and the repository.
+// input is all that a build reads besides the repository.
 type input struct {
 	Options  // with the architecture and the tool's executable filled in
 	book     *recipes.Book
@@ -24,6 +25,8 @@ type input struct {
 	bundle   bundle.Bundle
 	compiled []sourcebuild.Result
 	opened   []*bundle.Bundle
+	// suite is read before a compile, which a bad index would waste, or else during the scan.
+	suite *resolver.Suite
 }
 
 func (o Options) read(ctx context.Context) (in input, err error) {
@@ -66,6 +69,11 @@ func (o Options) read(ctx context.Context) (in input, err error) {
 	}
 	if o.Compile.CUDA && len(release.Sources) > 0 {
 		in.book = in.book.WithCUDA()
+	}
+	if len(release.Sources) > 0 {
+		if in.suite, err = resolver.Load(ctx, in.Debian); err != nil {
+			return in, err
+		}
 	}
 	in.bundle, in.compiled, err = in.compile(ctx, release)
 	return in, err

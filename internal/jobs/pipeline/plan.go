@@ -18,7 +18,6 @@ import (
 // scanned holds the facts that a plan is made from.
 type scanned struct {
 	job
-	suite     *resolver.Suite
 	inventory *repack.Inventory
 	tool      []repack.Written // the mofedeb package, if there is one
 }
@@ -48,7 +47,9 @@ func (b job) scan(ctx context.Context) (scanned, error) {
 	next := scanned{job: b}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		next.suite, err = resolver.Load(ctx, b.Debian)
+		if b.suite == nil {
+			next.suite, err = resolver.Load(ctx, b.Debian)
+		}
 		return err
 	})
 	group.Go(func() (err error) {

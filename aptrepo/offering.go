@@ -34,6 +34,11 @@ type Suggestion struct {
 	Driver bool
 }
 
+// UserSpaceMetapackages names the packages that bring all of user space. The first that a release has is the best.
+func UserSpaceMetapackages() []string {
+	return []string{"mofed-all-user-only", "mofed-doca-ofed-userspace", "mofed-hpc-user-only", "mofed-basic-user-only"}
+}
+
 // Suggest picks, from the names of a release's packages, those that most nodes want.
 func Suggest(names []string) (suggestions []Suggestion) {
 	for _, choice := range []struct {
@@ -41,7 +46,7 @@ func Suggest(names []string) (suggestions []Suggestion) {
 		driver     bool
 		candidates []string // the first that exists is taken
 	}{
-		{"all of user space", false, []string{"mofed-all-user-only", "mofed-doca-ofed-userspace", "mofed-hpc-user-only", "mofed-basic-user-only"}},
+		{"all of user space", false, UserSpaceMetapackages()},
 		{"user space and the kernel driver", true, []string{"mofed-doca-ofed", "mofed-all"}},
 		{"only the subnet manager; then: systemctl enable --now mofed-opensm", false, []string{"mofed-opensm"}},
 		{"UCX, Open MPI and perftest for GPU memory", false, []string{"mofed-cuda"}},

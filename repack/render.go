@@ -37,6 +37,9 @@ func (p Package) Control() control.Paragraph {
 	if i := slices.IndexFunc(p.Changes, func(c Change) bool { return c.Kind == Uncompilable }); i >= 0 {
 		fields.Set("Mofedeb-Uncompilable", p.Changes[i].Subject)
 	}
+	if i := slices.IndexFunc(p.Changes, func(c Change) bool { return c.Kind == KernelRange }); i >= 0 {
+		fields.Set("Mofedeb-Kernel-Limit", p.Changes[i].Subject)
+	}
 	fields.Set("Description", p.Description)
 	return fields
 }

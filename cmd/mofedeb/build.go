@@ -49,6 +49,9 @@ func runBuild(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if options.Repository, err = repositoryOptions(c); err != nil {
+		return err
+	}
 	result, err := pipeline.Build(c.Context, options)
 	report.Done()
 	if err != nil {
@@ -62,6 +65,7 @@ func runBuild(c *cli.Context) error {
 	return nil
 }
 
+// buildOptions reads all but the keys and settings of the repository.
 func buildOptions(c *cli.Context, report *progress.Reporter) (options pipeline.Options, err error) {
 	options = pipeline.Options{
 		Bundle: c.Args().First(), Out: c.String("out"), Release: c.String("release"), Debian: debianSource(c, report),
@@ -90,9 +94,6 @@ func buildOptions(c *cli.Context, report *progress.Reporter) (options pipeline.O
 	if options.Input, err = inputOptions(c); err != nil {
 		return options, err
 	}
-	if options.Debian.CacheDir, err = cacheDir(); err != nil {
-		return options, err
-	}
-	options.Repository, err = repositoryOptions(c)
+	options.Debian.CacheDir, err = cacheDir()
 	return options, err
 }

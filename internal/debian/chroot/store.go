@@ -44,6 +44,9 @@ type Spec struct {
 	Then []string
 }
 
+// ErrNoBootstrap says that the machine lacks mmdebstrap.
+var ErrNoBootstrap = errors.New("a clean Debian root needs mmdebstrap: apt-get install mmdebstrap uidmap")
+
 // Open prepares the store in a cache directory, and deletes what is stale there. Its roots get
 // their packages from mirrorURL, or from the host's mirror if that is "", and from the apt source files.
 func Open(ctx context.Context, cacheDir, mirrorURL string, aptSources ...string) (*Store, error) {
@@ -52,7 +55,7 @@ func Open(ctx context.Context, cacheDir, mirrorURL string, aptSources ...string)
 		return nil, err
 	}
 	if _, err := exec.LookPath("mmdebstrap"); err != nil {
-		return nil, errors.New("a clean Debian root needs mmdebstrap: apt-get install mmdebstrap uidmap")
+		return nil, ErrNoBootstrap
 	}
 	if err := runPrivileged(ctx, "--mount", "--pid", "--net", "--fork", "--mount-proc", "true"); err != nil {
 		return nil, fmt.Errorf("cannot create namespaces for a clean Debian root; run as root (in a container, a privileged one), "+

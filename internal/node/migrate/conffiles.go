@@ -4,8 +4,10 @@ import (
 	"crypto/md5"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"mofedeb/internal/debian/fspath"
@@ -31,6 +33,12 @@ func conffiles(p system.Package) map[string]string {
 		}
 	}
 	return sums
+}
+
+// EditedConffiles returns the conffiles of a package that the site has changed on this machine.
+func EditedConffiles(p system.Package) []string {
+	shipped := conffiles(p)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(shipped)), func(name string) bool { return !changed(os.DirFS("/"), name, shipped[name]) })
 }
 
 // changed is false for a file that is gone, or that only root can read and we are not.

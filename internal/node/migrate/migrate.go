@@ -19,6 +19,8 @@ import (
 // Options adjusts a plan.
 type Options struct {
 	Exclude []string // globs of packages not to install, unless another needs them
+	// AptOptions point apt at other sources than the machine's, for a plan that is made before they are added.
+	AptOptions []string
 }
 
 // Action is what happens to a package.
@@ -57,7 +59,7 @@ type Plan struct {
 
 // Prepare plans the migration of this machine, and has apt rehearse it. It changes nothing.
 func Prepare(ctx context.Context, options Options) (*Plan, error) {
-	n, err := readNode(ctx)
+	n, err := readNode(ctx, options.AptOptions)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +67,7 @@ func Prepare(ctx context.Context, options Options) (*Plan, error) {
 	if err != nil || plan.Command == nil {
 		return plan, err
 	}
-	rehearsal, err := output(ctx, plan.Command[0], append([]string{"--simulate", "--yes"}, plan.Command[1:]...)...)
+	rehearsal, err := output(ctx, plan.Command[0], slices.Concat(options.AptOptions, []string{"--simulate", "--yes"}, plan.Command[1:])...)
 	if err != nil {
 		return nil, fmt.Errorf("apt refuses the migration, so nothing was changed (check apt-mark showhold and apt's pins): %w\n%s", err, rehearsal)
 	}

@@ -33,6 +33,18 @@ func KeepAdapterNames(root string) (bool, error) {
 	return true, save(filepath.Join(root, NamingRule), []byte(rule), 0o644)
 }
 
+// NeedsNamingRule reports whether KeepAdapterNames would write NamingRule.
+func NeedsNamingRule(root string) (bool, error) {
+	rule, err := namingRule(os.DirFS(root))
+	return rule != "", err
+}
+
+// OwnsNamingRule reports whether NamingRule is as KeepAdapterNames writes it on a node that had no rule at all.
+func OwnsNamingRule(root string) bool {
+	text, _ := os.ReadFile(filepath.Join(root, NamingRule))
+	return string(text) == namingRuleHeader
+}
+
 // namingRule returns the rule that goes on naming adapters as the node does now, or "" if it needs none.
 func namingRule(files fs.FS) (string, error) {
 	if _, err := fs.Lstat(files, NamingRule[1:]); !errors.Is(err, fs.ErrNotExist) {

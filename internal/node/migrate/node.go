@@ -31,7 +31,7 @@ type node struct {
 	files        fs.FS
 }
 
-func readNode(ctx context.Context) (*node, error) {
+func readNode(ctx context.Context, aptOptions []string) (*node, error) {
 	n, err := readDpkg(ctx)
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func readNode(ctx context.Context) (*node, error) {
 	if n.interrupted, err = readJournal(n.files); err != nil {
 		return nil, err
 	}
-	if err := n.readSources(ctx); err != nil {
+	if err := n.readSources(ctx, aptOptions); err != nil {
 		return nil, err
 	}
 	return n, n.readHistory()
@@ -77,8 +77,9 @@ func (n *node) offer(index, repository string) error {
 }
 
 // readSources reads the lists of apt's last update, so that the plan holds only what apt can install.
-func (n *node) readSources(ctx context.Context) error {
-	targets, err := output(ctx, "apt-get", "indextargets", "--format", "$(FILENAME)\t$(ORIGIN)\t$(CODENAME)\t$(REPO_URI)", "Created-By: Packages")
+func (n *node) readSources(ctx context.Context, aptOptions []string) error {
+	query := []string{"indextargets", "--format", "$(FILENAME)\t$(ORIGIN)\t$(CODENAME)\t$(REPO_URI)", "Created-By: Packages"}
+	targets, err := output(ctx, "apt-get", slices.Concat(aptOptions, query)...)
 	if err != nil {
 		return err
 	}

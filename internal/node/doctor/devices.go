@@ -48,8 +48,6 @@ func checkSharedNodes(_ context.Context, n *node) []Check {
 		check := found(Info, "%s", text).WithRemedy("%s", n.loadAtBoot(module))
 		if n.Exists(class) {
 			check.Remedy = "Run `udevadm trigger`. In a container, pass all of `--device /dev/infiniband`."
-		} else if n.inContainer() {
-			check.Remedy = "On the host, run `modprobe " + module + "`, and start the container anew."
 		}
 		if needed {
 			check.Status = Warn
@@ -74,7 +72,7 @@ func checkSharedNodes(_ context.Context, n *node) []Check {
 
 func judgeDevice(n *node, file string) Check {
 	if file == "" {
-		return found(Fail, "no entry in /sys/class/infiniband_verbs, so programs cannot use it.").WithRemedy("On the host, run `modprobe ib_uverbs`.")
+		return found(Fail, "no entry in /sys/class/infiniband_verbs, so programs cannot use it.").WithRemedy("%s", n.loadAtBoot("ib_uverbs"))
 	}
 	err := n.openDevice(file)
 	if err == nil {

@@ -12,6 +12,9 @@ const dkmsTree = "/var/lib/dkms"
 
 var stackDKMSModule = regexp.MustCompile(`^(mlnx-|mofed-|kernel-mft|(iser|isert|srp|knem|xpmem)$)`)
 
+// Other checks fail if the node needs one of these.
+var optionalDKMSModule = regexp.MustCompile(`^(beegfs|lustre|drbd|gdrdrv)`)
+
 // checkDKMS reads the tree from which `dkms status` answers, as that command
 // takes seconds and its wording changes.
 func checkDKMS(_ context.Context, n *node) []Check {
@@ -21,8 +24,11 @@ func checkDKMS(_ context.Context, n *node) []Check {
 	}
 	var checks []Check
 	for _, name := range names {
-		relevant := stackDKMSModule.MatchString(name) || strings.HasPrefix(name, "nvidia") && n.hasFabric()
-		if relevant && len(n.dkmsSources(name)) > 0 {
+		switch {
+		case len(n.dkmsSources(name)) == 0 || strings.HasPrefix(name, "nvidia-peer"): // see judgeOldPeermem
+		case optionalDKMSModule.MatchString(name) && n.hasFabric():
+			checks = append(checks, judgeDKMS(n, name).AtWorst(Warn).About(name))
+		case stackDKMSModule.MatchString(name) || strings.HasPrefix(name, "nvidia") && n.hasFabric():
 			checks = append(checks, judgeDKMS(n, name).About(name))
 		}
 	}

@@ -19,6 +19,7 @@ type Options struct {
 	Env     []string  // the environment in which jobs run, as from os.Environ
 	Program string    // also say what this program would load
 	NCCLLog io.Reader // also say how this job used the network
+	Expect  *Report   // also fail on what that sound node has, and this one lacks
 }
 
 type examiner struct {
@@ -31,7 +32,10 @@ func examiners() []examiner {
 	return []examiner{
 		{id: "adapter", run: checkAdapters},
 		{id: "link", run: checkLinks},
+		{id: "link", run: checkSubnets},
+		{id: "kernel-log", run: checkKernelLog},
 		{id: "subnet-manager", run: checkSubnetManager},
+		{id: "subnet-manager", run: checkFabricManager},
 		{id: "ndr", run: checkNDR},
 		{id: "devices", run: checkDevices},
 		{id: "devices", run: checkSharedNodes},
@@ -40,6 +44,7 @@ func examiners() []examiner {
 		{id: "dkms", run: checkDKMS},
 		{id: "secure-boot", run: checkSecureBoot},
 		{id: "peermem", run: checkPeermem},
+		{id: "gpu-modules", run: checkGPUModules},
 		{id: "verbs", run: checkVerbs},
 		{id: "shadowing", run: checkShadowing},
 		{id: "cuda-mpi", run: checkCUDAMPI},
@@ -85,6 +90,13 @@ func (n *node) examine(ctx context.Context, options Options) (Report, error) {
 		}
 		n.hasLog = true
 		all = append(all, examiner{"nccl", func(_ context.Context, n *node) []Check { return judgeNCCLLog(n, log) }, true})
+	}
+	if options.Expect != nil {
+		want, err := expectedDevices(*options.Expect)
+		if err != nil {
+			return Report{}, fmt.Errorf("--expect: %w", err)
+		}
+		all = append(all, examiner{"expect", want.check, true})
 	}
 	all = append(all, examiners()...)
 

@@ -53,7 +53,7 @@ func (n *node) facts() []Fact {
 		Kind: Node, Format: Format, Name: cmp.Or(n.Value("/proc/sys/kernel/hostname"), n.Value("/etc/hostname")),
 		System: strings.TrimSpace(release["ID"] + " " + release["VERSION_ID"]), Kernel: n.kernel,
 	}}
-	for _, p := range n.ports() {
+	for _, p := range n.allPorts() {
 		fact := n.adapterFact(p.pci)
 		fact.Name, fact.Firmware, fact.PSID, fact.Layer, fact.State = p.String(), p.firmware, p.psid, p.layer, p.state
 		if mtu, _ := n.roceMTU(p); p.active() && mtu > 0 {
@@ -71,9 +71,17 @@ func (n *node) facts() []Fact {
 	}
 	facts = append(facts, Fact{Kind: Stack, Driver: n.driverName(), Library: n.verbsPackages()})
 	for _, g := range n.listGPUs() {
-		facts = append(facts, Fact{Kind: GPU, Slot: g.address, Model: g.model, Driver: g.driver, GPUDirect: n.describeRoute(g)})
+		facts = append(facts, Fact{Kind: GPU, Slot: g.address, Model: g.model, Driver: g.driver, PCIe: n.gpuLanes(g), GPUDirect: n.describeRoute(g)})
 	}
 	return facts
+}
+
+// gpuLanes leaves out the link's speed, which falls while a GPU is idle.
+func (n *node) gpuLanes(g gpu) string {
+	if width := leadingNumber(n.Value("/sys/bus/pci/devices/" + g.address + "/current_link_width")); width > 0 {
+		return fmt.Sprintf("x%g", width)
+	}
+	return ""
 }
 
 func (n *node) adapterFact(d pciDevice) Fact {

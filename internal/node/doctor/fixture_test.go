@@ -107,9 +107,12 @@ func (m *machine) verbsLibrary(dir, config string, drivers ...string) {
 	}
 }
 
-// module assembles a module that imports symbols with the given CRCs.
+// module assembles a module that imports symbols with the given CRCs. Each line of info is a field.
 func (m *machine) module(file, info string, imports map[string]uint32) {
-	source := fmt.Sprintf(".section .modinfo\n.asciz %q\n", info)
+	source := ".section .modinfo\n"
+	for line := range strings.Lines(info) {
+		source += fmt.Sprintf(".asciz %q\n", strings.TrimSpace(line))
+	}
 	for symbol, crc := range imports {
 		source += fmt.Sprintf(".data\n.quad %s\n.section __versions\n.quad %d\n.ascii %[1]q\n.zero %[3]d\n", symbol, crc, 56-len(symbol))
 	}

@@ -13,13 +13,14 @@ import (
 
 // hardware is what sysfs shows. Devices are known by PCI id, never by name.
 type hardware struct {
-	adapters  []pciDevice // Mellanox network functions
-	recovery  []pciDevice // Mellanox cards in flash recovery
-	gpus      []pciDevice
-	efa       []pciDevice
-	slingshot []string
-	devices   []rdmaDevice
-	sysfsErr  error // why the above may be incomplete
+	adapters    []pciDevice // Mellanox network functions
+	recovery    []pciDevice // Mellanox cards in flash recovery
+	gpus        []pciDevice
+	efa         []pciDevice
+	slingshot   []string
+	devices     []rdmaDevice
+	switchSlots []string // of the adapters that lead only to the node's own NVSwitches
+	sysfsErr    error    // why the above may be incomplete
 }
 
 type pciDevice struct {
@@ -29,6 +30,9 @@ type pciDevice struct {
 	driver            string
 	virtualFunction   bool
 }
+
+// slot is what the functions of one card share.
+func (d pciDevice) slot() string { return strings.TrimSuffix(d.address, path.Ext(d.address)) }
 
 type rdmaDevice struct {
 	name  string
@@ -73,6 +77,7 @@ func readHardware(tree rootfs.Tree) hardware {
 			h.efa = append(h.efa, device)
 		}
 	}
+	h.switchSlots = findSwitchSlots(tree, h)
 	names, rdmaErr := tree.List("/sys/class/infiniband")
 	for _, name := range names {
 		h.devices = append(h.devices, readRDMADevice(tree, name))
@@ -157,7 +162,12 @@ func readPort(tree rootfs.Tree, dir string) port {
 	return p
 }
 
-func (h hardware) ports() []port {
+// ports returns those that can carry a job's traffic.
+func (h hardware) ports() []port { return slices.DeleteFunc(h.allPorts(), h.leadsToNVSwitch) }
+
+func (h hardware) leadsToNVSwitch(p port) bool { return slices.Contains(h.switchSlots, p.pci.slot()) }
+
+func (h hardware) allPorts() []port {
 	var ports []port
 	for _, device := range h.devices {
 		ports = append(ports, device.ports...)

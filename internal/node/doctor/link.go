@@ -55,18 +55,28 @@ func judgeLink(n *node, p port, connected bool) Check {
 	case connected && p.linkUp() && p.infiniBand(): // the subnet-manager check speaks of it
 		return found(Info, "the cable is up, but the port is in state %s.", p.state)
 	case connected:
-		reason := n.whyNotSpare(p)
+		reason, status := n.whyNotSpare(p), Warn
+		if lost, left := n.infiniBandLost(); p.infiniBand() && lost > left && n.ncclSelects(p) {
+			reason = fmt.Sprintf("no InfiniBand port is active, and Ethernet has only %g Gb/s", left)
+			if n.hasGPU() && lost >= 4*left {
+				status = Fail
+			}
+		}
 		if reason == "" {
 			return found(Info, "down (%s); a spare port, unless it should be cabled.", p.physical)
 		}
-		check = found(Warn, "down (%s), and it is meant to be up: %s.", p.physical, reason)
+		check = found(status, "down (%s), and it is meant to be up: %s.", p.physical, reason)
 	}
-	switch {
+	flags, _ := readHex(n.Tree, "/sys/class/net/"+n.interfaceOf(p)+"/flags")
+	const interfaceUp = 1
+	switch _, logged := n.standingFault(p.pci.address); {
+	case logged:
+		return check.WithRemedy("See the kernel-log finding.")
 	case p.linkUp() && p.infiniBand():
 		return check.WithRemedy("The cable is good: see the subnet-manager finding.")
-	case !p.infiniBand():
+	case !p.infiniBand() && flags&interfaceUp == 0:
 		return check.WithRemedy("Bring its network interface up with `ip link set %s up`, and check the cable.", cmp.Or(n.interfaceOf(p), "INTERFACE"))
-	case p.physical == "Disabled":
+	case p.infiniBand() && p.physical == "Disabled":
 		return check.WithRemedy("Enable the port with `ibportstate -C %s -P %d -D 0 %[2]d enable`, and check that a cable is plugged in.", p.device, p.number)
 	}
 	return check.WithRemedy(checkCable)
@@ -80,11 +90,14 @@ func (n *node) whyNotSpare(p port) string {
 	})
 	up := len(slices.DeleteFunc(slices.Clone(rails), func(other port) bool { return !other.active() }))
 	const unassigned = 0xffff
+	fault, logged := n.standingFault(p.pci.address)
 	switch setting := n.settingThatNames(p); {
 	case setting != "":
 		return setting + " names it"
 	case !n.ncclSelects(p) || p.pci.isVirtual():
 		return ""
+	case logged:
+		return fault.meaning
 	case n.counter(p, "counters/link_downed") > 0 && p.physical != "Disabled" || p.lid != 0 && p.lid != unassigned && p.physical == "LinkErrorRecovery":
 		return "it has been up since the driver was loaded"
 	case strings.Contains(p.physical, "Training") || p.physical == "LinkErrorRecovery":
@@ -95,6 +108,27 @@ func (n *node) whyNotSpare(p port) string {
 		return fmt.Sprintf("the same port is active on %d other such cards", up)
 	}
 	return ""
+}
+
+// infiniBandLost returns, if no InfiniBand link is up, what the cards that have no active port could carry,
+// and what the active Ethernet ports do, in Gb/s. Idle cards beside a faster Ethernet are spares.
+func (n *node) infiniBandLost() (lost, left float64) {
+	ports, cards := n.ports(), map[string]float64{}
+	for _, p := range ports {
+		inUse := slices.ContainsFunc(ports, func(other port) bool { return other.active() && other.pci.slot() == p.pci.slot() })
+		switch {
+		case p.infiniBand() && p.linkUp() || len(n.slingshot) > 0:
+			return 0, 0
+		case p.active():
+			left += leadingNumber(p.rate)
+		case p.infiniBand() && !inUse && !p.pci.virtualFunction && n.ncclSelects(p):
+			cards[p.pci.slot()] = 4 * cmp.Or(p.pci.model().laneRate, 25)
+		}
+	}
+	for _, rate := range cards {
+		lost += rate
+	}
+	return lost, left
 }
 
 // siblings returns the other ports of the same kind of card and link layer. The PSID tells a card's variants apart.

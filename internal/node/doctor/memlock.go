@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -21,6 +22,10 @@ func checkMemlock(_ context.Context, n *node) []Check {
 	remedy := "Put `* - memlock unlimited` (and the same for root) into /etc/security/limits.d/rdma.conf and log in again."
 	if n.inContainer() {
 		remedy = "Start the container with `--ulimit memlock=-1`."
+	} else if n.getenv("SLURM_JOB_ID") != "" {
+		remedy = "A job inherits the limit of the shell that submitted it, and cannot exceed slurmd's: set PropagateResourceLimitsExcept=MEMLOCK in slurm.conf, and LimitMEMLOCK=infinity for slurmd."
+	} else if file := n.liftsMemlock(); file != "" {
+		remedy = file + " lifts it, but only for a new login through PAM. Log in again; a service needs LimitMEMLOCK=infinity in its unit."
 	}
 	own := judgeMemlock(n, "/proc/self", remedy)
 	if (own.Status == Fail || own.Status == Warn) && n.exemptFromMemlock() {
@@ -39,6 +44,18 @@ func checkMemlock(_ context.Context, n *node) []Check {
 		}
 	}
 	return checks
+}
+
+var unlimitedMemlock = regexp.MustCompile(`(?m)^\s*\*\s+(-|soft)\s+memlock\s+(unlimited|infinity|-1)`)
+
+// liftsMemlock returns the file of PAM's that lifts the limit for all users, or "".
+func (n *node) liftsMemlock() string {
+	for _, file := range n.globAll("etc/security/limits.conf", "etc/security/limits.d/*.conf") {
+		if unlimitedMemlock.MatchString(n.Value(file)) {
+			return file
+		}
+	}
+	return ""
 }
 
 func judgeMemlock(n *node, process, remedy string) Check {

@@ -27,8 +27,10 @@ func checkNCCLPlugin(_ context.Context, n *node) []Check {
 	}
 	process := n.loader.Bare()
 	for _, name := range names {
-		if plugin := process.Open(name, process.Program()); plugin != nil {
-			return append(missingLibraries(process, Warn), found(OK, "The plugin for %s is %s.", cmp.Or(fabric, "NCCL's network"), plugin.Path))
+		if plugin := process.Open(name, process.Program()); plugin != nil && len(process.Missing) > 0 {
+			return missingLibraries(process, Warn)
+		} else if plugin != nil {
+			return []Check{found(OK, "The plugin for %s is %s.", cmp.Or(fabric, "NCCL's network"), plugin.Path)}
 		}
 	}
 	if fabric == "" {

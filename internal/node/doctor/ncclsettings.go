@@ -3,7 +3,6 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -113,19 +112,6 @@ func judgeAdapterFilter(n *node, filter nccl.Setting) []Check {
 	}
 	if n.hasGPU() && slices.ContainsFunc(used, port.roce) && slices.ContainsFunc(used, port.infiniBand) {
 		checks = append(checks, found(Info, "NCCL may use both InfiniBand and RoCE ports here, and fails if it pairs one of each.").WithRemedy("If it does, list the ports of one kind in NCCL_IB_HCA."))
-	}
-	return checks
-}
-
-// judgePartition checks NCCL_IB_PKEY, which is an index into the port's partition table, not a key.
-func judgePartition(n *node, settings nccl.Settings) []Check {
-	index, isSet := settings.Number("NCCL_IB_PKEY")
-	var checks []Check
-	for _, p := range n.ncclPorts() {
-		if key, _ := readHex(n.Tree, fmt.Sprint(p.dir, "/pkeys/", index)); isSet && key&0x7fff == 0 && n.Exists(p.dir+"/pkeys/0") {
-			checks = append(checks, found(Fail, "%s names an empty entry of the partition table.", settings["NCCL_IB_PKEY"]).
-				WithRemedy("Give the index of the key in the port's pkeys directory, not the key itself.").About(p.String()))
-		}
 	}
 	return checks
 }

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"mofedeb/internal/debian/system"
+	"mofedeb/internal/node/doctor/klog"
 	"mofedeb/internal/node/doctor/kmod"
 	"mofedeb/internal/node/doctor/ldso"
 	"mofedeb/internal/node/doctor/nccl"
@@ -30,14 +32,21 @@ type node struct {
 	program *trace // of --program, if given
 	hasLog  bool   // --nccl-log was given
 
-	ncclSettings   func() nccl.Settings
-	gidTables      func() map[string][]gid // by the port's directory
-	gpuRoute       func() route
-	modules        func() *kmod.Index
-	packages       func() (system.Status, error)
-	vendorPackages func() *vendorstack.Stack
-	processes      func() map[string][]string // directories in /proc, by command name
-	mpi            func() *trace              // of the first mpirun on PATH; nil if there is none
+	ncclSettings    func() nccl.Settings
+	gidTables       func() map[string][]gid // by the port's directory
+	gpuRoute        func() route
+	modules         func() *kmod.Index
+	core            func() core
+	headersIdentity func() string
+	moduleUsers     func() map[string]string // the file that asks for each
+	modprobeRules   func() map[string]string
+	kernelSymbols   func() (string, error)
+	kernelLog       func() []klog.Line
+	loggedFaults    func() []loggedFault
+	packages        func() (system.Status, error)
+	vendorPackages  func() *vendorstack.Stack
+	processes       func() map[string][]string // directories in /proc, by command name
+	mpi             func() *trace              // of the first mpirun on PATH; nil if there is none
 }
 
 func newNode(root string, env []string) (*node, error) {
@@ -64,6 +73,19 @@ func newNode(root string, env []string) (*node, error) {
 	}
 	n.loader = ldso.New(n.Tree, ldso.Environment{LibraryPath: n.getenv("LD_LIBRARY_PATH"), Preload: n.getenv("LD_PRELOAD"), WorkDir: workDir})
 	n.modules = sync.OnceValue(func() *kmod.Index { return kmod.ReadIndex(n.Tree, n.kernel) })
+	n.core = sync.OnceValue(n.findCore)
+	n.headersIdentity = sync.OnceValue(n.readHeadersIdentity)
+	n.moduleUsers = sync.OnceValue(n.readModuleUsers)
+	n.modprobeRules = sync.OnceValue(n.readModprobeRules)
+	n.kernelSymbols = sync.OnceValues(func() (string, error) {
+		data, err := n.Read("/proc/kallsyms")
+		if err == nil && len(data) == 0 {
+			err = errors.New("/proc/kallsyms is empty")
+		}
+		return string(data), err
+	})
+	n.kernelLog = sync.OnceValue(n.readKernelLog)
+	n.loggedFaults = sync.OnceValue(n.readLoggedFaults)
 	n.packages = sync.OnceValues(n.readPackages)
 	n.vendorPackages = sync.OnceValue(func() *vendorstack.Stack {
 		status, _ := n.packages()
@@ -124,16 +146,6 @@ func (n *node) loaded(module string) bool { return n.Exists("/sys/module/" + mod
 // The vendor's driver is known by its compatibility module.
 func (n *node) vendorDriverLoaded() bool    { return n.loaded("mlx_compat") }
 func (n *node) vendorDriverInstalled() bool { return n.modules().Has("mlx_compat") }
-
-// vendorSymbols returns the CRCs that the vendor's driver exports on this kernel.
-func (n *node) vendorSymbols() map[string]uint32 {
-	for _, dir := range slices.Concat(n.Glob("/usr/src", "ofa_kernel*/*"), n.Glob("/usr/src", "ofa_kernel*")) {
-		if text := n.Value(path.Join(dir, n.kernel, "Module.symvers")); n.kernel != "" && text != "" {
-			return kmod.ParseSymvers(text)
-		}
-	}
-	return nil
-}
 
 func (n *node) inContainer() bool {
 	markers := []string{"/.dockerenv", "/run/.containerenv", "/run/systemd/container", "/.singularity.d"}

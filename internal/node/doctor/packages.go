@@ -70,7 +70,7 @@ func checkPackages(_ context.Context, n *node) []Check {
 	}
 	var checks []Check
 	if names := namesOf(packages, isUnfinished); len(names) > 0 {
-		checks = append(checks, found(Fail, "dpkg did not finish installing %s.", listFirst(names)).WithRemedy("Run `dpkg --configure -a`, and read the first error."))
+		checks = append(checks, found(Fail, "dpkg did not finish installing %s.", listFirst(names)).WithRemedy("%s", finishInstalling(n, packages)))
 	}
 	if len(originals) > 0 {
 		checks = append(checks, judgeOriginals(n, packages, originals, ours))
@@ -89,6 +89,20 @@ func checkPackages(_ context.Context, n *node) []Check {
 		return []Check{found(OK, "All are configured, and none of the vendor's displaces Debian's.")}
 	}
 	return checks
+}
+
+// finishInstalling puts first what would make dpkg fail again.
+func finishInstalling(n *node, packages system.Status) string {
+	const configure = "Run `dpkg --configure -a`, and read the first error."
+	obsolete := namesOf(packages, func(p system.Package) bool { return isUnfinished(p) && isOldPeermem(p) })
+	halfInstalled := namesOf(packages, func(p system.Package) bool { return strings.HasSuffix(p.Status, "half-installed") })
+	switch {
+	case len(obsolete) > 0 && len(judgeOldPeermem(n)) > 0:
+		return "nv_peer_mem is obsolete, and fails each time: `apt purge " + strings.Join(namesOf(packages, isOldPeermem), " ") + "`."
+	case len(halfInstalled) > 0:
+		return "`apt install --reinstall " + strings.Join(halfInstalled, " ") + "`. " + configure
+	}
+	return configure
 }
 
 func judgeOriginals(n *node, packages system.Status, originals, ours []string) Check {

@@ -138,10 +138,22 @@ func checkIOMMU(_ context.Context, n *node) []Check {
 				check = unreadable(fmt.Errorf("the IOMMU's mode is shown from Linux 5.11: %w", err))
 			} else if strings.HasPrefix(mode, "DMA") {
 				check = found(Warn, "the IOMMU translates its traffic (%s), which slows or breaks GPUDirect.", mode).
-					WithRemedy("Add iommu=pt to GRUB_CMDLINE_LINUX in /etc/default/grub, run `update-grub`, and reboot.")
+					WithRemedy("%s", n.passThroughIOMMU())
 			}
 		}
 		checks = append(checks, check.About(adapter.address))
 	}
 	return checks
+}
+
+func (n *node) passThroughIOMMU() string {
+	switch {
+	case slices.Contains(strings.Fields(n.Value("/proc/cmdline")), "iommu=pt"):
+		return "The kernel overrides iommu=pt, as it does for memory encryption and iommu.passthrough=0. Turn that off, or the IOMMU, and reboot."
+	case strings.Contains(strings.Join(uncommented(n.Value("/etc/default/grub")), " "), "iommu=pt"):
+		return "/etc/default/grub has iommu=pt, but this boot has not: run `update-grub`, and reboot."
+	case n.Exists("/etc/default/grub"):
+		return "Add iommu=pt to GRUB_CMDLINE_LINUX in /etc/default/grub, run `update-grub`, and reboot."
+	}
+	return "Add iommu=pt to the kernel's command line, and reboot."
 }

@@ -1,10 +1,7 @@
 package doctor
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"slices"
 	"strings"
 
 	"mofedeb/internal/node/doctor/kmod"
@@ -12,19 +9,45 @@ import (
 
 const (
 	peerSymbol     = "ib_register_peer_memory_client"
-	rebuildPeermem = "`apt install mofed-peermem` rebuilds it; if that is installed, run `mofed-peermem sync`."
 	installPeermem = "`apt install mofed-kernel-dkms mofed-peermem`, then reboot."
 )
 
 // peermemModules copes with Debian's names: nvidia-current-peermem and the like.
 func (n *node) peermemModules() []string {
-	return slices.Sorted(slices.Values(n.modules().Matching("nvidia*peermem")))
+	return n.modules().Matching("nvidia*peermem")
+}
+
+func (n *node) rebuildPeermem() string {
+	if n.installed("mofed-peermem") {
+		return n.withHeaders("`mofed-peermem sync` rebuilds it.")
+	}
+	return n.withHeaders("`apt install mofed-peermem` rebuilds it, as `mofed-peermem sync` does from then on.")
+}
+
+// judgeLoadedPeermem doubts a loaded module only on a kernel that did not check it.
+func judgeLoadedPeermem(n *node) []Check {
+	module, _ := n.readPeermem()
+	if module == nil || len(module.CRCs) > 0 || !module.Imports[peerSymbol] {
+		return nil
+	}
+	switch fit := n.judgeFit(module); {
+	case fit.fault != "":
+		return []Check{found(Warn, "%s %s. It can crash the node.", module.Path, fit.fault).WithRemedy("%s Then reboot.", n.rebuildPeermem())}
+	case fit.unchecked != "":
+		return []Check{found(Unknown, "%s is loaded, but %s.", module.Path, fit.unchecked).WithRemedy("%s", n.rebuildPeermem())}
+	}
+	return nil
 }
 
 // checkPeermem asks whether the adapter can reach GPU memory, by either route.
 func checkPeermem(_ context.Context, n *node) []Check {
 	const noVendorDriver = "GPUDirect likely needs no vendor kernel driver here: the open GPU driver, the kernel and libibverbs support dma-buf, which NCCL uses from 2.13 and UCX from 1.14."
 	r := n.gpuRoute()
+	if n.loaded("nvidia_peermem") {
+		if doubts := judgeLoadedPeermem(n); doubts != nil {
+			return doubts
+		}
+	}
 	switch model := n.consumerGPU(); {
 	case model != "" && n.hasFabric():
 		return []Check{found(Info, "%s is a consumer GPU, which has no GPUDirect RDMA with any driver. MOFED is not the cure; RDMA still works through host memory.", model)}
@@ -62,14 +85,18 @@ func checkPeermem(_ context.Context, n *node) []Check {
 }
 
 func judgePeermem(n *node) Check {
-	hasAPI, apiErr := n.hasPeerAPI()
+	// Look for the symbol rather than for MOFED: some kernels carry the code.
+	_, apiErr := n.kernelSymbols()
+	hasAPI := n.kernelHas(peerSymbol)
 	if !hasAPI && !n.vendorDriverFits() {
 		return found(Info, "There is no GPUDirect RDMA here. MOFED is not the cure: it does not support this node's adapters.")
 	}
 	module, err := n.readPeermem()
 	provideAPI := installPeermem
 	if n.vendorDriverInstalled() {
-		provideAPI = "MOFED's driver is installed: `apt install mofed-peermem`, `update-initramfs -u`, then reboot."
+		provideAPI = "MOFED's driver is installed. " + n.rebuildPeermem() + " Then run " + n.updateInitramfs() + ", and reboot."
+	} else if n.inContainer() {
+		provideAPI = "On the host, " + provideAPI
 	}
 	switch {
 	case module != nil && !module.Imports[peerSymbol]:
@@ -77,7 +104,7 @@ func judgePeermem(n *node) Check {
 		if !hasAPI {
 			return check.WithRemedy("%s", provideAPI)
 		}
-		return check.WithRemedy(rebuildPeermem)
+		return check.WithRemedy("%s", n.rebuildPeermem())
 	case apiErr != nil:
 		return unreadable(apiErr)
 	case !hasAPI:
@@ -88,11 +115,17 @@ func judgePeermem(n *node) Check {
 		return found(Fail, "nvidia-peermem is not loaded, and this kernel has no such module.").
 			WithRemedy("On the host, install NVIDIA's driver, 470 or later, and mofed-peermem.")
 	}
-	if symbol, stale := module.Disagrees(n.vendorSymbols()); stale {
-		return found(Fail, "%s was built against another MOFED or kernel (the CRC of %s differs) and fails to load with \"Invalid argument\".", module.Path, symbol).WithRemedy(rebuildPeermem)
+	fit := n.judgeFit(module)
+	if fit.fault != "" {
+		return found(Fail, "%s %s, and is not loaded.", module.Path, fit.fault).WithRemedy("%s", n.rebuildPeermem())
 	}
-	return found(Fail, "%s is built for MOFED but not loaded.", module.Path).
-		WithRemedy("Run `modprobe %s`; the mofed-peermem package does so at each boot.", strings.ReplaceAll(kmod.Name(module.Path), "_", "-"))
+	check, name := found(Fail, "%s is built for MOFED but not loaded.", module.Path), strings.ReplaceAll(kmod.Name(module.Path), "_", "-")
+	if obstacle := n.whyNotLoadable(name); obstacle != "" {
+		return check.WithRemedy("%s", obstacle)
+	} else if fit.unchecked != "" && len(module.CRCs) == 0 {
+		return check.WithRemedy("Do not load it yet: %s. %s Then run `modprobe %s`.", fit.unchecked, n.rebuildPeermem(), name)
+	}
+	return check.WithRemedy("Run `modprobe %s`; the mofed-peermem package does so at each boot.", name)
 }
 
 // readPeermem returns the module of the running GPU driver, or nil if there is none.
@@ -103,18 +136,4 @@ func (n *node) readPeermem() (module *kmod.Module, err error) {
 		}
 	}
 	return module, err
-}
-
-// hasPeerAPI looks for the symbol rather than for MOFED: some kernels carry the code.
-func (n *node) hasPeerAPI() (bool, error) {
-	symbols, err := n.Read("/proc/kallsyms")
-	if err == nil && len(symbols) == 0 {
-		err = errors.New("/proc/kallsyms is empty")
-	}
-	for _, end := range []string{"\t", " ", "\n"} {
-		if bytes.Contains(symbols, []byte(" "+peerSymbol+end)) {
-			return true, nil
-		}
-	}
-	return false, err
 }

@@ -51,6 +51,19 @@ func (t *trace) check(_ context.Context, n *node) []Check {
 	return append(checks, t.mixtures(n)...)
 }
 
+// refusals finds the libraries that are too old for what loads them. One that is absent may be a plug-in's, and is no news.
+func (t *trace) refusals() []Check {
+	var checks []Check
+	for i, missing := range t.Missing {
+		if missing.Found != nil && i < t.required {
+			checks = append(checks, judgeMissing(missing, Fail))
+		} else if missing.Found != nil {
+			checks = append(checks, judgeMissing(missing, Warn))
+		}
+	}
+	return checks
+}
+
 // mixtures finds the directories that bring a second stack into the process.
 func (t *trace) mixtures(n *node) []Check {
 	var checks []Check

@@ -55,7 +55,7 @@ func TestFactsStandAboveTheFindings(t *testing.T) {
 			Slot: "0000:3b:00.0", PCIe: "32 GT/s x16", Layer: "InfiniBand", State: "ACTIVE", Rate: "200 Gb/sec (4X HDR)",
 		},
 		{Kind: Stack, Driver: "the kernel's own driver", Library: "libibverbs1 44.0-2"},
-		{Kind: GPU, Slot: "0000:5e:00.0", Model: "NVIDIA device 2330", Driver: "nvidia 535.309.01 (proprietary)", GPUDirect: "peermem"},
+		{Kind: GPU, Slot: "0000:5e:00.0", PCIe: "x16", Model: "NVIDIA device 2330", Driver: "nvidia 535.309.01 (proprietary)", GPUDirect: "peermem"},
 	}
 	if !slices.Equal(report.Facts, want) {
 		t.Errorf("got %+v", report.Facts)

@@ -49,7 +49,7 @@ func checkShadowing(_ context.Context, n *node) []Check {
 
 	var checks []Check
 	if mpi := n.mpi(); mpi != nil {
-		checks = mpi.mixtures(n)
+		checks = slices.Concat(mpi.mixtures(n), mpi.refusals())
 	}
 	var told []string
 	for _, s := range shadows {

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -31,7 +32,7 @@ func (n *node) missingVendorModule() string {
 
 // checkStack compares the driver in memory with the one on disk.
 func checkStack(_ context.Context, n *node) []Check {
-	const reboot = "Run `update-initramfs -u`, then reboot."
+	reboot := "Run " + n.updateInitramfs() + ", then reboot."
 	loaded, installed := n.vendorDriverLoaded(), n.vendorDriverInstalled()
 	if !loaded && !n.hasVerbsDevice() {
 		return nil
@@ -41,16 +42,20 @@ func checkStack(_ context.Context, n *node) []Check {
 	case !n.Exists("/sys/module"):
 		return []Check{found(Unknown, "/sys/module is absent, so the loaded driver cannot be told.")}
 	case failed != "":
+		remedy := cmp.Or(n.whyNotLoadable(failed), n.loadAtBoot(failed)+" After an upgrade: "+reboot)
+		if !strings.Contains(remedy, n.stockDriverRemedy()) {
+			remedy += " Or: " + n.stockDriverRemedy()
+		}
 		return []Check{found(Fail, "MOFED's core is loaded, but its %s is not, so the adapter is out of use. It may not fit this kernel (%s), or lack a signature.", failed, n.kernel).
-			WithRemedy("`modprobe %s` and `dmesg` say why; after an upgrade, `update-initramfs -u` and reboot. Or: %s", failed, useStockDriver)}
+			WithRemedy("%s", remedy)}
 	case installed && !loaded:
-		return []Check{found(Warn, "MOFED's driver is installed for %s but not loaded.", n.kernel).WithRemedy(reboot)}
+		return []Check{found(Warn, "MOFED's driver is installed for %s but not loaded.", n.kernel).WithRemedy("%s", cmp.Or(n.whyNotLoadable("mlx_compat"), reboot))}
 	case !loaded && !n.loaded("ib_core") && len(n.devices) == 0:
 		return []Check{found(Info, "No RDMA driver is loaded.")}
 	case n.modules() == nil:
 		return []Check{found(Info, "Running %s. The kernel's module files are not here to compare it with.", name)}
 	case loaded && !installed:
-		return []Check{found(Warn, "Running %s, which is no longer installed for %s.", name, n.kernel).WithRemedy(reboot)}
+		return []Check{found(Warn, "Running %s, which is no longer installed for %s.", name, n.kernel).WithRemedy("%s", reboot)}
 	}
 	if running := n.Value("/sys/module/ib_core/srcversion"); running != "" && n.modules().Has("ib_core") {
 		core, err := n.modules().Read("ib_core")
@@ -58,7 +63,7 @@ func checkStack(_ context.Context, n *node) []Check {
 			return []Check{unreadable(err)}
 		}
 		if core.Info["srcversion"] != running {
-			return []Check{found(Warn, "The loaded ib_core (srcversion %s) is not %s: the node has not rebooted since an upgrade, or its initramfs is stale.", running, core.Path).WithRemedy(reboot)}
+			return []Check{found(Warn, "The loaded ib_core (srcversion %s) is not %s: the node has not rebooted since an upgrade, or its initramfs is stale.", running, core.Path).WithRemedy("%s", reboot)}
 		}
 	}
 	if len(n.devices) == 0 && n.vendorDriverFits() {

@@ -2,8 +2,6 @@ package doctor
 
 import (
 	"context"
-	"io"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -66,33 +64,54 @@ func (n *node) managerIsUpstream() bool {
 
 func judgeUnmanagedPort(n *node, p port) Check {
 	check := found(Fail, "the link is up but stays in state %s: no subnet manager has configured it.", p.state)
-	log, lastError := n.managerLog()
-	if lastError != "" {
-		lastError = " The last error in " + log + ` is "` + lastError + `".`
+	log, text := n.managerLog()
+	lastError := ""
+	for _, match := range managerError.FindAllString(text, -1) {
+		lastError = " The last error in " + log + ` is "` + strings.TrimSpace(match) + `".`
 	}
-	manager, unfit := n.installedManager(), p.isNDR() && n.managerIsUpstream()
+	manager := n.installedManager()
+	if vendors, _ := n.localManager(); manager == "opensm" && n.vendorPackages().Has(vendors) {
+		manager = "opensmd"
+	}
+	const elsewhere = "Turn on the switch's manager, or run one on a single node of this fabric: "
 	switch {
 	case n.managerRuns():
 		check.Finding += " opensm runs here, but one instance serves only one port's fabric." + lastError
-		check.Remedy = "Read " + log + ". If this port is on another fabric, start a second instance with its GUID from `ibstat -p`."
+		check.Remedy = "Read " + log + ". If this port is on another fabric, start a second instance with `--guid " + n.describeGUID(p) + "`."
 	case manager != "":
-		check.Finding += " " + manager + " is installed here, but is not running." + lastError
-		if vendors, _ := n.localManager(); n.vendorPackages().Has(vendors) {
-			manager = "opensmd"
-		}
-		check.Remedy = "`systemctl enable --now " + manager + "`. If it stops again, read `journalctl -u " + manager + "` and " + log + "."
-		if !n.Exists("/sys/class/infiniband_mad") {
-			check.Remedy = "It needs `modprobe ib_umad` first. Then " + check.Remedy
-		}
+		check.Finding += " " + n.installedManager() + " is installed here, but is not running." + lastError
+		check.Remedy = n.startManager(manager) + " If it stops again, read `journalctl -u '" + manager + "*'` and " + log + "."
 	case p.isNDR():
-		check.Remedy = "Turn on the switch's manager, or run one on a single node of this fabric: " + n.useVendorManager()
+		manager, check.Remedy = "mofed-opensm", elsewhere+n.useVendorManager()
 	default:
-		check.Remedy = "Turn on the switch's manager, or run one on a single node of this fabric: `apt install opensm`."
+		check.Remedy = elsewhere + "`apt install opensm`."
 	}
-	if unfit {
-		check.Remedy = "NDR needs the vendor's manager: " + n.useVendorManager()
+	if p.isNDR() && n.managerIsUpstream() {
+		manager, text, check.Remedy = "mofed-opensm", "", "NDR needs the vendor's manager: "+n.useVendorManager()
+	}
+	if astray := n.managerGoesAstray(manager, p, text); astray.clause != "" {
+		check.Finding += " " + astray.clause
+		if n.managerRuns() && (manager != "mofed-opensm" || n.installed(manager)) {
+			check.Remedy = "Then `systemctl restart " + manager + "`."
+		}
+		check.Remedy = astray.remedy + " " + check.Remedy
+	}
+	if manager != "" && !n.Exists("/sys/class/infiniband_mad") {
+		check.Remedy = "opensm needs ib_umad first. " + n.loadAtBoot("ib_umad") + " " + check.Remedy
 	}
 	return check
+}
+
+// startManager restarts too, as Debian's unit stays active after its instances have ended.
+func (n *node) startManager(unit string) string {
+	start := "`systemctl enable --now " + unit + "`"
+	if n.Link("/etc/systemd/system/"+unit+".service") == "/dev/null" {
+		start = "`systemctl unmask " + unit + "`, " + start
+	}
+	if unit == "opensm" {
+		start += ", `systemctl restart opensm`"
+	}
+	return start + "."
 }
 
 // judgeVirtualPort checks a virtual function's port. From ConnectX-4 on, it needs a
@@ -117,25 +136,14 @@ func judgeVirtualPort(n *node, p port) Check {
 
 var managerError = regexp.MustCompile(`\w+: ERR [0-9A-F]{4}:.{0,160}`)
 
-// managerLog returns opensm's newest log, and the last error near its end.
-func (n *node) managerLog() (name, lastError string) {
-	const tail = 64 << 10
+// managerLog returns opensm's newest log, and its end.
+func (n *node) managerLog() (name, text string) {
 	name = "its log in /var/log"
 	var newest time.Time
-	for _, file := range slices.Concat(n.Glob("/var/log", "opensm*.log"), n.Glob("/var/log", "mofed-opensm/*.log")) {
+	for _, file := range n.globAll("var/log/opensm*.log", "var/log/mofed-opensm/*.log") {
 		if info, err := n.Stat(file); err == nil && info.ModTime().After(newest) {
-			name, newest = file, info.ModTime()
+			name, text, newest = file, n.Tail(file, 64<<10), info.ModTime()
 		}
 	}
-	file, err := n.Open(name)
-	if err != nil || !path.IsAbs(name) {
-		return name, ""
-	}
-	defer file.Close()
-	_, _ = file.Seek(-tail, io.SeekEnd) // a shorter file is read from its start
-	text, _ := io.ReadAll(file)
-	for _, match := range managerError.FindAll(text, -1) {
-		lastError = strings.TrimSpace(string(match))
-	}
-	return name, lastError
+	return name, text
 }

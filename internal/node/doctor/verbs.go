@@ -117,7 +117,7 @@ func checkVerbs(_ context.Context, n *node) []Check {
 					WithRemedy("Run `. %s/env-libs.sh` in the job, or `apt install ibverbs-providers`.", prefix)}
 			}
 		}
-		return []Check{found(Fail, "No libibverbs can be loaded, so NCCL and MPI fall back to sockets.").WithRemedy("`apt install ibverbs-providers`")}
+		return []Check{found(Fail, "No libibverbs can be loaded, so NCCL and MPI fall back to sockets.").WithRemedy("%s", n.aptInstall("ibverbs-providers"))}
 	}
 	checks := slices.Concat(judgeProviders(n, process, library, n.neededProviders()), missingLibraries(process, Fail))
 	bare := n.loader.Bare()
@@ -139,12 +139,19 @@ func judgeProviders(n *node, process *ldso.Process, library *ldso.Object, driver
 	case originSystem:
 		remedy = "`apt install --reinstall ibverbs-providers`"
 	case originOurs:
-		remedy = "`apt install mofed-ibverbs-providers`"
+		remedy = n.aptInstall("mofed-ibverbs-providers")
 	}
 	var checks []Check
 	for _, driver := range drivers {
+		before := len(process.Missing)
 		provider := n.openProvider(process, library, layout, driver)
+		unmet := slices.Clone(process.Missing[before:])
+		process.Missing = process.Missing[:before] // a provider that fails does not stop the program
 		switch {
+		case len(unmet) > 0:
+			check := judgeMissing(unmet[0], Fail)
+			check.Finding = "The " + driver + " provider cannot load, so libibverbs does not see its adapter: " + check.Finding
+			checks = append(checks, check)
 		case provider == nil && from.kind == originOurs && driver != "mlx5":
 			checks = append(checks, found(Fail, "The vendor's %s has no %s provider, so it does not see this node's adapter. MOFED is not the cure here.", library.Path, driver).
 				WithRemedy("Use Debian's libibverbs and programs: do not source env.sh or env-libs.sh."))
@@ -163,8 +170,24 @@ func judgeProviders(n *node, process *ldso.Process, library *ldso.Object, driver
 func missingLibraries(process *ldso.Process, status Status) []Check {
 	var checks []Check
 	for _, missing := range process.Missing {
-		checks = append(checks, found(status, "%s needs %s, which the loader does not find.", missing.NeededBy.Path, missing.Name).
-			WithRemedy("Install the package that has it (`apt-file search %s`), or load the environment it was built in.", missing.Name))
+		checks = append(checks, judgeMissing(missing, status))
 	}
 	return checks
+}
+
+func judgeMissing(m ldso.Missing, status Status) Check {
+	if m.Found == nil {
+		return found(status, "%s needs %s, which the loader does not find.", m.NeededBy.Path, m.Name).
+			WithRemedy("Install the package that has it (`apt-file search %s`), or load the environment it was built in.", m.Name)
+	}
+	check := found(status, "%s needs version %s of %s, which %s lacks, so the loader refuses it.", m.NeededBy.Path, strings.Join(m.Versions, ", "), m.Name, m.Found.Path)
+	switch {
+	case m.Found.Route == ldso.LibraryPath:
+		return check.WithRemedy("Take %s out of LD_LIBRARY_PATH, or put the directory of a newer %s before it.", path.Dir(m.Found.Path), m.Name)
+	case m.Found.Route == ldso.Preload:
+		return check.WithRemedy("Take %s out of LD_PRELOAD.", m.Found.Path)
+	case strings.HasPrefix(m.Versions[0], "GLIBC_"):
+		return check.WithRemedy("It was built for a newer libc. Use a build for this system, or a newer system or image; do not copy it in from a container's host.")
+	}
+	return check.WithRemedy("Use the %s that it was built with, or build it again against this one.", m.Name)
 }

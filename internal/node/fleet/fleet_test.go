@@ -147,7 +147,7 @@ func FuzzReport(f *testing.F) {
 	seed, _ := json.Marshal(report(0))
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if r, err := parseReport(data); err == nil {
+		if r, err := doctor.ParseReport(data); err == nil {
 			c := &Comparison{Nodes: 2}
 			if c.compare([]*node{summarize(r), summarize(r)}); len(c.Differences) > 0 {
 				t.Errorf("a node differs from itself:\n%s", c.Text(true))

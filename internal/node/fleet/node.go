@@ -1,14 +1,9 @@
 package fleet
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,7 +35,6 @@ type trait struct {
 const (
 	findingTrait = "finding"
 	unknown      = "" // the report has nothing to compare, such as the firmware of no adapter
-	maxReport    = 16 << 20
 )
 
 var traits = []trait{
@@ -86,7 +80,7 @@ func readNodes(files []string) (nodes []*node, unreadable []Unreadable) {
 	stems, hosts := map[string]int{}, map[string]int{}
 	stem := func(file string) string { return strings.TrimSuffix(filepath.Base(file), ".json") }
 	for _, file := range files {
-		report, err := readReport(file)
+		report, err := doctor.ReadReport(file)
 		if err != nil {
 			unreadable = append(unreadable, Unreadable{file, err.Error()})
 			continue
@@ -107,38 +101,6 @@ func readNodes(files []string) (nodes []*node, unreadable []Unreadable) {
 		}
 	}
 	return nodes, unreadable
-}
-
-func readReport(name string) (report doctor.Report, err error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return report, errors.Unwrap(err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxReport+1))
-	switch {
-	case err != nil:
-		return report, errors.Unwrap(err)
-	case len(data) > maxReport:
-		return report, errors.New("it has more than 16 MiB")
-	}
-	return parseReport(data)
-}
-
-func parseReport(data []byte) (report doctor.Report, err error) {
-	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))); len(data) == 0 {
-		return report, errors.New("it is empty")
-	} else if err := json.Unmarshal(data, &report); err != nil {
-		return report, fmt.Errorf("it is not one JSON report in UTF-8 (%w)", err)
-	} else if report.Checks == nil {
-		return report, errors.New("it has no checks")
-	}
-	for _, f := range report.Facts {
-		if f.Kind == doctor.Node && f.Format != doctor.Format {
-			return report, fmt.Errorf("it has format %q, which needs a newer mofedeb", f.Format)
-		}
-	}
-	return report, nil
 }
 
 // summarize also takes a report without facts: its findings can still be compared.

@@ -2,16 +2,26 @@ package kmod
 
 import (
 	"fmt"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"mofedeb/internal/node/doctor/rootfs"
 )
 
-// An Index finds the module files of one kernel.
+// An Index finds the module files of one kernel. A nil Index has none.
 type Index struct {
-	tree  rootfs.Tree
-	paths map[string]string
+	tree    rootfs.Tree
+	entries map[string]Entry
+	builtin []string
+}
+
+// An Entry is what depmod recorded of a module.
+type Entry struct {
+	Path   string
+	InTree bool     // it came with the kernel
+	Needs  []string // the modules that load before it
 }
 
 // ReadIndex lists the modules that modprobe would choose for a kernel. It
@@ -22,25 +32,24 @@ func ReadIndex(tree rootfs.Tree, release string) *Index {
 		if release == "" || !tree.Exists(dir) {
 			continue
 		}
-		index := &Index{tree, map[string]string{}}
+		index := &Index{tree, map[string]Entry{}, names(tree.Value(dir + "/modules.builtin"))}
+		add := func(file, needs string) {
+			if file = path.Join(dir, strings.TrimPrefix(file, dir)); !index.Has(file) {
+				index.entries[Name(file)] = Entry{file, strings.HasPrefix(file, dir+"/kernel/"), names(needs)}
+			}
+		}
 		for line := range strings.Lines(tree.Value(dir + "/modules.dep")) {
-			if file, _, ok := strings.Cut(line, ":"); ok {
-				index.add(path.Join(dir, strings.TrimPrefix(file, dir)))
+			if file, needs, ok := strings.Cut(line, ":"); ok {
+				add(file, needs)
 			}
 		}
 		// An interrupted installation leaves files that depmod has not seen.
 		for _, file := range tree.Glob(dir, "updates/dkms/*.ko*") {
-			index.add(file)
+			add(file, "")
 		}
 		return index
 	}
 	return nil
-}
-
-func (x *Index) add(file string) {
-	if name := Name(file); x.paths[name] == "" {
-		x.paths[name] = file
-	}
 }
 
 // Name returns the name of the module in a file, with underscores.
@@ -49,35 +58,53 @@ func Name(file string) string {
 	return strings.ReplaceAll(name, "-", "_")
 }
 
-// Has reports whether the kernel has a module of that name.
-func (x *Index) Has(name string) bool { return x != nil && x.paths[Name(name)] != "" }
+func names(files string) []string {
+	list := strings.Fields(files)
+	for i, file := range list {
+		list[i] = Name(file)
+	}
+	return list
+}
 
-// Matching returns the names that fit a path.Match pattern, in no order.
+// Entry returns the zero Entry for a module that the kernel does not have.
+func (x *Index) Entry(name string) Entry {
+	if x == nil {
+		return Entry{}
+	}
+	return x.entries[Name(name)]
+}
+
+// Has reports whether the kernel has a module of that name.
+func (x *Index) Has(name string) bool { return x.Entry(name).Path != "" }
+
+// Lacks reports whether the kernel is known to have the code neither as a module nor built in.
+func (x *Index) Lacks(name string) bool {
+	return x != nil && len(x.entries)+len(x.builtin) > 0 && !x.Has(name) && !slices.Contains(x.builtin, Name(name))
+}
+
+// Matching returns the sorted names that fit a path.Match pattern.
 func (x *Index) Matching(pattern string) []string {
 	if x == nil {
 		return nil
 	}
-	var names []string
-	for name := range x.paths {
-		if ok, _ := path.Match(pattern, name); ok {
-			names = append(names, name)
-		}
-	}
-	return names
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(x.entries)), func(name string) bool {
+		ok, _ := path.Match(pattern, name)
+		return !ok
+	})
 }
 
 // Read parses a module that the index has.
 func (x *Index) Read(name string) (*Module, error) {
-	filename := x.paths[Name(name)]
-	file, err := x.tree.Open(filename)
+	entry := x.Entry(name)
+	file, err := x.tree.Open(entry.Path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
 	module, err := Parse(file)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", filename, err)
+		return nil, fmt.Errorf("%s: %w", entry.Path, err)
 	}
-	module.Path = filename
+	module.Entry = entry
 	return module, nil
 }

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,10 +19,10 @@ const maxModuleSize = 512 << 20
 
 // A Module is what a .ko file says about itself.
 type Module struct {
-	Path    string
+	Entry
 	Info    map[string]string // description, srcversion, version and so on
 	Imports map[string]bool   // undefined symbols
-	CRCs    map[string]uint32 // the versions of the imports it was built against
+	CRCs    map[string]uint32 // the versions of the imports it was built against; none on a kernel without CRCs
 	Signed  bool
 }
 
@@ -30,10 +32,15 @@ func (m *Module) IsDummy() bool {
 	return strings.HasSuffix(m.Info["description"], "dummy kernel module")
 }
 
+// NeedsVendorCore reports whether it links against the vendor's compatibility module.
+func (m *Module) NeedsVendorCore() bool {
+	return m.Imports["mlx_backport_dependency_symbol"] || m.Imports["backport_dependency_symbol"] || slices.Contains(strings.Split(m.Info["depends"], ","), "mlx_compat")
+}
+
 // Disagrees returns the first import whose CRC differs from the exported one.
 func (m *Module) Disagrees(exported map[string]uint32) (symbol string, ok bool) {
 	for name, crc := range m.CRCs {
-		if want, known := exported[name]; known && want != crc && (!ok || name < symbol) {
+		if want := exported[name]; want != 0 && want != crc && (!ok || name < symbol) {
 			symbol, ok = name, true
 		}
 	}
@@ -77,7 +84,7 @@ func Parse(r io.Reader) (module *Module, err error) {
 		return nil, fmt.Errorf("not a kernel module: %w", err)
 	}
 	for _, symbol := range symbols {
-		if symbol.Section == elf.SHN_UNDEF {
+		if symbol.Section == elf.SHN_UNDEF && elf.ST_BIND(symbol.Info) != elf.STB_WEAK {
 			module.Imports[symbol.Name] = true
 		}
 	}
@@ -107,6 +114,7 @@ func importCRCs(file *elf.File) map[string]uint32 {
 		}
 		crcs[name], table = file.ByteOrder.Uint32(table), table[4:]
 	}
+	maps.DeleteFunc(crcs, func(_ string, crc uint32) bool { return crc == 0 })
 	return crcs
 }
 

@@ -52,10 +52,12 @@ type Object struct {
 	info elfinfo.Facts
 }
 
-// A Missing library is one that the loader would not find.
+// A Missing library is one that the loader would not find, or would find too old.
 type Missing struct {
 	Name     string
 	NeededBy *Object
+	Found    *Object  // nil if there is none
+	Versions []string // the symbol versions that Found lacks
 }
 
 // A Process holds what a program has loaded so far, in order.
@@ -146,12 +148,21 @@ func (o *Object) Library() string {
 	return path.Base(o.Name)
 }
 
+// Lacks returns those of the symbol versions for want of which the loader would refuse the library.
+func (o *Object) Lacks(versions []string) []string {
+	return slices.DeleteFunc(slices.Clone(versions), func(version string) bool { return elfinfo.MissingVersion(o.info.Defines, []string{version}) == "" })
+}
+
 // loadNeeded goes breadth first, which decides whose search path finds a shared dependency.
 func (p *Process) loadNeeded(first int) {
 	for i := first; i < len(p.Objects); i++ {
 		for _, name := range p.Objects[i].info.Needed {
-			if p.load(name, p.Objects[i]) == nil && !slices.ContainsFunc(p.Missing, func(m Missing) bool { return m.Name == name }) {
-				p.Missing = append(p.Missing, Missing{name, p.Objects[i]})
+			missing := Missing{Name: name, NeededBy: p.Objects[i], Found: p.load(name, p.Objects[i])}
+			if missing.Found != nil {
+				missing.Versions = missing.Found.Lacks(p.Objects[i].info.Versions[name])
+			}
+			if (missing.Found == nil || len(missing.Versions) > 0) && !slices.ContainsFunc(p.Missing, func(m Missing) bool { return m.Name == name }) {
+				p.Missing = append(p.Missing, missing)
 			}
 		}
 	}

@@ -130,6 +130,34 @@ func (t Tree) Value(name string) string {
 	return text
 }
 
+// Tail returns at most the last size bytes of a file, or "" if it cannot be read.
+func (t Tree) Tail(name string, size int64) string {
+	file, err := t.Open(name)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	_, _ = file.Seek(-size, io.SeekEnd) // a shorter file is read from its start
+	data, _ := io.ReadAll(io.LimitReader(file, size))
+	return string(data)
+}
+
+// Files returns the regular files below dir, and follows no link in it.
+func (t Tree) Files(dir string) []string {
+	host, err := t.Host(dir)
+	if err != nil {
+		return nil
+	}
+	var files []string
+	_ = fs.WalkDir(os.DirFS(host), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			files = append(files, path.Join(dir, name))
+		}
+		return nil
+	})
+	return files
+}
+
 // Link returns the target of the link name, or "" if it is none.
 func (t Tree) Link(name string) string {
 	dir, err := t.Host(path.Dir(name))

@@ -25,18 +25,37 @@ func (r *Repository) Instructions(distribution string) string {
 	return instructions(cmp.Or(r.settings().URL, r.localURL()), distribution, keyring)
 }
 
-// PinInstructions returns the shell lines that move all of a node's packages to one build, up or down, and hold them there.
-func (b Build) PinInstructions() string { return b.Pin("") + FollowPin }
+// InstallLine returns the command with which root sets up a node that has mofedeb.
+func (r *Repository) InstallLine() string {
+	return installLine(cmp.Or(r.settings().URL, r.localURL()), r.catalog.Keyring)
+}
 
-// FollowPin is the shell line that moves a node to what its pin says.
-const FollowPin = "sudo apt update && sudo apt full-upgrade --allow-downgrades\n"
+// A repository's URL holds nothing that a shell would expand, but for the brackets of an IPv6 address.
+func installLine(base string, keyring repostore.Keyring) string {
+	if strings.ContainsAny(base, "[]") {
+		base = "'" + base + "'"
+	}
+	return "mofedeb install " + base + " --fingerprint " + keyring.Fingerprints[0]
+}
+
+// Pasteable makes one command of shell lines, in which as_root stands for sudo. The shell reads it whole before
+// a prompt can take a line of it for an answer. It stops at the first failure, and needs no sudo if root runs it.
+func Pasteable(lines string) string {
+	return "(\nset -e\n" + `as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }` + "\n" + lines + ")\n"
+}
+
+// PinInstructions returns the shell lines that move all of a node's packages to one build, up or down, and hold them there.
+func (b Build) PinInstructions() string { return Pasteable(b.Pin("") + FollowPin) }
+
+// FollowPin is the line, for Pasteable, that moves a node to what its pin says.
+const FollowPin = "as_root apt update && as_root apt full-upgrade --allow-downgrades\n"
 
 // PinFile holds a node's pin.
 const PinFile = "/etc/apt/preferences.d/mofedeb"
 
-// Pin returns the shell lines that write PinFile. exceptions are stanzas of apt_preferences(5) that take precedence.
+// Pin returns the lines, for Pasteable, that write PinFile. exceptions are stanzas of apt_preferences(5) that take precedence.
 func (b Build) Pin(exceptions string) string {
-	return fmt.Sprintf("sudo tee %s >/dev/null <<'EOF'\n%sPackage: mofed-*\nPin: version /\\+mofedeb%s~/\nPin-Priority: 1001\nEOF\n",
+	return fmt.Sprintf("as_root tee %s >/dev/null <<'EOF'\n%sPackage: mofed-*\nPin: version /\\+mofedeb%s~/\nPin-Priority: 1001\nEOF\n",
 		PinFile, exceptions, regexp.QuoteMeta(b.Revision))
 }
 
@@ -66,9 +85,11 @@ func instructions(base, distribution string, keyring []byte) string {
 		encoded.WriteString(base64.StdEncoding.EncodeToString(line) + "\n")
 	}
 	// apt verifies signatures as the user _apt, who must be able to read the keyring.
-	return fmt.Sprintf("sudo sh -c 'umask 022; base64 -d >/%s' <<'EOF'\n%sEOF\n", keyringPath, &encoded) +
-		fmt.Sprintf("sudo tee /etc/apt/sources.list.d/%s >/dev/null <<'EOF'\n%sEOF\n", repostore.SourcesName, sourcesStanza(base, distribution)) +
-		fmt.Sprintf("sudo apt update && sudo apt install %s\n", keyringPackageName)
+	// The node names its architecture, or apt would also take the packages of a foreign one, whose revisions differ.
+	const sources = "/etc/apt/sources.list.d/" + repostore.SourcesName
+	return Pasteable(fmt.Sprintf("as_root sh -c 'umask 022; base64 -d >/%s' <<'EOF'\n%sEOF\n", keyringPath, &encoded) +
+		fmt.Sprintf("as_root sh -c 'umask 022; cat >%s' <<EOF\n%sArchitectures: $(dpkg --print-architecture)\nEOF\n", sources, sourcesStanza(base, distribution)) +
+		fmt.Sprintf("as_root apt update && as_root apt install %s\n", keyringPackageName))
 }
 
 func sourcesStanza(base, distribution string) string {

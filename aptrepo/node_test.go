@@ -3,6 +3,7 @@ package aptrepo_test
 import (
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -40,7 +41,7 @@ func TestLifeOfANode(t *testing.T) {
 			node := testroot.New(t, suite)
 			run := func(script string) string {
 				t.Helper()
-				out := node.Run("sudo() { \"$@\"; }\n" + script)
+				out := node.Run(script)
 				if strings.Contains(out, "W: ") || strings.Contains(out, "Err:") {
 					t.Fatalf("apt complained:\n%s", out)
 				}
@@ -58,7 +59,8 @@ func TestLifeOfANode(t *testing.T) {
 			run(`rm -f /etc/apt/sources.list /etc/apt/sources.list.d/*; echo 'APT::Get::Assume-Yes "true";' >/etc/apt/apt.conf.d/yes`)
 			r.Do(func(repository *aptrepo.Repository) error {
 				testenv.Shellcheck(t, "#!/bin/sh\n"+repository.Instructions(suite)+first.PinInstructions())
-				run("umask 077\n" + repository.Instructions(suite) + "apt-get install mofed-all")
+				run("umask 077; ! command -v sudo\n" + repository.Instructions(suite) + "apt-get install mofed-all")
+				testenv.Contains(t, run("stat -c %a /etc/apt/sources.list.d/*; cat /etc/apt/sources.list.d/*"), "644\n", "\nArchitectures: "+runtime.GOARCH+"\n")
 				return nil
 			})
 			wantRelease("24.04-1")

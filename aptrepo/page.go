@@ -17,9 +17,10 @@ var pageTemplate string
 type pageData struct {
 	*repostore.Catalog
 	// GuessedURL is set when the page should replace it with the address that it was loaded from.
-	GuessedURL string
-	Suites     []pageSuite
-	Offered    []pageRelease
+	GuessedURL  string
+	InstallLine string
+	Suites      []pageSuite
+	Offered     []pageRelease
 }
 
 type pageSuite struct {
@@ -32,13 +33,14 @@ type pageRelease struct {
 	*repostore.Record
 	Packages    []repostore.Package // the record's, and the keyring
 	Suggestions []Suggestion
+	Hints       []Hint
 	Trial       *storedTrial
 	// Newest marks the release that apt installs from its suite.
 	Newest bool
 }
 
 func (c *change) page(base string) ([]byte, error) {
-	data := pageData{Catalog: c.next}
+	data := pageData{Catalog: c.next, InstallLine: installLine(base, c.next.Keyring)}
 	if c.next.Settings.URL == "" {
 		data.GuessedURL = base
 	}
@@ -68,6 +70,13 @@ func (c *change) page(base string) ([]byte, error) {
 		}
 		uncompilable := slices.ContainsFunc(record.Packages, func(p repostore.Package) bool { return p.Control.Get("Mofedeb-Uncompilable") != "" })
 		shown.Suggestions = slices.DeleteFunc(Suggest(names), func(s Suggestion) bool { return s.Driver && uncompilable })
+		if env := slices.Index(names, "mofed-env"); shown.Newest && env >= 0 {
+			lists, err := c.tx.Reader().FileLists(record)
+			if err != nil {
+				return nil, err
+			}
+			shown.Hints = Hints(names, PrefixIn(lists.Paths[record.Packages[env].File.SHA256]))
+		}
 		data.Offered = append(data.Offered, shown)
 		seen[target] = true
 	}

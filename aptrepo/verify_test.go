@@ -70,7 +70,7 @@ func TestPageShowsAndEscapesEverything(t *testing.T) {
 		t.Errorf("markup is not escaped:\n%s", page)
 	}
 	for _, want := range []string{r.Options.Keys.Fingerprints()[0], "Suites: bookworm\n", "bookworm-24.04", "BSD-2-Clause", "not redistributable", "Nothing is removed.",
-		"4 packages", ">mofed-archive-keyring</a>", "sudo apt install mofed-all<", "a metapackage"} {
+		"4 packages", ">mofed-archive-keyring</a>", "apt install mofed-all<", "--fingerprint " + r.Options.Keys.Fingerprints()[0] + "<", "a metapackage"} {
 		if !strings.Contains(page, want) {
 			t.Errorf("the page lacks %q", want)
 		}

@@ -24,7 +24,7 @@ func buildCommand() *cli.Command {
 			"A source bundle is compiled first, and can be given with the binary bundle of its release. " +
 			"Building into a repository that exists adds a release to it, with the settings that the repository remembers for the suite unless a flag changes them.",
 		Flags: slices.Concat([]cli.Flag{
-			&cli.StringFlag{Name: "suite", Usage: "the Debian release to build for, by its code `NAME`, such as bookworm"},
+			suiteFlag("to build for"),
 			&cli.StringFlag{Name: "out", Usage: "the repository's `DIR`"},
 			&cli.StringFlag{Name: "arch", Usage: "the `ARCHITECTURE` to build for", DefaultText: "the bundle's"},
 			&cli.StringFlag{Name: "release", Usage: "publish it as the upstream `VERSION`, such as 24.10-1.1.4.0", DefaultText: "the bundle's"},
@@ -41,12 +41,15 @@ func buildCommand() *cli.Command {
 }
 
 func runBuild(c *cli.Context) error {
-	if err := expect(c, min(max(c.NArg(), 1), 2), "suite", "out"); err != nil {
+	if err := expect(c, min(max(c.NArg(), 1), 2), "out"); err != nil {
 		return err
 	}
 	report := progress.New(c.App.ErrWriter)
 	options, err := buildOptions(c, report)
 	if err != nil {
+		return err
+	}
+	if err := settleSuite(c, &options.Debian, options.Input, report); err != nil {
 		return err
 	}
 	if options.Repository, err = repositoryOptions(c); err != nil {

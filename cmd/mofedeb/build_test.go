@@ -1,6 +1,7 @@
 package main
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -10,13 +11,14 @@ import (
 
 func TestWrongUsageIsExitStatus2(t *testing.T) {
 	for line, want := range map[string]string{
-		"":                             "a command is needed",
-		"bild":                         `unknown command "bild"`,
-		"build":                        "expected BUNDLE",
-		"build a.tgz --out o":          "--suite is required",
-		"build a.tgz --suite bookworm": "--out is required",
-		"build a.tgz --out o --suite":  "needs an argument",
-		"build a.tgz --sweet bookworm": "-sweet",
+		"":                                "a command is needed",
+		"bild":                            `unknown command "bild"`,
+		"build":                           "expected BUNDLE",
+		"build a.tgz --out o --suite=":    "--suite is empty",
+		"build a --out o --allow-foreign": "--suite is required",
+		"build a.tgz --suite bookworm":    "--out is required",
+		"build a.tgz --out o --suite":     "needs an argument",
+		"build a.tgz --sweet bookworm":    "-sweet",
 		"build a --suite=b --out=o --compression lz4": "zstd or xz",
 		"build a --suite=b --out=o --release new":     "--release must be a version",
 		"build --exclude [ a --suite b --out o":       "not a valid glob",
@@ -50,6 +52,12 @@ func TestTheSummarySaysWhatWasMovedLeftOutAndWhatToPaste(t *testing.T) {
 	testenv.Contains(t, progress, "warning: the bundle is unsigned", "Proving")
 	testenv.Contains(t, summary, "Published 24.04-0.6.6.0 for bookworm", "Moved 1 files to /opt/mofed", "unwanted\n      excluded", "python2.4",
 		"go without:\n  relic, unwanted", "mofed-fabric-tool\n      postinst", "URIs: https://apt.example.org", "apt install mofed-all-user-only")
+	testenv.Contains(t, summary, "mofedeb install https://apt.example.org --fingerprint "+d.repo.Options.Keys.Fingerprints()[0]+"\n", ". /opt/mofed/env.sh", "mofed-run")
+	_, lines, _ := strings.Cut(summary, "On a node:\n")
+	testenv.Shellcheck(t, "#!/bin/sh\n"+lines)
+	if _, choices, _ := strings.Cut(lines, "apt install mofed-archive-keyring\n)\n"); choices == "" || regexp.MustCompile(`(?m)^[^#\n]`).MatchString(choices) {
+		t.Errorf("pasting the lines whole would run more than the set-up:\n%s", lines)
+	}
 	_, summary, _ = d.run(args...)
 	testenv.Contains(t, summary, "Nothing has changed")
 }

@@ -17,7 +17,7 @@ func imageCommand() *cli.Command {
 		Name:      "image",
 		Usage:     "add a release's user space to a container image, with no Docker daemon",
 		ArgsUsage: "DIR",
-		Description: "An IMAGE is docker://HOST/NAME:TAG, oci:DIR[:TAG] or FILE.tar. The base must be Debian; the packages that it lacks are added too.\n" +
+		Description: "An IMAGE is docker://HOST/NAME:TAG, oci:DIR[:TAG] or FILE.tar. The base must be Debian; the packages that it lacks are added too, and so is mofedeb, for doctor.\n" +
 			"Registry credentials come from docker login.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "base", Usage: "start from `IMAGE`, or from a tarball of a root file system"},

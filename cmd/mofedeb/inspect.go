@@ -22,7 +22,7 @@ func inspectCommand() *cli.Command {
 		ArgsUsage:   "BUNDLE",
 		Description: "BUNDLE is anything that build takes, except a source bundle. What it would break is the expected answer, so the exit status is 0.",
 		Flags: slices.Concat([]cli.Flag{
-			&cli.StringFlag{Name: "suite", Usage: "the Debian release to compare with, by its code `NAME`, such as bookworm"},
+			suiteFlag("to compare with"),
 			&cli.StringFlag{Name: "arch", Usage: "the `ARCHITECTURE` to compare with", DefaultText: "the bundle's"},
 			&cli.StringSliceFlag{Name: "recipes", Usage: "read further recipes from `DIR`"},
 			withFlag(), jsonFlag(),
@@ -32,7 +32,7 @@ func inspectCommand() *cli.Command {
 }
 
 func runInspect(c *cli.Context) (err error) {
-	if err := expect(c, 1, "suite"); err != nil {
+	if err := expect(c, 1); err != nil {
 		return err
 	}
 	report := progress.New(c.App.ErrWriter)
@@ -43,6 +43,9 @@ func runInspect(c *cli.Context) (err error) {
 		return err
 	}
 	if options.Debian.CacheDir, err = cacheDir(); err != nil {
+		return err
+	}
+	if err := settleSuite(c, &options.Debian, options.Input, report); err != nil {
 		return err
 	}
 	result, err := inspect.Run(c.Context, options)

@@ -28,7 +28,8 @@ func printSummary(w io.Writer, result *pipeline.Result, options pipeline.Options
 	if !result.Input.Signed {
 		fmt.Fprintln(w, "The bundle was not signed; the manifest says so.")
 	}
-	printMoves(w, result, cmp.Or(options.Repack.Prefix, repack.DefaultPrefix))
+	prefix := cmp.Or(options.Repack.Prefix, repack.DefaultPrefix)
+	printMoves(w, result, prefix)
 
 	var leftOut []remark
 	for _, name := range result.Input.Excluded {
@@ -62,11 +63,23 @@ func printSummary(w io.Writer, result *pipeline.Result, options pipeline.Options
 	if options.Trial != nil {
 		fmt.Fprintf(w, "\nTried in throw-away roots, with no adapter:\n%s%s\n", trial.Text(result.Trial.Checks), trial.Verdict(result.Trial.Checks))
 	}
-	fmt.Fprintf(w, "\nOn a node:\n\n%s\n", strings.TrimSpace(result.Instructions))
+	printNodeLines(w, result, prefix, len(uncompilable) == 0)
+}
+
+// printNodeLines gives the choices as comments, so that pasting all of it installs none of them.
+func printNodeLines(w io.Writer, result *pipeline.Result, prefix string, driverCompiles bool) {
+	fmt.Fprintf(w, "\nWhere mofedeb is installed, root can run this one line in place of those below:\n  %s\n", result.InstallLine)
+	fmt.Fprintf(w, "\nOn a node:\n\n%s# Then install, as root, what the node needs:\n", result.Instructions)
 	for _, suggestion := range aptrepo.Suggest(result.Offered) {
-		if !suggestion.Driver || len(uncompilable) == 0 {
-			fmt.Fprintf(w, "sudo apt install %-20s # %s\n", suggestion.Package, suggestion.Purpose)
+		if !suggestion.Driver || driverCompiles {
+			fmt.Fprintf(w, "#   %-32s  %s\n", "apt install "+suggestion.Package, suggestion.Purpose)
 		}
+	}
+	for i, hint := range aptrepo.Hints(result.Offered, prefix) {
+		if i == 0 {
+			fmt.Fprintln(w, "# After that:")
+		}
+		fmt.Fprintf(w, "#   %-32s  %s\n", hint.Command, hint.Purpose)
 	}
 }
 

@@ -76,6 +76,9 @@ func (r *reader) readTree(ctx context.Context, tree unpack.Tree, unpacker *unpac
 			return r.refuse("holds no Debian packages", "give one MLNX_OFED or DOCA-Host bundle for Debian, or a directory of .deb files")
 		}
 	}
+	if r.untilDistribution {
+		return errDistributionKnown
+	}
 	return r.readPackages(ctx, l, dir)
 }
 

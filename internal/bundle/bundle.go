@@ -103,6 +103,8 @@ type reader struct {
 	downloaded bool
 	// container is the name of the bundle's directory or doca-host package, which may include the release's version.
 	container string
+	// untilDistribution stops the reading as soon as Distribution is known.
+	untilDistribution bool
 }
 
 func (r *reader) checkOptions() (err error) {

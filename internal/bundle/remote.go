@@ -28,7 +28,7 @@ func (r *reader) openName(ctx context.Context, location string) error {
 		return err
 	}
 	if r.opts.Suite == "" {
-		return r.refuse("stands for one bundle per Debian release", "pass --suite")
+		return NoSuiteError{r.refuse("stands for one bundle per Debian release", "pass --suite")}
 	}
 	site := upstream.Site{URL: r.opts.VendorURL}
 	found, err := site.Resolve(ctx, name, r.opts.Suite, r.wantedArchitecture(), r.opts.AllowForeign)
@@ -106,6 +106,9 @@ func adviseOnDownload(err error) error {
 
 // openRepository reads an online flat repository. Only the packages that are wanted, and not yet cached, are downloaded.
 func (r *reader) openRepository(ctx context.Context, base *url.URL) error {
+	if r.Distribution = upstream.FindDistribution(base.Path); r.untilDistribution {
+		return errDistributionKnown
+	}
 	files := onlineRepository{base}
 	release, err := r.readRelease(ctx, files)
 	if errors.Is(err, errUnsigned) {
@@ -126,7 +129,6 @@ func (r *reader) openRepository(ctx context.Context, base *url.URL) error {
 	if err != nil {
 		return err
 	}
-	r.Distribution = upstream.FindDistribution(base.Path)
 	if err := r.choose(listed, evidence{names: []string{base.Path}}); err != nil || r.opts.IndexOnly {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -49,6 +50,9 @@ type Result struct {
 	Unconfigured []string `json:"unconfigured"`
 }
 
+// toolPackage goes into every image, so that doctor can examine the container from inside.
+const toolPackage = "mofedeb"
+
 // A base is the image to start from.
 type base struct {
 	status              system.Status
@@ -78,6 +82,11 @@ func Build(ctx context.Context, opts Options) (*Result, error) {
 	wanted, err := ours.wanted(opts.Packages)
 	if err != nil {
 		return nil, err
+	}
+	if named(ours.packages, toolPackage) != nil {
+		wanted = append(slices.Clip(wanted), toolPackage)
+	} else {
+		opts.Progress.Warn("%s has no mofedeb package, so the image lacks doctor; build the release with --tool", ours.build)
 	}
 	opts.Progress.Step("Reading Debian %s", b.suite)
 	opts.Debian.Suite, opts.Debian.Architecture, opts.Debian.NoContents = b.suite, b.architecture, true

@@ -1,9 +1,9 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"path"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -67,12 +67,7 @@ func (r *release) wanted(asked []string) ([]string, error) {
 
 // prefix is where the release's programs are, which is where its env.sh is.
 func (r *release) prefix() string {
-	for _, file := range r.files[named(r.packages, "mofed-env")].Files {
-		if path.Base(file) == "env.sh" {
-			return path.Dir(path.Join("/", file))
-		}
-	}
-	return repack.DefaultPrefix
+	return cmp.Or(aptrepo.PrefixIn(r.files[named(r.packages, "mofed-env")].Files), repack.DefaultPrefix)
 }
 
 func (r *release) restricted(added []*depsolve.Package) []string {

@@ -62,6 +62,8 @@ type Result struct {
 	Unchanged bool `json:"unchanged"`
 	// Instructions are the shell lines that add the repository to a node.
 	Instructions string `json:"instructions"`
+	// InstallLine is the command that does so, and installs what a node needs, if the node has mofedeb.
+	InstallLine string `json:"install_line"`
 	// Offered names all that nodes get: the manifest's packages, the keyring, the tool and any prebuilt modules.
 	Offered []string `json:"offered"`
 	// Compiled says how this run's sources fared, and where their logs are.

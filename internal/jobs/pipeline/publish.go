@@ -66,6 +66,7 @@ func (b job) unchanged(ctx context.Context, build aptrepo.Build) (*Result, error
 
 func (b job) result(build aptrepo.Build, record manifest.Manifest, unchanged bool) (*Result, error) {
 	result := &Result{Manifest: record, Unchanged: unchanged, Instructions: b.repository.Instructions(b.release.Suite), Compiled: b.compiled, Options: b.Options}
+	result.InstallLine = b.repository.InstallLine()
 	offered, err := b.repository.Offering(build)
 	if err != nil {
 		return nil, err

@@ -44,11 +44,11 @@ func PlanWayBack(repository *aptrepo.Repository, build aptrepo.Build) (WayBack, 
 		}
 	}
 	if len(behind) == 0 {
-		return WayBack{Instructions: build.Pin(r.carriedPins()) + aptrepo.FollowPin}, nil
+		return WayBack{Instructions: aptrepo.Pasteable(build.Pin(r.carriedPins()) + aptrepo.FollowPin)}, nil
 	}
 	slices.SortFunc(kernels, func(a, b string) int { return control.CompareVersions(b, a) })
 	slices.Sort(behind)
-	return WayBack{slices.Compact(kernels), r.guardedPin(slices.Compact(behind), revisions)}, nil
+	return WayBack{slices.Compact(kernels), aptrepo.Pasteable(r.guardedPin(slices.Compact(behind), revisions))}, nil
 }
 
 // canReplace reports whether the release's package of that name costs a node no module, no signature, and no package that it breaks.
@@ -86,8 +86,8 @@ func (r *release) guardedPin(behind, withdrawnRevisions []string) string {
 			fmt.Fprintf(&exempt, "Package: %s\nPin: version %s\nPin-Priority: 1\n\n", m.Name(), m.version())
 		}
 	}
-	return r.build.Pin(exempt.String()+r.carriedPins()) + fmt.Sprintf(`sudo apt update && if LC_ALL=C apt-cache policy '^%s' | awk '/^[^ ]/ { name = $1 }
+	return r.build.Pin(exempt.String()+r.carriedPins()) + fmt.Sprintf(`as_root apt update && if LC_ALL=C apt-cache policy '^%s' | awk '/^[^ ]/ { name = $1 }
   /Candidate: .*\+mofedeb(%s)~/ { print name, "not compiled for %s. Compile it, or remove it from this node."; stop = 1 } END { exit stop }'
-then sudo apt full-upgrade --allow-downgrades; else sudo rm %s; false; fi
+then as_root apt full-upgrade --allow-downgrades; else as_root rm %s; false; fi
 `, packageName(""), strings.Join(withdrawnRevisions, "|"), r.build.Version, aptrepo.PinFile)
 }

@@ -91,7 +91,7 @@ func TestARollbackCostsANodeNeitherItsKernelNorItsDriver(t *testing.T) {
 	}
 	testenv.Shellcheck(t, "#!/bin/sh\n"+way.Instructions)
 	const list = "dpkg-query --show --showformat '${db:Status-Status} ${Package} ${Version}\n' 'linux-image-*' 'mofed-*'; ls /etc/apt/preferences.d"
-	goBack, before := `sudo() { "$@"; }`+"\n"+way.Instructions, node.Run(list)
+	goBack, before := way.Instructions, node.Run(list)
 	out, err := node.Try(goBack)
 	if after := node.Run(list); err == nil || after != before {
 		t.Fatalf("without its modules the node went from\n%sto\n%s%v\n%s", before, after, err, out)

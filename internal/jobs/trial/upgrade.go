@@ -61,7 +61,7 @@ func (t *trial) tryUpgrade(ctx context.Context) (err error) {
 	}
 	t.Progress.Step("Going back")
 	// The pin downgrades only installed packages, so those that the upgrade removed are installed again by name.
-	back := both + `sudo() { "$@"; }` + "\n" + t.Previous.PinInstructions()
+	back := both + t.Previous.PinInstructions()
 	if dropped := except(first.ours, t.members.names()); len(dropped) > 0 {
 		back += "apt-get install " + strings.Join(dropped, " ")
 	}

@@ -2,6 +2,7 @@ package acceptance_test
 
 import (
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -48,6 +49,7 @@ func TestTheManualsAnsibleTasksAndUnattendedUpgrades(t *testing.T) {
 	const play = "ansible-playbook /play.yaml </dev/null 2>&1 | cat"
 	testenv.Contains(t, root.Run(play), "changed=4", "failed=0")
 	testenv.Contains(t, root.Run(play), "changed=0", "failed=0")
+	testenv.Contains(t, root.Run("cat /etc/apt/sources.list.d/mofedeb.sources"), "Architectures: "+runtime.GOARCH+"\n")
 	testenv.Contains(t, root.Run("systemctl is-enabled mofed-opensm; fabric-tool"), "enabled\n24.04-1\n")
 
 	publish("24.10-1")

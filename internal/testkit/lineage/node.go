@@ -67,7 +67,7 @@ func (n *Node) Move(release string) {
 	before := n.installed()
 	commands := "rm -f /etc/apt/preferences.d/mofedeb; apt-get update; apt-get -y full-upgrade\n"
 	if build != builds[0] {
-		commands = strings.NewReplacer("sudo ", "", "apt ", "apt-get -y ").Replace(build.PinInstructions())
+		commands = strings.ReplaceAll(build.PinInstructions(), "apt ", "apt-get -y ")
 	}
 	log := n.Run("exec </dev/null\n" + commands + "apt-get check\n")
 	after := n.installed()

@@ -87,14 +87,14 @@ func TestOnlyWhatDiffersIsFetched(t *testing.T) {
 }
 
 func TestSweepSparesWhatIsListedOrNotOurs(t *testing.T) {
-	const old, other, theirs = "pool/a/fedcba9876543210/a.deb", "releases/a/0123456789abcdef/record.json", "pool/notes.txt"
+	const pruned, theirs, lookalike = "releases/a/0123456789abcdef/record.json", "pool/notes.txt", "pool/a/fedcba9876543210/a_1_all.deb"
 	d := lock(t, t.TempDir())
-	must(t, stage(t, d, deb, index, old, other, theirs).Commit())
-	freed, err := d.Sweep(&Inventory{Files: []File{{Path: deb}}})
-	if err != nil || freed != int64(len(old+other)) {
+	must(t, stage(t, d, deb, index, pruned, theirs, lookalike).Commit())
+	freed, err := d.Sweep(&Inventory{Files: []File{{Path: deb}}, Pruned: []string{pruned}})
+	if err != nil || freed != int64(len(pruned)) {
 		t.Errorf("freed %d bytes (%v)", freed, err)
 	}
-	wantFiles(t, d, deb, index, theirs)
+	wantFiles(t, d, deb, index, theirs, lookalike)
 }
 
 func TestAWaiterOutlivesTheDirectoryThatTheHolderMade(t *testing.T) {

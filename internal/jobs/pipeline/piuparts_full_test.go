@@ -24,7 +24,7 @@ func TestPiupartsIsClean(t *testing.T) {
 	repotest.Check(t, err)
 	defer base.Close()
 	// piuparts would count what Debian's own packages leave behind, so they are there from the start.
-	root := testroot.New(t, "bookworm", "dkms", "ethtool", "mount", "rdma-core", "pciutils", "python3", "initramfs-tools")
+	root := testroot.New(t, "bookworm", "dkms", "ethtool", "libc6-dev", "mount", "rdma-core", "pciutils", "python3", "initramfs-tools")
 	old := filepath.Join(dir, "old")
 	root.WriteFile("/etc/apt/sources.list.d/old.list", []byte("deb [trusted=yes] file:"+old+" bookworm non-free\n"), 0o644)
 	repotest.Check(t, root.Exec(chroot.Command{Args: strings.Fields("tar -C / --one-file-system -cz ."), Stdout: base}))

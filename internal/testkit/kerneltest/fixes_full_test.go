@@ -11,6 +11,6 @@ import (
 
 // This fails when an update of Debian's kernel changes these calls again.
 func TestBuiltInFixesOnTrixie(t *testing.T) {
-	root := testroot.New(t, "trixie", "dkms", "gcc", "linux-headers-amd64", "linux-image-amd64", "tiny-initramfs", "lsof", "openssl", "pciutils", "procps")
+	root := testroot.New(t, "trixie", "dkms", "gcc", "libc6-dev", "linux-headers-amd64", "linux-image-amd64", "tiny-initramfs", "lsof", "openssl", "pciutils", "procps")
 	installDOCA(&node{root, t, testvm.Release(t, root)}, "trixie")
 }

@@ -21,7 +21,7 @@ type Node struct {
 
 // NewNode returns a node with none of the repository's packages. It has all that they need, and no other source.
 func NewNode(t testing.TB, repository string) *Node {
-	root := testroot.New(t, "bookworm", "dkms", "ethtool", "ibverbs-providers", "mount", "rdma-core", "pciutils", "python3", "initramfs-tools")
+	root := testroot.New(t, "bookworm", "dkms", "ethtool", "ibverbs-providers", "libc6-dev", "mount", "rdma-core", "pciutils", "python3", "initramfs-tools")
 	root.Bind(repository, "/repository")
 	root.Run(`
 rm -rf /etc/apt/sources.list /etc/apt/sources.list.d/* /var/lib/apt/lists/*_*

@@ -21,6 +21,10 @@ for file in /usr/bin/ib_write_bw /usr/bin/ibv_devinfo /usr/bin/rping /usr/bin/uc
 	/usr/lib/*/libfabric.so.1 /usr/lib/*/libmpich.so.12 /usr/lib/*/libmpi.so.40 /usr/lib/*/openmpi/lib/openmpi*/mca_pml_ucx.so; do
 	[ ! -f "$file" ] || set -- "$@" "$file"
 done
+# Debian's UCX starts even if these do not load, and then uses TCP. The vendor's UCX has its own.
+for file in /usr/lib/*/ucx/libuct_ib.so.0 /usr/lib/*/ucx/libuct_rdmacm.so.0; do
+	[ ! -f "$file" ] || [ -e "$prefix/lib/libuct.so.0" ] || set -- "$@" "$file"
+done
 broken=
 if [ $# -gt 0 ] && complaints "$libraries" "$@" >/dev/null; then
 	for file; do

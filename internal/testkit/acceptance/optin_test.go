@@ -29,17 +29,25 @@ func tooOld(t *testing.T, root *testroot.Root) {
 	root.WriteFile("/opt/mofed/lib/libibverbs.so.1", elftest.Library{Soname: "libibverbs.so.1", Defines: "IBVERBS_1.0"}.Build(t), 0o644)
 }
 
-func TestTheOptInPutsDebiansOpenMPIOnUCX(t *testing.T) {
-	t.Parallel()
-	root := optInRoot(t, "environment-modules")
+const (
+	// By its full name, mpirun puts its own directories on the ranks' search paths.
+	mpirun = "/usr/bin/mpirun --allow-run-as-root --oversubscribe --mca plm_rsh_agent other-host "
+	job    = mpirun + "-n 2 --mca pml_base_verbose 10 NPopenmpi -n 1 -p 0 -l 8 -u 8 -o /dev/null"
+)
+
+// checkJobs runs Debian's Open MPI without the opt-in, with it, and with a rank on another host.
+func checkJobs(t *testing.T, root *testroot.Root) {
 	root.WriteFile("/usr/bin/other-host", []byte(otherHost), 0o755)
-	const mpirun = "mpirun --allow-run-as-root --oversubscribe --mca plm_rsh_agent other-host --mca oob_tcp_if_include lo "
-	const job = mpirun + "-n 2 --mca pml_base_verbose 10 NPopenmpi -n 1 -p 0 -l 8 -u 8 -o /dev/null"
 	testenv.Contains(t, root.Run(job), "component ob1 selected")
 	testenv.Contains(t, root.Run(". /opt/mofed/env-libs.sh; "+job), "component ucx selected")
 	testenv.Contains(t, root.Run("mofed-run --libs "+mpirun+`-x TERM=own -H other -n 1 sh -c 'echo $(hostname) $TERM $OMPI_MCA_pml; ldd /usr/bin/ucx_info'`),
 		"other own ucx\n", "=> /opt/mofed/lib/libucp.so.0")
+}
 
+func TestTheOptInPutsDebiansOpenMPIOnUCX(t *testing.T) {
+	t.Parallel()
+	root := optInRoot(t, "environment-modules")
+	checkJobs(t, root)
 	for choice, want := range map[string]string{
 		"export OMPI_MCA_pml=ob1": "ob1 unset\n",
 		`mkdir ~/.openmpi; printf ' pml = ob1\r\n' >~/.openmpi/mca-params.conf`: "unset unset\n",
@@ -79,4 +87,8 @@ func TestTheOptInRefusesLibrariesThatBreakDebiansPrograms(t *testing.T) {
 	tooOld(t, root)
 	testenv.Contains(t, root.Run(`env >/tmp/before; . /opt/mofed/env-libs.sh || echo "status $?"; env | diff /tmp/before -; mofed-run --libs echo ran || echo "not run"`),
 		"/usr/bin/ib_write_bw: ", "version `IBVERBS_1.", "/opt/mofed/env.sh", "status 1\n", "not run\n")
+
+	// Debian's UCX starts without its verbs module, and then uses TCP.
+	root.Run("rm /opt/mofed/lib/libuc[mpst].so*")
+	testenv.Contains(t, root.Run(". /opt/mofed/env-libs.sh || true"), "/ucx/libuct_ib.so.0: ")
 }

@@ -11,7 +11,10 @@ ip link set eth0 up
 ip link set eth1 mtu 4200 up
 rdma link add rxe0 type rxe netdev eth1
 chmod 666 /dev/infiniband/uverbs0 /dev/null /dev/urandom /dev/random
-chmod 1777 /tmp
+mkdir /dev/shm
+chmod 1777 /tmp /dev/shm
+# shellcheck disable=SC3045 # dash has it
+ulimit -l unlimited
 chmod 600 /etc/ssh/ssh_host_ed25519_key
 
 case $GUEST in
@@ -41,6 +44,19 @@ ada="setpriv --reuid ada --regid ada --clear-groups"
 for host in node1 node2 node3; do
 	until $ada ssh "$host" true 2>/dev/null; do sleep 1; done
 done
+
+# The job names no PML and no library. UCX itself ignores soft-RoCE unless it is named.
+sent() { sleep 1 && cat /sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts; }
+before=$(sent)
+(
+	# shellcheck source=/dev/null
+	. /opt/mofed/env-libs.sh
+	HOME=/tmp $ada /usr/bin/mpirun -H node1,node2 -x LD_DEBUG=files -x LD_DEBUG_OUTPUT=/tmp/loader \
+		-x UCX_TLS=rc_verbs,ud_verbs,self -x UCX_NET_DEVICES=rxe0:1 -x UCX_IB_GID_INDEX=1 -x UCX_UD_VERBS_ETH_DGID_CHECK=n \
+		NPopenmpi -p 0 -l 1024 -u 1024 -n 40 -o /dev/null
+) || echo "the job failed"
+echo "packets of the job: $(($(sent) - before))"
+$ada ssh node2 'cat /tmp/loader.*' | sed -nE 's/.*calling init: (.*lib(ucp|ibverbs).so.*)/node2 loaded \1/p'
 
 # A busy machine can starve one run, so a test has three tries.
 try() {

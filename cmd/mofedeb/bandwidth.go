@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -54,14 +55,23 @@ func runBandwidth(c *cli.Context) error {
 	if err != nil || c.IsSet("rsh") && len(rsh) == 0 {
 		return usagef(c, "--rsh takes a program and its options, such as 'ssh -p 2222', not %q", c.String("rsh"))
 	}
+	var here string
+	// A node often cannot log in to itself. The user's own remote shell may lead anywhere, so it is used for every name.
+	if len(rsh) == 0 || len(hosts) == 0 {
+		hostname, err := os.Hostname()
+		if err != nil {
+			return err
+		}
+		hosts, here = bandwidth.FindSelf(hosts, hostname)
+	}
 	if len(rsh) == 0 {
 		rsh = []string{"ssh", "-T", "-x", "-o", "BatchMode=yes", "-o", "ConnectTimeout=20"}
 	}
-	if _, err := exec.LookPath(rsh[0]); err != nil && len(hosts) > 0 {
+	if _, err := exec.LookPath(rsh[0]); err != nil && !slices.Equal(hosts, []string{here}) {
 		return usagef(c, "no remote shell (%v); install openssh-client, or name another with --rsh", err)
 	}
 	report, err := bandwidth.Run(c.Context, bandwidth.Options{
-		Hosts: hosts, RSH: rsh, GPU: c.Bool("gpu"), Quick: c.Bool("quick"), Progress: progress.New(c.App.ErrWriter),
+		Hosts: hosts, Here: here, RSH: rsh, GPU: c.Bool("gpu"), Quick: c.Bool("quick"), Progress: progress.New(c.App.ErrWriter),
 	})
 	if err != nil {
 		return err

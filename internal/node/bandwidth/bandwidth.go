@@ -29,7 +29,8 @@ const (
 
 // Options says what to test.
 type Options struct {
-	Hosts    []string // from ParseHosts; none means this node
+	Hosts    []string // from ParseHosts
+	Here     string   // the one of them that is this node, and needs no remote shell
 	RSH      []string // the remote shell and its options
 	GPU      bool     // move GPU memory
 	Quick    bool     // give each port one partner
@@ -77,16 +78,12 @@ type test struct {
 
 // Run tests the hosts. Whatever is wrong with them is in the report; an error means that ctx ended.
 func Run(ctx context.Context, options Options) (Report, error) {
-	dial := func(name string) connection { return agent.Dial(ctx, options.RSH, name, patience) }
-	if len(options.Hosts) == 0 {
-		name, err := os.Hostname()
-		if err != nil {
-			return Report{}, err
+	return run(ctx, options, func(name string) connection {
+		if name == options.Here {
+			return agent.Local(ctx, agent.Node{Env: os.Environ()}, patience)
 		}
-		options.Hosts = []string{name}
-		dial = func(string) connection { return agent.Local(ctx, agent.Node{Env: os.Environ()}, patience) }
-	}
-	return run(ctx, options, dial)
+		return agent.Dial(ctx, options.RSH, name, patience)
+	})
 }
 
 func run(ctx context.Context, options Options, dial func(host string) connection) (Report, error) {
@@ -172,7 +169,7 @@ func (h *host) lose(why, remedy string) {
 func (h *host) revisit(ctx context.Context) {
 	request := agent.Request{Op: agent.Counters}
 	if len(h.ports) < len(h.all) || slices.ContainsFunc(h.ports, func(p *port) bool { return p.guilty || p.undecided || p.lesser() }) {
-		request.Op = agent.Examine
+		request = agent.Request{Op: agent.Examine, Limit: patience}
 	}
 	reply, err := h.conn.Call(ctx, request)
 	if err != nil {

@@ -2,7 +2,6 @@ package bandwidth
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -86,7 +85,7 @@ func (n *node) Call(_ context.Context, r agent.Request) (reply agent.Reply, err 
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.calls == 0 {
-		return reply, errors.New("it hangs")
+		return reply, fmt.Errorf("ssh: connect to host %s port 22: Connection timed out", n.name)
 	}
 	n.calls--
 	switch r.Op {
@@ -177,7 +176,7 @@ func blamed(t *testing.T, r Report) (subjects []string) {
 		case c.Subject == "":
 			subjects = append(subjects, "fabric")
 		default:
-			if subjects = append(subjects, c.Subject); strings.Count(c.Finding+c.Remedy, "n0") != 1 {
+			if subjects = append(subjects, c.Subject); strings.Contains(strings.ReplaceAll(c.Finding+c.Remedy, strings.Fields(c.Subject)[0], ""), "n0") {
 				t.Errorf("a partner is named: %+v", c)
 			}
 		}

@@ -3,6 +3,7 @@ package bandwidth
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -84,6 +85,26 @@ func expand(entry string) ([]string, error) {
 		}
 		names, rest = longer, after
 	}
+}
+
+// FindSelf returns the hosts, and the one of them that is the node with this host name, or "".
+// No host at all means that node. So does localhost, a name by which its partners could not call it.
+func FindSelf(hosts []string, hostname string) (_ []string, self string) {
+	short, _, _ := strings.Cut(hostname, ".")
+	isSelf := func(host string) bool {
+		return strings.EqualFold(host, hostname) || strings.EqualFold(host, short) || strings.EqualFold(host, "localhost")
+	}
+	if len(hosts) == 0 {
+		return []string{hostname}, hostname
+	}
+	first := slices.IndexFunc(hosts, isSelf)
+	if first < 0 {
+		return hosts, ""
+	}
+	if self = hosts[first]; strings.EqualFold(self, "localhost") {
+		self = hostname
+	}
+	return slices.Insert(slices.DeleteFunc(slices.Clone(hosts), isSelf), first, self), self
 }
 
 func withoutUser(host string) string { return host[strings.LastIndex(host, "@")+1:] }

@@ -1,6 +1,7 @@
 package bandwidth
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -46,4 +47,17 @@ func FuzzParseHosts(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestFindSelf(t *testing.T) {
+	for named, want := range map[string]string{
+		"":                        "[gpu1.lab] gpu1.lab",
+		"gpu0 GPU1":               "[gpu0 GPU1] GPU1",
+		"localhost gpu2 gpu1":     "[gpu1.lab gpu2] gpu1.lab",
+		"root@gpu1 gpu1.far gpu2": "[root@gpu1 gpu1.far gpu2] ",
+	} {
+		if hosts, self := FindSelf(strings.Fields(named), "gpu1.lab"); fmt.Sprint(hosts, " ", self) != want {
+			t.Errorf("%q: got %v and %q, want %s", named, hosts, self, want)
+		}
+	}
 }

@@ -55,20 +55,25 @@ func (r Report) verdict() string {
 	return out.String()
 }
 
-// mergeAlike joins the findings that say the same of several hosts or ports.
+// mergeAlike joins the findings that say the same of several hosts or ports. What ssh says of a host includes its name.
 func mergeAlike(checks []finding.Check) []finding.Check {
-	var merged []finding.Check
+	var merged, keys []finding.Check
 	subjects := map[finding.Check][]string{}
 	for _, c := range checks {
-		subject := c.Subject
-		c.Finding, c.Subject = strings.TrimPrefix(c.Finding, subject), ""
-		if subjects[c] == nil {
-			merged = append(merged, c)
+		key := c
+		key.Finding, key.Subject = strings.TrimPrefix(c.Finding, c.Subject), ""
+		if name := withoutUser(c.Subject); c.ID == "host" {
+			key.Finding = strings.NewReplacer("host "+name+" ", "host HOST ", name+": ", "HOST: ").Replace(key.Finding)
 		}
-		subjects[c] = append(subjects[c], subject)
+		if subjects[key] == nil {
+			merged, keys = append(merged, c), append(keys, key)
+		}
+		subjects[key] = append(subjects[key], c.Subject)
 	}
-	for i, c := range merged {
-		merged[i].Finding = list(subjects[c]) + c.Finding
+	for i, key := range keys {
+		if len(subjects[key]) > 1 {
+			merged[i].Finding = list(subjects[key]) + key.Finding
+		}
 	}
 	return merged
 }
@@ -164,13 +169,15 @@ func (p *port) trouble() int {
 
 func cell(hosts []*host, c column) string {
 	var worst *port
+	untested := false
 	for _, h := range hosts {
-		if p := c.portOf(h); p != nil && p.shown().Result != "" &&
-			(worst == nil || cmp.Or(worst.trouble()-p.trouble(), cmp.Compare(p.shown().gbps(), worst.shown().gbps())) < 0) {
+		if p := c.portOf(h); p == nil || p.shown().Result == "" {
+			untested = untested || h.trouble() > 0
+		} else if worst == nil || cmp.Or(worst.trouble()-p.trouble(), cmp.Compare(p.shown().gbps(), worst.shown().gbps())) < 0 {
 			worst = p
 		}
 	}
-	if worst == nil {
+	if worst == nil || untested && worst.trouble() == 0 {
 		return "- "
 	}
 	return number(worst.shown().gbps()) + string(" ? !"[worst.trouble()])

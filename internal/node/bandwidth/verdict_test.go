@@ -172,6 +172,10 @@ func TestSituations(t *testing.T) {
 		{"two hosts in software, slow one way", 2, 1, 0, func(f *fabric) { f.plug(0, 0).out = 0.1 }, "n0000 mlx5_0:1", "its siblings reach"},
 		{"two hosts, one down", 2, 1, 200, func(f *fabric) { f.nodes[0].calls = 0 }, "n0000", "uses no cable"},
 		{"all down", 300, 1, 200, func(f *fabric) { f.each(func(p *plug) { p.node.calls = 0 }) }, "*", "n0002 and 297 more: not tested"},
+		{"a rack that is down hides no slow port", 60, 1, 200, func(f *fabric) {
+			f.each(func(p *plug) { p.node.calls = -(p.node.number / 30) })
+			f.plug(59, 0).slow()
+		}, "*", "and 27 more: not tested|n0059 mlx5_0:1: moves only|others -"},
 		{"one host", 1, 4, 200, func(*fabric) {}, "", "4 ports of 1 host passed|!no cable"},
 		{"one host, one port", 1, 1, 200, func(f *fabric) { f.plug(0, 0).slow() }, "n0000 mlx5_0:1", "fails even with itself"},
 		{"one host, a bad adapter", 1, 2, 200, func(f *fabric) { f.plug(0, 1).slow() }, "n0000 mlx5_1:1", "moves only"},

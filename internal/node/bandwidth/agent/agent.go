@@ -107,7 +107,7 @@ func (a *agent) answer(ctx context.Context, r Request) Reply {
 	case Counters:
 		return a.readPorts()
 	case Examine:
-		return a.examine(ctx)
+		return a.examine(ctx, r.Limit)
 	}
 	return Reply{Problem: fmt.Sprintf("its mofedeb does not know the request %q", r.Op), Remedy: sameVersion}
 }
@@ -126,9 +126,21 @@ func (a *agent) readPorts() Reply {
 	return reply
 }
 
-func (a *agent) examine(ctx context.Context) Reply {
+// examine does without doctor if that is slow, as it can be on a sick host: a late reply would count the host as lost.
+func (a *agent) examine(ctx context.Context, limit time.Duration) Reply {
 	reply := a.readPorts()
-	report, _ := doctor.Examine(ctx, doctor.Options{Root: a.Root, Env: a.Env}) // the verdict stands without it
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	examined := make(chan doctor.Report, 1)
+	go func() {
+		report, _ := doctor.Examine(ctx, doctor.Options{Root: a.Root, Env: a.Env}) // the verdict stands without it
+		examined <- report
+	}()
+	var report doctor.Report
+	select {
+	case report = <-examined:
+	case <-ctx.Done():
+	}
 	for _, check := range report.Checks {
 		if check.IsProblem() || check.Status == doctor.Info && check.Remedy != "" {
 			reply.Notes = append(reply.Notes, Note{check, check.Subject})

@@ -141,8 +141,11 @@ echo '`+bandwidthTable+bandwidthRow+`'`)
 	if wish := taken.Addr().(*net.TCPAddr).Port; m.call(c, Request{Op: Listen, TCP: wish, Limit: time.Minute}).TCP == wish {
 		t.Error("the server got a port that is taken")
 	}
-	if notes := m.call(c, Request{Op: Examine}).Notes; !slices.ContainsFunc(notes, func(n Note) bool { return n.About == "mlx5_0:1" && n.ID == "pcie" }) {
+	if notes := m.call(c, Request{Op: Examine, Limit: time.Minute}).Notes; !slices.ContainsFunc(notes, func(n Note) bool { return n.About == "mlx5_0:1" && n.ID == "pcie" }) {
 		t.Errorf("doctor's findings lack the slot: %+v", notes)
+	}
+	if reply := m.call(c, Request{Op: Examine, Limit: time.Nanosecond}); len(reply.Ports) != 1 || len(reply.Notes) > 0 {
+		t.Errorf("with no time for doctor: %+v", reply)
 	}
 }
 

@@ -13,7 +13,8 @@ import (
 // A node is what a dpkg status file says is installed.
 type node struct {
 	installed []*depsolve.Package
-	foreign   int // packages of other architectures
+	release   string // of Debian, such as "12"; "" if unknown
+	foreign   int    // packages of other architectures
 }
 
 func (s *Suite) parseNode(status string) (*node, error) {
@@ -25,7 +26,7 @@ func (s *Suite) parseNode(status string) (*node, error) {
 	if architecture := packages.Architecture(); architecture != "" && architecture != s.architecture {
 		return nil, fmt.Errorf("the status file is from a node with the architecture %s, not %s", architecture, s.architecture)
 	}
-	n := &node{installed: packages.Native(s.architecture)}
+	n := &node{installed: packages.Native(s.architecture), release: packages.Release()}
 	n.foreign = len(packages.Installed()) - len(n.installed)
 	if len(n.installed) == 0 {
 		return nil, errors.New("the status file lists no installed package; " + remedy)

@@ -127,9 +127,15 @@ func (s *Suite) Prove(ctx context.Context, packages []Package, options ProofOpti
 	}
 	p.set = inSuite
 	base, onNode := s.universe, inSuite
+	var upgradeRemoves []string
 	if options.Status != "" {
 		if p.node, err = s.parseNode(options.Status); err != nil {
 			return nil, err
+		}
+		if s.Follows(p.node.release) {
+			if upgradeRemoves, err = s.upgrade(ctx, p.node); err != nil {
+				return nil, err
+			}
 		}
 		base = base.With(p.node.installed)
 		if onNode, err = s.newSet(base, packages); err != nil {
@@ -146,7 +152,9 @@ func (s *Suite) Prove(ctx context.Context, packages []Package, options ProofOpti
 	if p.proof.With, absent, err = s.companions(base, options.With); err != nil {
 		return nil, err
 	}
-	p.proof.Notes = s.caveats(absent)
+	if p.proof.Notes = s.caveats(absent); len(upgradeRemoves) > 0 {
+		p.note("the upgrade to %s removes %s from the node, with or without our packages", s.name, enumerate(upgradeRemoves))
+	}
 	for _, step := range []struct {
 		check Check
 		run   func(context.Context) error

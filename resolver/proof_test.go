@@ -68,6 +68,9 @@ func TestProofFindsEachKindOfProblem(t *testing.T) {
 			options: resolver.ProofOptions{Status: status("site; Provides: libblas.so.3")}},
 		{name: "node that hides no fault", packages: packages{library, pkg("v", program("/opt/v/lib", "libv.so.1"))},
 			options: resolver.ProofOptions{Status: status("v-lib", "v")}, want: []string{"libraries: does not depend on v-lib"}},
+		{name: "node of the release before", packages: packages{pkg("v; Depends: libefa1, libucx0 (>= 1.13)"), pkg("w; Conflicts: site")},
+			options: resolver.ProofOptions{Status: status("base-files; Version: 11.1+deb11u9", "libucx0; Version: 1.0", "local; Depends: libucx0 (= 1.0)",
+				"libefa1; Conflicts: ibverbs-providers", "site")}, want: []string{"coexists: w conflicts with site"}},
 		{name: "node that cannot upgrade", packages: packages{pkg("v; Depends: libucx0 (>= 1.13)")},
 			options: resolver.ProofOptions{Status: status("libucx0; Version: 1.0", "local; Depends: libucx0 (= 1.0)")}, want: []string{"coexists: which local needs"}},
 

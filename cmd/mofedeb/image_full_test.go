@@ -65,6 +65,6 @@ func TestTheVendorsToolsRunInAnImageMadeFromMinimalDebian(t *testing.T) {
 	if unresolved := inside(`find /opt/mofed/bin /opt/mofed/sbin /opt/mofed/lib -type f -exec ldd {} + 2>&1 | grep "not found" || true`); unresolved != "" {
 		t.Errorf("the image lacks libraries:\n%s", unresolved)
 	}
-	testenv.Contains(t, inside("mofedeb doctor || true"), "debian 12")
+	testenv.Contains(t, inside("mofedeb doctor"), "debian 12", "No problem found")
 	testenv.Contains(t, inside(`dpkg --configure -a; apt-get check; test -z "$(dpkg --audit)"; dpkg -S /opt/mofed/bin/ucx_info`), "mofed-ucx: /opt/mofed/bin/ucx_info")
 }

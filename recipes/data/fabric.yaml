@@ -19,14 +19,15 @@ recipes:
           Description=InfiniBand subnet manager (NVIDIA's opensm)
           Documentation=file:{prefix}/share/man/man8
           Wants=modprobe@ib_umad.service
-          After=modprobe@ib_umad.service rdma-hw.target openibd.service
-          Conflicts=opensm.service
+          After=modprobe@ib_umad.service rdma-hw.target openibd.service opensm.service
           StartLimitIntervalSec=0
 
           [Service]
           EnvironmentFile=-/etc/default/mofed-opensm
           CacheDirectory=opensm
           LogsDirectory=mofed-opensm
+          # Under Conflicts=, a later start of Debian's unit would stop this one.
+          ExecStartPre=-/bin/systemctl stop opensm.service opensm@*.service
           ExecStart={prefix}/sbin/opensm --log_file /var/log/mofed-opensm/opensm.log $OPTIONS
           ExecReload=/bin/sh -c 'kill -HUP ${MAINPID}'
           # With no port yet, opensm exits with status 0.

@@ -69,6 +69,13 @@ func (s Status) Architecture() string {
 	return dpkg.Control.Get("Architecture")
 }
 
+// Release returns the major version of the system's Debian, such as "12", or "" if base-files is not listed.
+func (s Status) Release() string {
+	files, _ := s.Find("base-files")
+	version := files.Control.Get("Version")
+	return version[:len(version)-len(strings.TrimLeft(version, "0123456789"))]
+}
+
 // Native returns the installed packages that are not of a foreign architecture.
 func (s Status) Native(architecture string) (native []*depsolve.Package) {
 	for _, p := range s.Installed() {

@@ -48,7 +48,7 @@ type Release struct {
 
 // Run proves the releases that a repository offers for a suite.
 func Run(ctx context.Context, options Options) (*Result, error) {
-	proofOptions, err := options.readNode()
+	proofOptions, node, err := options.readNode()
 	if err != nil {
 		return nil, err
 	}
@@ -105,6 +105,9 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
+		if newest && suite.Follows(node.Release()) {
+			auditUpgrade(node, packages, proof)
+		}
 		result.OK = result.OK && len(proof.Problems) == 0
 		result.Releases = append(result.Releases, Release{release.Build, proof, pinnedOnly})
 	}
@@ -112,17 +115,17 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 }
 
 // readNode reads the status file, and narrows the architecture to the node's.
-func (o *Options) readNode() (resolver.ProofOptions, error) {
+func (o *Options) readNode() (resolver.ProofOptions, system.Status, error) {
 	options := resolver.ProofOptions{}
 	if o.StatusFile == "" {
-		return options, nil
+		return options, nil, nil
 	}
 	status, err := os.ReadFile(o.StatusFile)
 	if err != nil {
-		return options, fmt.Errorf("cannot read the status file: %w", err)
+		return options, nil, fmt.Errorf("cannot read the status file: %w", err)
 	}
 	if len(status) == 0 {
-		return options, fmt.Errorf("%s is empty; pass a copy of the node's /var/lib/dpkg/status", o.StatusFile)
+		return options, nil, fmt.Errorf("%s is empty; pass a copy of the node's /var/lib/dpkg/status", o.StatusFile)
 	}
 	options.Status = string(status)
 	if o.With == nil {
@@ -132,7 +135,7 @@ func (o *Options) readNode() (resolver.ProofOptions, error) {
 	// The proof explains a file that does not parse.
 	installed, _ := system.ParseStatus(options.Status)
 	o.Source.Architecture = cmp.Or(o.Source.Architecture, installed.Architecture())
-	return options, nil
+	return options, installed, nil
 }
 
 func readBuild(ctx context.Context, repository *aptrepo.Repository, suite *resolver.Suite, build aptrepo.Build, report *progress.Reporter) ([]resolver.Package, error) {

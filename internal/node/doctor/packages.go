@@ -68,8 +68,12 @@ func checkPackages(_ context.Context, n *node) []Check {
 	isHeld := func(p system.Package) bool {
 		return strings.HasPrefix(p.Status, "hold") && (isOurs(p) || n.vendorPackages().Has(p))
 	}
-	var checks []Check
-	if names := namesOf(packages, isUnfinished); len(names) > 0 {
+	checks := judgeSuite(n, packages)
+	// `mofedeb image` runs no script, and what it adds works without.
+	onlyUnpacked := n.inContainer() && len(namesOf(packages, func(p system.Package) bool { return isUnfinished(p) && !strings.HasSuffix(p.Status, "unpacked") })) == 0
+	if names := namesOf(packages, isUnfinished); len(names) > 0 && onlyUnpacked {
+		checks = append(checks, found(Info, "The scripts of %s have not run, as is usual in an image from `mofedeb image`. `dpkg --configure -a` runs them.", listFirst(names)))
+	} else if len(names) > 0 {
 		checks = append(checks, found(Fail, "dpkg did not finish installing %s.", listFirst(names)).WithRemedy("%s", finishInstalling(n, packages)))
 	}
 	if len(originals) > 0 {

@@ -58,7 +58,12 @@ const (
 	noFailedUnit = "systemctl --failed --no-legend | (! grep .)\n"
 	// An adapter would have udev start these.
 	loadRDMAModules = "systemctl start rdma-load-modules@rdma rdma-load-modules@infiniband\n"
-	await           = `await() { for _ in $(seq 600); do eval "$1" && return; sleep 0.5; done; echo "never: $1"; return 1; }` + "\n"
+	// Debian's two units, in their relations. Ours takes the port from them, and keeps running when a later job starts them.
+	debiansOpenSM = `printf '[Unit]\nBefore=network.target\n[Service]\nType=oneshot\nRemainAfterExit=on\nExecStart=systemctl start opensm@0x1\n' >/run/systemd/system/opensm.service
+		printf '[Unit]\nBefore=network.target\nPartOf=opensm.service\n[Service]\nExecStart=sleep infinity\n' >/run/systemd/system/opensm@.service
+		systemctl daemon-reload; systemctl start opensm; systemctl is-active mofed-opensm
+		systemctl restart mofed-opensm; systemctl is-active mofed-opensm; test "$(systemctl is-active opensm opensm@0x1 | uniq)" = inactive`
+	await = `await() { for _ in $(seq 600); do eval "$1" && return; sleep 0.5; done; echo "never: $1"; return 1; }` + "\n"
 )
 
 func TestServicesSurviveOnEitherDriver(t *testing.T) {
@@ -91,6 +96,7 @@ func TestServicesSurviveOnEitherDriver(t *testing.T) {
 				await 'systemctl -q is-active mofed-srp_daemon_port@mlx5_0:1'
 				await '[ "$(wc -l </run/opensm-tries)" -ge 2 ]'; touch /run/port
 				await 'systemctl -q is-active mofed-opensm && sleep 2 && systemctl -q is-active mofed-opensm'
+				`+debiansOpenSM+`
 				dpkg -i /debs/mofed-kernel-utils*.deb >/dev/null
 				echo FORCE_MODE=yes >>/etc/infiniband/openib.conf; systemctl restart openibd 2>/dev/null || true
 				echo first $(cat /run/openibd-modes)`), "first manual")

@@ -21,6 +21,7 @@ func doctorCommand() *cli.Command {
 			&cli.StringFlag{Name: "root", Usage: "read the tree at `DIR` instead of this system", TakesFile: true},
 			&cli.StringFlag{Name: "program", Usage: "also say which MPI, UCX, libibverbs and provider the program or library at `PATH` would load", TakesFile: true},
 			&cli.StringFlag{Name: "nccl-log", Usage: "also say whether the job that wrote `FILE` under NCCL_DEBUG=INFO used RDMA and GPUDirect, and why it failed; - is standard input", TakesFile: true},
+			&cli.StringFlag{Name: "expect", Usage: "also fail if a port or GPU is missing or slower than in `REPORT`, which doctor --json wrote on a sound node", TakesFile: true},
 			&cli.BoolFlag{Name: "compare", Usage: "name the nodes that differ, from the files that doctor --json wrote on each", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "verbose", Usage: "list every check of every device", DisableDefaultText: true},
 			jsonFlag(),
@@ -30,8 +31,8 @@ func doctorCommand() *cli.Command {
 }
 
 func runCompare(c *cli.Context) error {
-	if c.NArg() == 0 || c.IsSet("root") || c.IsSet("program") || c.IsSet("nccl-log") {
-		return usagef(c, "--compare takes the files that doctor --json wrote, and none of --root, --program and --nccl-log")
+	if c.NArg() == 0 || c.IsSet("root") || c.IsSet("program") || c.IsSet("nccl-log") || c.IsSet("expect") {
+		return usagef(c, "--compare takes the files that doctor --json wrote, and none of --root, --program, --nccl-log and --expect")
 	}
 	comparison, err := fleet.Compare(c.Args().Slice())
 	if err != nil {
@@ -57,6 +58,13 @@ func runDoctor(c *cli.Context) error {
 		}
 		defer log.Close()
 		options.NCCLLog = log
+	}
+	if name := c.String("expect"); c.IsSet("expect") {
+		sound, err := doctor.ReadReport(name)
+		if err != nil {
+			return fmt.Errorf("--expect %q: %w; pass the file that `mofedeb doctor --json >FILE` wrote on a sound node", name, err)
+		}
+		options.Expect = &sound
 	}
 	report, err := doctor.Examine(c.Context, options)
 	if err != nil {

@@ -37,6 +37,8 @@ func consumers() []consumer {
 		{"ib_srp", []string{"etc/infiniband/openib.conf"}, `^SRP_(LOAD|DAEMON_ENABLE)=yes`, "srp-dkms", ""},
 		{"ib_srpt", targets, `"fabric":\s*"srpt"`, "", ""},
 		{"cifs", mountTables, `(\s|type=)(cifs|smb3)\b`, "", ""},
+		{"9pnet_rdma", mountTables, `trans=rdma`, "", ""},
+		{"mmfslinux", mountTables, `\sgpfs\s`, "", "run GPFS's `mmbuildgpl`"},
 		{"ksmbd", []string{"etc/ksmbd/ksmbd.conf"}, `^path\s*=`, "", ""},
 		{"ko2iblnd", mountsAnd("etc/modprobe.d/*", "etc/lnet.conf", "etc/ldev.conf"), `@o2ib|^options\s+lnet\s.*o2ib|net( type)?:\s*o2ib`, "", "give Lustre's configure `--with-o2ib={}`"},
 		{"beegfs", []string{"etc/beegfs/beegfs-mounts.conf"}, `^/`, "",
@@ -120,9 +122,9 @@ func (n *node) readModuleUsers() map[string]string {
 	return users
 }
 
-// loadedUnasked reports whether rdma-core loads a module on every node that has it, used or not.
+// loadedUnasked reports whether a package, such as rdma-core or open-iscsi, loads a module on every node, used or not.
 func (n *node) loadedUnasked(module string) bool {
-	patterns := []string{"etc/rdma/modules/*.conf"}
+	patterns := []string{"etc/rdma/modules/*.conf", "lib/modules-load.d/*.conf", "usr/lib/modules-load.d/*.conf"}
 	if n.vendorDriverFits() { // else the other maker's card is the node's fabric
 		patterns = append(patterns, "lib/udev/rules.d/*rdma-hw*", "usr/lib/udev/rules.d/*rdma-hw*")
 	}

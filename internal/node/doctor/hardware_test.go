@@ -158,6 +158,12 @@ func TestBusVerdicts(t *testing.T) {
 	}
 	testVerdicts(t, gpuNode, []verdict{
 		{"narrow slot", func(m *machine) { m.write(card0+"/current_link_width", "4") }, want("warn pcie: 126 Gb/s|32 GT/s x16")},
+		{"Socket Direct", func(m *machine) {
+			m.write(card0+"/current_link_width", "4")
+			m.rdma(m.pci("0000:af:00.0", "0x15b3", "0x101b", "0x020700", "mlx5_core"), "mlx5_1", "200 Gb/sec (4X HDR)")
+			m.write("/sys/class/infiniband/mlx5_0/sys_image_guid", "0200:0000:0000:0001")
+			m.write("/sys/class/infiniband/mlx5_1/sys_image_guid", "0200:0000:0000:0001")
+		}, want("info pcie: mlx5_0|2 links")},
 		{"QDR on an old kernel", func(m *machine) {
 			m.write(port0+"/rate", "40 Gb/sec (4X QDR)")
 			m.write(card0+"/current_link_speed", "5 GT/s")

@@ -55,6 +55,7 @@ func TestKernelLogVerdicts(t *testing.T) {
 		{"an adapter vanished", logged(gone), want("fail kernel-log: 0000:af:00.0|no longer")},
 		{"a function was destroyed", logged("mlx5_core 0000:3b:00.4: firmware version: 20.39.1002", "mlx5_core 0000:3b:00.4: PCI slot is unavailable"), nil},
 		{"the journal", func(m *machine) { m.helpers["journalctl"] = "[   61.000000] n17 kernel: " + fatal }, want("fail kernel-log")},
+		{"a log that was rotated", all(set("/var/log/kern.log.1", "2026-12-01T10:00:00+00:00 n17 kernel: [ 61.0] "+fatal), set("/var/log/kern.log", "")), want("fail kernel-log")},
 		{"an earlier boot", set("/var/log/kern.log", "2026-12-01T10:00:00+00:00 n17 kernel: [ 61.0] "+fatal+"\n2026-12-02T10:00:00+00:00 n17 kernel: [ 0.0] Linux version "+kernel), nil},
 		{"a card that reads as all ones", func(m *machine) { m.must(os.WriteFile(m.host(card0+"/config"), []byte("\xff\xff\xff\xff"), 0o644)) }, want("fail adapter: fallen off")},
 	})

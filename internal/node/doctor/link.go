@@ -77,7 +77,7 @@ func judgeLink(n *node, p port, connected bool) Check {
 	case !p.infiniBand() && flags&interfaceUp == 0:
 		return check.WithRemedy("Bring its network interface up with `ip link set %s up`, and check the cable.", cmp.Or(n.interfaceOf(p), "INTERFACE"))
 	case p.infiniBand() && p.physical == "Disabled":
-		return check.WithRemedy("Enable the port with `ibportstate -C %s -P %d -D 0 %[2]d enable`, and check that a cable is plugged in.", p.device, p.number)
+		return check.WithRemedy("Enable the port with `ibportstate -C %s -P %d -D 0 %[2]d enable` (from infiniband-diags), and check that a cable is plugged in.", p.device, p.number)
 	}
 	return check.WithRemedy(checkCable)
 }

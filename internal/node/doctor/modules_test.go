@@ -42,7 +42,7 @@ func TestWhatMakesAModuleNeeded(t *testing.T) {
 	for _, name := range strings.Fields("rpcrdma nvme-rdma nvmet-rdma ib_iser ib_isert ib_srpt cifs") {
 		dummy(name)(m)
 	}
-	for _, name := range strings.Fields("ko2iblnd beegfs drbd_transport_rdma wekafsio homemade") {
+	for _, name := range strings.Fields("ko2iblnd beegfs drbd_transport_rdma wekafsio mmfslinux homemade") {
 		m.module("extra/"+name+".ko", "", stale)
 	}
 	m.add(modulesDir+"/modules.dep", "extra/upper.ko: extra/homemade.ko\n")
@@ -72,6 +72,7 @@ func TestWhatMakesAModuleNeeded(t *testing.T) {
 		{"/etc/fstab", "backend/default /weka wekafs net=ib0 0 0", "wekafsio|against " + headers},
 		{"/etc/modprobe.d/site.conf", "options homemade depth=4", "homemade"},
 		{"/etc/modprobe.d/site.conf", "options homemade depth=4\nblacklist homemade", ""},
+		{"/etc/fstab", "fs1 /gpfs gpfs rw,noauto 0 0", "mmfslinux|mmbuildgpl"},
 		{"/etc/modules", "upper", "homemade"},
 	} {
 		t.Run(c.file, func(t *testing.T) {
@@ -95,6 +96,8 @@ func TestModuleVerdicts(t *testing.T) {
 	testVerdicts(t, vendorNode, []verdict{
 		{"a dummy that someone loaded", all(dummy("nvme-rdma"), loaded("nvme-rdma")), want("warn storage-modules: nvme_rdma|mofed-mlnx-nvme-dkms")},
 		{"a dummy that rdma-core loads", all(dummy("rpcrdma"), loaded("rpcrdma"), set("/etc/rdma/modules/rdma.conf", "ib_umad\nxprtrdma")), want("info storage-modules: rpcrdma")},
+		{"a dummy that open-iscsi loads", all(dummy("ib_iser"), loaded("ib_iser"), set("/usr/lib/modules-load.d/open-iscsi.conf", "iscsi_tcp\nib_iser")), want("info storage-modules: ib_iser")},
+		{"peermem without headers", all((*machine).gpu, func(m *machine) { m.peermem(nil) }, without(headers)), want("fail peermem: headers for " + kernel + " are not")},
 		{"another card's dummy", all(dummy("irdma"), loaded("irdma"), set("/lib/udev/rules.d/90-rdma-hw-modules.rules", `ENV{ID_NET_DRIVER}=="ice", RUN{builtin}+="kmod load irdma"`)), want("info storage-modules: irdma")},
 		{"the dummy is still loaded", all(set("/etc/nfs.conf", "rdma=y"), module("updates/dkms/rpcrdma.ko", "srcversion=B", fitting), set("/sys/module/rpcrdma/srcversion", "A")), want("warn storage-modules: dummy|reboot")},
 		{"loaded before an upgrade", all(lnet(stale), loaded("ko2iblnd")), want("warn storage-modules: after a reboot")},

@@ -54,11 +54,28 @@ func judgeBusBandwidth(n *node, p port) Check {
 	if bandwidth >= p.payloadRate() {
 		return found(OK, "PCIe at %g GT/s x%g keeps up with the port.", speed, width)
 	}
+	if links := n.busLinks(p); links*bandwidth >= p.payloadRate() {
+		return found(Info, "PCIe at %g GT/s x%g is one of this Socket Direct card's %g links. Jobs need them all for the port's full rate.", speed, width, links)
+	}
 	check := found(Warn, "PCIe at %g GT/s x%g carries %.0f Gb/s, less than the port's %s.", speed, width, bandwidth, p.rate)
 	if maxSpeed, maxWidth := read("max_link_speed"), read("max_link_width"); maxSpeed*maxWidth > speed*width {
 		return check.WithRemedy("The card can do %g GT/s x%g: move it to such a slot, or reseat it.", maxSpeed, maxWidth)
 	}
-	return check.WithRemedy("This is the card's own limit. If it is a Socket Direct card, use both of its devices.")
+	return check.WithRemedy("This is the card's own limit. If it is a Socket Direct card, see that its second connector is plugged in.")
+}
+
+// busLinks counts the PCIe links through which a card reaches the host. Its devices share one system image GUID.
+func (n *node) busLinks(p port) float64 {
+	image := func(p port) string {
+		return strings.Trim(n.Value("/sys/class/infiniband/"+p.device+"/sys_image_guid"), "0:")
+	}
+	slots := map[string]bool{p.pci.slot(): true}
+	for _, other := range n.siblings(p) {
+		if image(p) != "" && image(other) == image(p) && other.active() && !other.pci.isVirtual() {
+			slots[other.pci.slot()] = true
+		}
+	}
+	return float64(len(slots))
 }
 
 // checkACS looks for PCIe switch ports whose ACS settings route GPU traffic through the CPU.

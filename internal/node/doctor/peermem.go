@@ -18,10 +18,14 @@ func (n *node) peermemModules() []string {
 }
 
 func (n *node) rebuildPeermem() string {
+	remedy := "`apt install mofed-peermem` rebuilds it, as `mofed-peermem sync` does from then on."
 	if n.installed("mofed-peermem") {
-		return n.withHeaders("`mofed-peermem sync` rebuilds it.")
+		remedy = "`mofed-peermem sync` rebuilds it."
 	}
-	return n.withHeaders("`apt install mofed-peermem` rebuilds it, as `mofed-peermem sync` does from then on.")
+	if n.vendorDriverInstalled() && n.core().headers == "" {
+		remedy = "MOFED's headers for " + n.kernel + " are not in /usr/src/ofa_kernel: install the driver's package again. Then " + remedy
+	}
+	return n.withHeaders(remedy)
 }
 
 // judgeLoadedPeermem doubts a loaded module only on a kernel that did not check it.

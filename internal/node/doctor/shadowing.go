@@ -50,6 +50,10 @@ func checkShadowing(_ context.Context, n *node) []Check {
 	var checks []Check
 	if mpi := n.mpi(); mpi != nil {
 		checks = slices.Concat(mpi.mixtures(n), mpi.refusals())
+	} else if ucx := n.loader.Bare(); n.program == nil && n.hasFabric() && ucx.Open("libucp.so.0", ucx.Program()) != nil {
+		alone := &trace{Process: ucx, required: len(ucx.Missing)}
+		n.openPlugins(ucx)
+		checks = alone.refusals()
 	}
 	var told []string
 	for _, s := range shadows {

@@ -56,6 +56,7 @@ func TestLibrariesThatNeedANewerLibc(t *testing.T) {
 		{"a provider", builtOn(provider, "GLIBC_2.31"), want("fail verbs: mlx5 provider cannot load|GLIBC_2.32|newer libc")},
 		{"a provider that fits", builtOn(provider, "GLIBC_2.32"), want("ok verbs: mlx5 provider")},
 		{"NCCL's plugin", all(builtOn(systemLib+"/libnccl-net-ucx.so", "GLIBC_2.31"), env("NCCL_NET_PLUGIN=ucx")), want("warn nccl: GLIBC_2.32")},
+		{"UCX's InfiniBand module", all(func(m *machine) { m.ucx(systemLib, false) }, builtOn(systemLib+"/ucx/libuct_ib.so.0", "GLIBC_2.31")), want("warn shadowing: libuct_ib.so.0 needs")},
 		{"the MPI on PATH", all((*machine).cudaAwareMPI, builtOn(vendorMPI+"/lib/libmpi.so.40", "GLIBC_2.31")), want("fail shadowing: libmpi.so.40 needs version GLIBC_2.32")},
 	})
 }

@@ -87,7 +87,7 @@ func readBuffer(tree rootfs.Tree) string {
 }
 
 func readEnd(tree rootfs.Tree, name string) (text string, written time.Time) {
-	text = tree.Tail(name, maxSize)
+	text = tree.Tail(name+".1", maxSize) + tree.Tail(name, maxSize) // logrotate may have moved the start of this boot
 	if info, err := tree.Stat(name); err == nil {
 		written = info.ModTime()
 	}

@@ -2,6 +2,7 @@ package acceptance_test
 
 import (
 	"os"
+	"os/exec"
 	"runtime"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/sampletest"
 	"mofedeb/internal/testkit/testenv"
+	"mofedeb/internal/testkit/testexe"
 	"mofedeb/internal/testkit/testroot"
 )
 
@@ -59,6 +61,24 @@ func TestTheManualsAnsibleTasksAndUnattendedUpgrades(t *testing.T) {
 	testenv.Contains(t, root.Run(upgrade), "24.10-1\n")
 }
 
-func TestTheManualsHealthCheckIsSoundShell(t *testing.T) {
-	testenv.Shellcheck(t, string(fleetExample(t, "sh")))
+func TestTheManualsHealthCheckDrainsANodeThatLostAGPU(t *testing.T) {
+	script, dir := string(fleetExample(t, "sh")), t.TempDir()
+	testenv.Shellcheck(t, script)
+	run := func(command string) string {
+		t.Helper()
+		node := `mofedeb() { "$0" "$@" --root .; }; scontrol() { echo "$*"; }; SLURMD_NODENAME=n17` + "\n"
+		cmd := exec.Command("sh", "-c", node+command+"\n"+strings.ReplaceAll(script, "/etc/slurm/", ""), testexe.Path(t))
+		cmd.Dir = dir
+		output, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
+		return string(output)
+	}
+	const gpu = "sys/bus/pci/devices/0000:5e:00.0"
+	testenv.Contains(t, run("mkdir -p "+gpu+"; (cd "+gpu+"; echo 0x10de >vendor; echo 0x2330 >device; echo 0x030200 >class)"), "State=DRAIN", "no such file")
+	if output := run("mofedeb doctor --json >sound.json"); output != "" {
+		t.Errorf("a sound node: %s", output)
+	}
+	testenv.Contains(t, run("rm -r "+gpu), "NodeName=n17 State=DRAIN", "0000:5e:00.0: missing")
 }

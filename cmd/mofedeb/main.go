@@ -20,6 +20,8 @@ import (
 
 func commands() []*cli.Command {
 	return []*cli.Command{
+		installCommand(),
+		uninstallCommand(),
 		buildCommand(),
 		inspectCommand(),
 		checkCommand(),

@@ -62,6 +62,12 @@ func (c Client) Candidate(ctx context.Context, name string) (string, error) {
 	return "", err
 }
 
+// Automatic returns the packages that were installed as dependencies.
+func (c Client) Automatic(ctx context.Context) ([]string, error) {
+	names, err := c.run(ctx, "apt-mark", "showauto")
+	return strings.Fields(names), err
+}
+
 // Unpack downloads a package and unpacks its files in dir, without installing it.
 func (c Client) Unpack(ctx context.Context, name, dir string) error {
 	const script = `cd "$1"; shift; apt-get -qq "$@"; dpkg-deb --extract ./*.deb .`

@@ -51,9 +51,6 @@ func (r Rehearsal) Reread(ctx context.Context) error {
 // Status returns dpkg's status. It asks dpkg, whose file is out of date after it was killed.
 func Status(ctx context.Context) (string, error) { return run(ctx, "dpkg-query", "--status") }
 
-// Automatic lists the packages that were installed as dependencies, one a line.
-func Automatic(ctx context.Context) (string, error) { return run(ctx, "apt-mark", "showauto") }
-
 // linkAll fills a new directory with links to the files in the one that a setting of apt's names.
 func linkAll(ctx context.Context, setting, dir string) error {
 	answer, err := run(ctx, "apt-config", "shell", "DIR", setting+"/d")

@@ -91,11 +91,11 @@ func (j *job) planPurge(ctx context.Context, ours []string) (t transaction, err 
 	if len(ours)+len(j.record.Added) == 0 {
 		return t, nil
 	}
-	automatic, err := apt.Automatic(ctx)
+	automatic, err := j.apt.Automatic(ctx)
 	if err != nil {
 		return t, err
 	}
-	dispensable := slices.DeleteFunc(strings.Fields(automatic), func(name string) bool { return !slices.Contains(j.record.Added, name) })
+	dispensable := slices.DeleteFunc(automatic, func(name string) bool { return !slices.Contains(j.record.Added, name) })
 	var marks strings.Builder
 	for _, name := range dispensable {
 		fmt.Fprintf(&marks, "Package: %s\nArchitecture: %s\nAuto-Installed: 1\n\n", name, j.node.architecture)
@@ -114,7 +114,9 @@ func (j *job) planPurge(ctx context.Context, ours []string) (t transaction, err 
 	if err := t.simulate(ctx, j.apt.Client); err != nil {
 		return t, err
 	}
-	if lost := t.removes(func(c apt.Change) bool { return slices.Contains(ours, c.Package) || slices.Contains(dispensable, c.Package) }); len(lost) > 0 {
+	if lost := t.removes(func(c apt.Change) bool {
+		return slices.Contains(ours, c.Package) || slices.Contains(dispensable, c.Package)
+	}); len(lost) > 0 {
 		return t, fmt.Errorf("%s cannot do without our packages, so nothing was changed; remove that first", strings.Join(lost, ", "))
 	}
 	t.args = append([]string{"purge", "-oDpkg::Options::=--force-remove-reinstreq"}, t.removed()...)

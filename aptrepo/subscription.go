@@ -39,7 +39,8 @@ type Trust struct {
 
 // Sources returns the content of NodeSourcesFile, for an apt that finds the keys in the file keyring.
 func (s Subscription) Sources(keyring string) string {
-	return fmt.Sprintf("Types: deb\nURIs: %s\nSuites: %s\nComponents: %s\nArchitectures: %s\nSigned-By: %s\n", s.URL, s.Distribution, component, s.Architecture, keyring)
+	stanza := strings.TrimSuffix(sourcesStanza(s.URL, s.Distribution), NodeKeyringFile+"\n")
+	return stanza + keyring + "\nArchitectures: " + s.Architecture + "\n"
 }
 
 // DirectoryURL returns the URL by which apt reads a repository in a directory. The path must be absolute.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path"
 	"slices"
 	"strings"
 
@@ -88,21 +87,11 @@ func conclude(ctx context.Context, changes []apt.Change) (Outcome, error) {
 		return Outcome{}, err
 	}
 	n, err := readNode(ctx)
-	return Outcome{report, nextSteps(n, needs, changes, optIn())}, err
+	files, _ := os.ReadFile("/var/lib/dpkg/info/" + envPackage + ".list") // a node with only the driver has none
+	return Outcome{report, nextSteps(n, needs, changes, aptrepo.PrefixIn(strings.Split(string(files), "\n")))}, err
 }
 
-// optIn returns the path of env.sh, whatever the prefix, or "".
-func optIn() string {
-	list, _ := os.ReadFile("/var/lib/dpkg/info/" + envPackage + ".list")
-	for file := range strings.SplitSeq(string(list), "\n") {
-		if path.Base(file) == "env.sh" {
-			return file
-		}
-	}
-	return ""
-}
-
-func nextSteps(n node, needs doctor.Needs, changes []apt.Change, optIn string) (next []string) {
+func nextSteps(n node, needs doctor.Needs, changes []apt.Change, prefix string) (next []string) {
 	changed := func(test func(apt.Change) bool) bool { return slices.ContainsFunc(changes, test) }
 	if _, compiled := n.status.Find(driverPackage); compiled && needs.Enrol != "" {
 		next = append(next, "Enrol the key that signed the driver, or Secure Boot refuses it: `mokutil --import "+needs.Enrol+"`, and confirm on the console at the next boot.")
@@ -116,8 +105,8 @@ func nextSteps(n node, needs doctor.Needs, changes []apt.Change, optIn string) (
 		next = append(next, "No subnet manager has configured "+strings.Join(needs.Unmanaged, ", ")+
 			". Unless a switch or another node is to run one: `systemctl enable --now "+managerPackage+"`.")
 	}
-	if optIn != "" {
-		next = append(next, "To put the vendor's commands before Debian's: `. "+optIn+"`, or `mofed-run COMMAND` under sudo.")
+	if prefix != "" {
+		next = append(next, "To put the vendor's commands before Debian's: `. "+prefix+"/env.sh`, or `mofed-run COMMAND` under sudo.")
 	}
 	return next
 }

@@ -117,7 +117,7 @@ func (c chooser) driver(chosen *choice) {
 	case !c.Peermem && present:
 	case !c.Peermem:
 		omit(c.Why)
-	case !c.release.has(peermem.Name):
+	case !c.release.has(peermem.Name) || !present && !c.release.has(driverPackage) && c.prebuilt() == "":
 		omit(c.Why + ", but the release has no driver")
 	case present:
 		chosen.wanted[peermem.Name] = c.Why

@@ -82,7 +82,7 @@ func TestWhatANodeGets(t *testing.T) {
 		"only a driver":         {release: "mofed-kernel-dkms 1@1", says: "name what you want with --package"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			chooser := chooser{Needs: c.needs, release: pickRelease(packages(t, c.release), ""), has: func(name string) bool { return name == c.has }}
+			chooser := chooser{Needs: c.needs, release: pickRelease(packages(t, c.release), ""), has: func(name string) bool { return slices.Contains(strings.Fields(c.has), name) }}
 			chosen, err := chooser.choose(strings.Fields(c.named))
 			testenv.Contains(t, fmt.Sprint(chosen.omitted, err), c.says)
 			delete(chosen.wanted, "mofed-archive-keyring")

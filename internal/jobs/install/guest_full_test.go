@@ -39,6 +39,7 @@ func readyForTheSample(t *testing.T, root *testroot.Root, suite string) string {
 }
 
 func TestInABootedGuest(t *testing.T) {
+	t.Parallel()
 	for _, suite := range []string{"bookworm", "trixie"} {
 		t.Run(suite, func(t *testing.T) {
 			t.Parallel()

@@ -17,6 +17,7 @@ import (
 )
 
 func TestOnASmallNode(t *testing.T) {
+	t.Parallel()
 	base := smallNode(t)
 	for name, scenario := range map[string]func(*testing.T, *testroot.Root){
 		"asking": asking, "life": life, "killed": killed, "vendor": vendorsStack, "cluster": cluster,
@@ -46,7 +47,7 @@ func asking(t *testing.T, root *testroot.Root) {
 
 func life(t *testing.T, root *testroot.Root) {
 	asItWas := unchanged(t, root, listPackages+listNames)
-	testenv.Contains(t, shown(t, root, "umask 077; "+installOld+" --yes; fabric-tool; cat "+migrate.NamingRule),
+	testenv.Contains(t, shown(t, root, "umask 077; "+installOld+" --yes; /opt/mofed/bin/fabric-tool; cat "+migrate.NamingRule),
 		"mofedeb doctor says", ". /opt/mofed/env.sh", "1.0-1.2404066 # mofedeb wrote")
 	root.Run(`test -z "$(find /var/lib/mofedeb/ ! -perm -004 ! -name signing-key.asc)"; test "$(stat -c %a /var/lib/mofedeb/signing-key.asc)" = 600`)
 
@@ -55,8 +56,8 @@ func life(t *testing.T, root *testroot.Root) {
 	testenv.Contains(t, shown(t, root, "mofedeb uninstall --dry-run"), "hello, rdma-core: added by mofedeb install")
 	untouched("a second run")
 
-	testenv.Contains(t, shown(t, root, installNew+" --yes; fabric-tool; apt-mark showauto"), "upgrade mofed-", "remove mofed-fabric-dropped: not in release 24.10-1", "2.0-1.2410114 hello mofed-env mofed-fabric-data mofed-fabric-tool")
-	testenv.Contains(t, shown(t, root, installOld+" --yes; apt-get -qq -y full-upgrade; fabric-tool; ls -d /var/lib/mofedeb/repository.* | wc -l"), "downgrade mofed-", "1.0-1.2404066 1")
+	testenv.Contains(t, shown(t, root, installNew+" --yes; /opt/mofed/bin/fabric-tool; apt-mark showauto"), "upgrade mofed-", "remove mofed-fabric-dropped: not in release 24.10-1", "2.0-1.2410114 hello mofed-env mofed-fabric-data mofed-fabric-tool")
+	testenv.Contains(t, shown(t, root, installOld+" --yes; apt-get -qq -y full-upgrade; /opt/mofed/bin/fabric-tool; ls -d /var/lib/mofedeb/repository.* | wc -l"), "downgrade mofed-", "1.0-1.2404066 1")
 
 	used := root.Fork()
 	used.Run("apt-get -y install needs-ours needs-hello")
@@ -78,7 +79,7 @@ func killed(t *testing.T, base *testroot.Root) {
 			asItWas := unchanged(t, root, listPackages+listNames)
 			root.Run(kill(install, installOld))
 			abandoned := root.Fork()
-			testenv.Contains(t, shown(t, root, installOld+` --yes; test -z "$(dpkg --audit)"; apt-get -qq check; fabric-tool; apt-mark showauto`), "1.0-1.2404066 hello mofed-env")
+			testenv.Contains(t, shown(t, root, installOld+` --yes; test -z "$(dpkg --audit)"; apt-get -qq check; /opt/mofed/bin/fabric-tool; apt-mark showauto`), "1.0-1.2404066 hello mofed-env")
 			shown(t, root, kill(uninstall, "mofedeb uninstall")+"mofedeb uninstall --yes")
 			asItWas("a killed install and uninstall")
 
@@ -95,7 +96,7 @@ func vendorsStack(t *testing.T, root *testroot.Root) {
 	testenv.Contains(t, shown(t, root, installNew+" --dry-run"), "remove fabric-data, fabric-tool, mlnx-ofed-all-user-only: the vendor's", "keep your edits to /etc/fabric-tool.conf")
 	untouched("a dry run")
 	root.Run("echo done >/kill-at; if " + installNew + " --yes; then exit 1; fi")
-	testenv.Contains(t, shown(t, root, installNew+" --yes; fabric-tool; cat /etc/fabric-tool.conf"), "was interrupted", "2.0-1.2410114 mine")
+	testenv.Contains(t, shown(t, root, installNew+" --yes; /opt/mofed/bin/fabric-tool; cat /etc/fabric-tool.conf"), "was interrupted", "2.0-1.2410114 mine")
 	testenv.Contains(t, shown(t, root, "mofedeb uninstall --yes; dpkg-query -W -f '${db:Status-Status} ' hello rdma-core"), "installed installed")
 }
 
@@ -130,10 +131,10 @@ func cluster(t *testing.T, root *testroot.Root) {
 	refused(t, root, printed+" --yes --package fabric-tool", "ours is mofed-fabric-tool")
 	untouched("refusals")
 
-	testenv.Contains(t, shown(t, root, printed+" --yes --series 24.04; fabric-tool; test ! -e /var/lib/mofedeb/repository"), "1.0-1.2404066")
+	testenv.Contains(t, shown(t, root, printed+" --yes --series 24.04; /opt/mofed/bin/fabric-tool; test ! -e /var/lib/mofedeb/repository"), "1.0-1.2404066")
 	build("/new", "24.10-1", "repo")
 	testenv.Contains(t, shown(t, root, "mofedeb install --yes "+url+"/"+key), "nothing to do")
-	testenv.Contains(t, shown(t, root, printed+" --yes --series any; fabric-tool"), "no longer from "+url+" bookworm-24.04", "2.0-1.2410114")
+	testenv.Contains(t, shown(t, root, printed+" --yes --series any; /opt/mofed/bin/fabric-tool"), "no longer from "+url+" bookworm-24.04", "2.0-1.2410114")
 	root.Run(`mofedeb uninstall --yes; test -z "$(find /var/lib/apt/lists -name '127.0.0.1*repo_dists*')"`)
 	asItWas("uninstall")
 }

@@ -65,6 +65,9 @@ func (j *job) build(ctx context.Context, options pipeline.Options) (origin, erro
 
 func (j *job) copyLocal() (*draft, error) {
 	d := &draft{dir: filepath.Join(j.scratch, "repository"), key: filepath.Join(j.scratch, "signing-key.asc")}
+	if isSitesOwn(localRepository) {
+		return nil, fmt.Errorf("%s was not made by mofedeb install, which needs that name; move it elsewhere", localRepository)
+	}
 	if _, err := os.Stat(localKey); errors.Is(err, fs.ErrNotExist) {
 		_, err := signing.CreateOnce(d.key)
 		if _, absent := os.Stat(localRepository); absent == nil {
@@ -137,6 +140,12 @@ func (d *draft) switchTo() error {
 		return fmt.Errorf("cannot store the repository in %s: %w", stateDir, err)
 	}
 	return renameio.Symlink(filepath.Base(dir), localRepository)
+}
+
+// isSitesOwn is true of anything but the link that adopt makes.
+func isSitesOwn(name string) bool {
+	info, err := os.Lstat(name)
+	return err == nil && info.Mode()&fs.ModeSymlink == 0
 }
 
 // localStates returns the directory behind localRepository, and any that a killed run has left.

@@ -78,7 +78,7 @@ func smallNode(t *testing.T) *testroot.Root {
 		core.Members[script] = []byte(killer)
 	}
 	debtest.Save(t, debian, core)
-	for _, fields := range []string{"hello", "orphan", "mofed-site-config", "needs-ours\nDepends: mofed-fabric-tool", "needs-hello\nDepends: hello"} {
+	for _, fields := range []string{"hello", "mmdebstrap", "orphan", "mofed-site-config", "needs-ours\nDepends: mofed-fabric-tool", "needs-hello\nDepends: hello"} {
 		debtest.Write(t, debian, "Package: "+fields+"\nArchitecture: all\nVersion: 1")
 	}
 	root := testroot.New(t, "bookworm")

@@ -98,7 +98,11 @@ func (j *job) rehearse(ctx context.Context, p *installation, c chooser) error {
 	}
 	var avoided []string
 	simulate := func() (err error) {
-		p.rehearsed.args = slices.Concat(first, arguments(j.node, p.release, p.wanted))
+		// A torn package that the migration takes care of must not be named again, for another fate.
+		rest := slices.DeleteFunc(arguments(j.node, p.release, p.wanted), func(arg string) bool {
+			return slices.ContainsFunc(p.migration.Steps, func(s migrate.Step) bool { return s.Package == arg })
+		})
+		p.rehearsed.args = slices.Concat(first, rest)
 		avoided, err = p.rehearsed.simulateWithoutVendors(ctx, j.apt.Client, j.node.suite)
 		return err
 	}

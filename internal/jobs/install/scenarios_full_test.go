@@ -12,6 +12,7 @@ import (
 
 	"mofedeb/internal/node/migrate"
 	"mofedeb/internal/testkit/repotest"
+	"mofedeb/internal/testkit/sourcetest"
 	"mofedeb/internal/testkit/testenv"
 	"mofedeb/internal/testkit/testroot"
 )
@@ -20,7 +21,7 @@ func TestOnASmallNode(t *testing.T) {
 	t.Parallel()
 	base := smallNode(t)
 	for name, scenario := range map[string]func(*testing.T, *testroot.Root){
-		"asking": asking, "life": life, "killed": killed, "vendor": vendorsStack, "cluster": cluster,
+		"asking": asking, "life": life, "killed": killed, "vendor": vendorsStack, "vendor's source": vendorsSource, "cluster": cluster,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -39,6 +40,10 @@ func asking(t *testing.T, root *testroot.Root) {
 	}
 	refused(t, root, onTerminal("n"), "Go ahead?", "not yes")
 	testenv.Contains(t, shown(t, root, "mofedeb uninstall --yes"), "nothing to do")
+	refused(t, root.Fork(), "mkdir -p /var/lib/mofedeb/repository; mofedeb uninstall --yes; "+installOld+" --yes", "nothing to do", "move it elsewhere")
+	sources, _ := sourcetest.Write(t, t.TempDir())
+	root.Bind(sources, "/"+filepath.Base(sources))
+	testenv.Contains(t, shown(t, root, "mofedeb install /"+filepath.Base(sources)+" --no-contents --dry-run"), "Before the rest can be planned", "install mmdebstrap: it makes")
 	untouched("runs that were not approved")
 
 	root.Run(onTerminal("y"))
@@ -95,9 +100,17 @@ func vendorsStack(t *testing.T, root *testroot.Root) {
 	untouched := unchanged(t, root, listFiles)
 	testenv.Contains(t, shown(t, root, installNew+" --dry-run"), "remove fabric-data, fabric-tool, mlnx-ofed-all-user-only: the vendor's", "keep your edits to /etc/fabric-tool.conf")
 	untouched("a dry run")
-	root.Run("echo done >/kill-at; if " + installNew + " --yes; then exit 1; fi")
+	root.Run("cp /usr/local/bin/killer /var/lib/dpkg/info/fabric-tool.postrm; echo postrm >/kill-at; if " + installNew + " --yes; then exit 1; fi")
 	testenv.Contains(t, shown(t, root, installNew+" --yes; /opt/mofed/bin/fabric-tool; cat /etc/fabric-tool.conf"), "was interrupted", "2.0-1.2410114 mine")
 	testenv.Contains(t, shown(t, root, "mofedeb uninstall --yes; dpkg-query -W -f '${db:Status-Status} ' hello rdma-core"), "installed installed")
+}
+
+// The vendor's repository offers a higher rdma-core, though nothing of it is installed.
+func vendorsSource(t *testing.T, root *testroot.Root) {
+	root.Run(`mkdir /vendor; echo 'deb [trusted=yes] file:/vendor ./' >/etc/apt/sources.list.d/vendor.list
+		printf 'Package: rdma-core\nVersion: 2404mlnx51-1.2404066\nArchitecture: all\nFilename: absent.deb\nSize: 1\n' >/vendor/Packages
+		echo 'deb file:/gone ./' >/etc/apt/sources.list.d/broken.list`)
+	testenv.Contains(t, shown(t, root, installOld+" --yes; dpkg-query -W rdma-core"), "going on with older lists", "next upgrade replaces Debian's rdma-core", "rdma-core 44.0-2")
 }
 
 func cluster(t *testing.T, root *testroot.Root) {
@@ -129,6 +142,9 @@ func cluster(t *testing.T, root *testroot.Root) {
 	refused(t, root, "mofedeb install --yes "+server.URL+"/mixed"+key, "apt refuses the repository")
 	refused(t, root, printed+" --yes --series 5.8", "nothing for bookworm-5.8", "bookworm-24.04")
 	refused(t, root, printed+" --yes --package fabric-tool", "ours is mofed-fabric-tool")
+	const asNobody = "XDG_CACHE_HOME=/tmp/nobody setpriv --reuid=65534 --regid=65534 --clear-groups "
+	refused(t, root, asNobody+printed+" --yes", "with sudo")
+	testenv.Contains(t, shown(t, root, asNobody+printed+" --dry-run"), "follow "+url+" bookworm:")
 	untouched("refusals")
 
 	testenv.Contains(t, shown(t, root, printed+" --yes --series 24.04; /opt/mofed/bin/fabric-tool; test ! -e /var/lib/mofedeb/repository"), "1.0-1.2404066")

@@ -62,7 +62,10 @@ func (j *job) planRemoval(ctx context.Context) (p removal, err error) {
 	for _, c := range p.purge.changes {
 		if c.To != "" {
 			reasons[c.Package] = "apt needs it for the packages that stay"
-		} else if pkg, installed := j.node.status.Find(c.Package); installed {
+		}
+	}
+	for _, pkg := range j.node.status {
+		if slices.Contains(p.purge.removed(), pkg.Name) {
 			p.edited = append(p.edited, migrate.EditedConffiles(pkg)...)
 		}
 	}
@@ -82,7 +85,10 @@ func (j *job) planRemoval(ctx context.Context) (p removal, err error) {
 		drop("without rdma-core, nothing renames the adapters", migrate.NamingRule)
 	}
 	drop("apt's source for our packages, with its key and pin", aptrepo.NodeSourcesFile, aptrepo.NodeKeyringFile, aptrepo.PinFile)
-	drop("stored by mofedeb install", slices.Concat([]string{localRepository}, localStates(), []string{localKey, recordFile})...)
+	if !isSitesOwn(localRepository) {
+		drop("stored by mofedeb install", slices.Concat([]string{localRepository}, localStates(), []string{localKey})...)
+	}
+	drop("stored by mofedeb install", recordFile)
 	return p, nil
 }
 

@@ -33,6 +33,7 @@ func (k kernelDriver) plan() error {
 		trees[d] = d.dkmsTrees()
 	}
 	var drivers []string
+	var dependants []*draft
 	for _, d := range k.drafts.kept() {
 		notice := k.displacementNotice(d)
 		if len(trees[d]) > 0 {
@@ -46,8 +47,12 @@ func (k kernelDriver) plan() error {
 			d.wantName("Recommends", peermem.Name)
 			drivers = append(drivers, d.name)
 		}
+		if len(trees[d]) > 0 || compiled && notice != "" {
+			dependants = append(dependants, d)
+		}
 		d.editByRecipe()
 	}
+	k.planCommon(dependants)
 	if len(drivers) == 0 {
 		return nil
 	}

@@ -69,7 +69,10 @@ func TestKernelPackages(t *testing.T) {
 	testenv.Contains(t, packages["mofed-novel-dkms"].Control.String(), "Depends: dkms, libc6-dev")
 	testenv.Contains(t, packages["mofed-novel-dkms"].Scripts["postinst"], "build_for_all_kernels mofed-novel-dkms novel 2\n")
 	testenv.Contains(t, packages["mofed-srp-modules"].Scripts["postinst"], "depmod -a 6.1.0-9-amd64")
-	testenv.Contains(t, packages["mofed-kernel-modules"].Scripts["preinst"], "guard_gpu_driver mofed-kernel-modules")
+	testenv.Contains(t, packages["mofed-kernel-modules"].Scripts["postinst"], "ofa_kernel_headers")
+	for _, name := range []string{"mofed-kernel-dkms", "mofed-novel-dkms", "mofed-kernel-modules"} {
+		testenv.Contains(t, packages[name].Control.String(), "Pre-Depends: mofed-kernel-common (>= "+packages["mofed-kernel-common"].Version+")")
+	}
 
 	var leftOut string
 	for _, pkg := range plan.LeftOut {

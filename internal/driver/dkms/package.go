@@ -1,7 +1,6 @@
 package dkms
 
 import (
-	"slices"
 	"strings"
 
 	"mofedeb/internal/debian/deb"
@@ -29,11 +28,14 @@ type Package struct {
 
 // Scripts returns the package's maintainer scripts.
 func (p Package) Scripts() maintscript.Set {
-	var build, remove []string
+	var build, remove, drop []string
 	for _, m := range p.Modules {
 		build = append(build, call("build_for_all_kernels", p.Name, m.Name, m.Version, p.After))
-		remove = append(remove, call("remove_from_all_kernels", m.Name, m.Version, `"$1"`))
+		remove = append(remove, call("remove_from_all_kernels", p.Name, m.Name, m.Version, `"$1"`))
+		// dpkg runs no prerm for a package that was only unpacked.
+		drop = append(drop, "[ ! -x /usr/sbin/mofed-dkms ] || mofed-dkms drop "+m.Name)
 	}
+	build = append(build, "mofed-dkms settle "+p.Name)
 	if p.Notice != "" {
 		build = append(build, say(p.Notice))
 	}
@@ -45,25 +47,24 @@ func (p Package) Scripts() maintscript.Set {
 	scripts := maintscript.Set{
 		Postinst: []string{functions("initramfs", "first-error", "build") + when(building, build...)},
 		Prerm:    []string{functions("initramfs", "remove") + when(removing, remove...)},
-		Postrm:   []string{when("purge", "rm -rf /var/log/"+p.Name)},
+		Postrm:   []string{when("remove", drop...), when("purge", "rm -rf /var/log/"+p.Name)},
 		Triggers: []string{initramfsTrigger},
 	}
 	if p.Core {
-		prune := call("prune_headers", p.Modules[0].Name)
-		scripts.Preinst = []string{guard(p.Name, p.Modules[0].Name)}
-		// The trap also covers a build that DKMS rejects after the headers were copied.
-		scripts.Postinst = slices.Insert(scripts.Postinst, 0,
-			functions("headers")+when(building, prune, "trap '"+prune+"' EXIT"))
+		module := p.Modules[0].Name
+		scripts.Preinst = []string{arrive(p.Name, module), functions("placeholder") + when("install | upgrade", call("guard_gpu_driver", module))}
 		scripts.Postinst = append(scripts.Postinst, lastWarning(p.Name))
-		scripts.Prerm = append(scripts.Prerm, functions("headers")+when(removing, prune))
-		scripts.Postrm = append(scripts.Postrm, unguard(p.Name))
+		scripts.Prerm = append(scripts.Prerm, functions("headers")+when(removing, call("prune_headers", module)))
+		scripts.Postrm = append(scripts.Postrm, when("remove | abort-install | disappear",
+			"rm -f /var/lib/dkms/"+module+"/Module.symvers", "rmdir /var/lib/dkms/"+module+" 2>/dev/null || true"))
 	}
 	return scripts
 }
 
-func guard(pkg, module string) string {
-	return functions("old-adapters", "headers", "guard") +
-		when("install | upgrade", call("warn_of_old_adapters", pkg), call("guard_gpu_driver", pkg), call("prune_headers", module))
+// arrive is the preinst of the driver, which clears away the headers that the vendor's packages leave behind.
+func arrive(pkg, module string) string {
+	return functions("old-adapters", "headers", "old-placeholder") +
+		when("install | upgrade", call("warn_of_old_adapters", pkg), call("drop_old_placeholder", pkg), call("prune_headers", module))
 }
 
 // lastWarning repeats preinst's warning. That one comes early enough to cancel a long compile, but then scrolls off the screen.
@@ -71,22 +72,20 @@ func lastWarning(pkg string) string {
 	return functions("old-adapters") + when("configure", call("warn_of_old_adapters", pkg))
 }
 
-func unguard(pkg string) string {
-	return functions("unguard") + when("remove | abort-install | disappear", call("unguard_gpu_driver", pkg))
-}
-
 // ConfSuffix returns what to append to a module's dkms.conf.
 // It goes there, and not to /etc/dkms, which stays the administrator's.
 func (p Package) ConfSuffix(m Module) string {
-	fill := strings.NewReplacer("@DIR@", m.Dir(), "@NAME@", m.Name, "@VERSION@", m.Version, "@CORE@", p.After)
-	suffix := source("make.conf")
+	suffix, ofa, stage := source("make.conf"), "/usr/src/ofa_kernel", ""
+	if p.Core || p.After != "" {
+		ofa, stage = "$mofed_build/mofed-stage/ofa_kernel", call("$mofed_make stage $mofed_ofa $kernelver", p.After)+" && "
+	}
 	switch {
 	case p.Core:
 		suffix += source("core.conf")
 	case p.After != "":
 		suffix += source("dependant.conf")
 	}
-	return fill.Replace(suffix)
+	return strings.NewReplacer("@DIR@", m.Dir(), "@NAME@", m.Name, "@VERSION@", m.Version, "@CORE@", p.After, "@OFA@", ofa, "@STAGE@", stage).Replace(suffix)
 }
 
 // Files returns the files to add to the package.
@@ -98,13 +97,9 @@ func (p Package) Files() []deb.File {
 	if !p.Core {
 		return files
 	}
-	hook := standalone(functions("headers", "sync-peermem") + source("hook.sh"))
 	for _, m := range p.Modules {
-		files = append(files, deb.File{Path: m.Dir() + hookFile, Mode: 0o755, Data: hook})
+		files = append(files, deb.File{Path: m.Dir() + hookFile, Mode: 0o755, Data: standalone(source("hook.sh"))},
+			deb.File{Path: m.Dir() + "/mofed-bin/update-alternatives", Mode: 0o755, Data: standalone("# A compile registers no headers. mofed-dkms does.\n")})
 	}
-	// DKMS removes a kernel's modules with that kernel, and knows nothing of these headers.
-	prune := "# A conffile outlives its package.\n[ -e /usr/src/ofa_kernel/none/wanted-by/" + p.Name + " ] || exit 0\n\n" +
-		functions("headers") + call("prune_headers", p.Modules[0].Name) + "\n"
-	name := strings.NewReplacer(".", "_", "+", "_").Replace(p.Name) // run-parts skips other names
-	return append(files, deb.File{Path: "/etc/kernel/postrm.d/" + name, Mode: 0o755, Data: standalone(prune), Conffile: true})
+	return files
 }

@@ -1,6 +1,7 @@
 package dkms
 
 import (
+	"slices"
 	"testing"
 
 	"mofedeb/internal/debian/deb"
@@ -17,14 +18,14 @@ func TestScriptsPassShellcheck(t *testing.T) {
 		{File: "a.diff", Diff: &Diff{}},
 	}}}
 	dependant := Package{Name: "b-dkms", Modules: []Module{{"b", "1"}, {"c", "2"}}, After: "a"}
-	for _, set := range []maintscript.Set{core.Scripts(), dependant.Scripts(), PrebuiltScripts("a-modules", "a", "6.1.0-1-amd64", "Here.")} {
+	for _, set := range []maintscript.Set{core.Scripts(), CommonScripts(), dependant.Scripts(), PrebuiltScripts("a-modules", "a", "6.1.0-1-amd64", "Here.")} {
 		for name, script := range set.Members() {
 			if deb.IsScript(name) {
 				testenv.Shellcheck(t, string(script))
 			}
 		}
 	}
-	for _, file := range append(core.Files(), dependant.Files()[0]) {
+	for _, file := range slices.Concat(core.Files(), dependant.Files()[:1], CommonFiles()) {
 		if file.Mode == 0o755 {
 			testenv.Shellcheck(t, string(file.Data))
 		}

@@ -57,12 +57,11 @@ func PrebuiltScripts(pkg, module, kernel, notice string) maintscript.Set {
 	headers := `"/usr/src/ofa_kernel/$(uname -m)/` + kernel + `"`
 	scripts := IndexScripts(kernel)
 	scripts.Add(maintscript.Set{
-		Preinst: []string{guard(pkg, module)},
+		Preinst: []string{arrive(pkg, module)},
 		Postinst: []string{functions("sync-peermem") + when("configure | abort-remove",
 			"update-alternatives --quiet --install /usr/src/ofa_kernel/default ofa_kernel_headers "+headers+" 17",
 			call("sync_peermem", kernel), say(notice)), lastWarning(pkg)},
-		Prerm:  []string{when("remove", "update-alternatives --quiet --remove ofa_kernel_headers "+headers)},
-		Postrm: []string{unguard(pkg)},
+		Prerm: []string{when("remove", "update-alternatives --quiet --remove ofa_kernel_headers "+headers)},
 	})
 	return scripts
 }

@@ -8,6 +8,7 @@ import (
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/debiandoc"
 	"mofedeb/internal/debian/maintscript"
+	"mofedeb/internal/driver/dkms"
 )
 
 // Name is the package's name, and Unit the service that it wants enabled.
@@ -30,7 +31,7 @@ It needs a driver from DKMS. With no NVIDIA driver, the package waits for one.`
 
 var (
 	//go:embed files/mofed-peermem.sh
-	program []byte
+	body string
 	//go:embed files/mofed-peermem.service
 	unit []byte
 	//go:embed files/mofed-peermem.8
@@ -38,7 +39,7 @@ var (
 )
 
 // Program returns the text of the mofed-peermem command, a shell script.
-func Program() string { return string(program) }
+func Program() string { return string(dkms.RebuildingProgram(Name, body)) }
 
 // Depends returns the package's dependencies, given the dependency on the OFED driver, which makes dpkg configure the driver first.
 func Depends(driver string) string { return driver + ", kmod" }
@@ -47,7 +48,7 @@ func Depends(driver string) string { return driver + ", kmod" }
 func Files() []deb.File {
 	return []deb.File{
 		{Path: "/usr/lib/systemd/system/" + Unit, Data: unit},
-		{Path: "/usr/sbin/" + Name, Mode: 0o755, Data: program},
+		{Path: "/usr/sbin/" + Name, Mode: 0o755, Data: []byte(Program())},
 		{Path: "/usr/share/man/man8/" + Name + ".8.gz", Data: debiandoc.Compress(manual)},
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 func TestScriptsPassShellcheck(t *testing.T) {
 	members := Scripts().Members()
-	for _, script := range [][]byte{program, members["postinst"], members["postrm"]} {
+	for _, script := range [][]byte{[]byte(Program()), members["postinst"], members["postrm"]} {
 		testenv.Shellcheck(t, string(script))
 	}
 }
@@ -27,7 +27,7 @@ func TestWrongUsage(t *testing.T) {
 		{[]string{"repair"}, 2, "Usage:"},
 		{[]string{"status", "0.0-none"}, 1, "there is no kernel 0.0-none"},
 	} {
-		out, err := exec.Command("sh", append([]string{"-c", string(program), Name}, c.args...)...).CombinedOutput()
+		out, err := exec.Command("sh", append([]string{"-c", Program(), Name}, c.args...)...).CombinedOutput()
 		if exit := new(exec.ExitError); !errors.As(err, &exit) || exit.ExitCode() != c.status {
 			t.Errorf("%v: %v, want exit status %d", c.args, err, c.status)
 		}

@@ -36,7 +36,7 @@ func lintianErrors(t *testing.T, dir string, flags []string, patterns ...string)
 
 // Lintian is slow, so this takes one package of each kind; the full tests take all.
 func TestLintianFindsNoErrorInTheDefaultLayout(t *testing.T) {
-	patterns := []string{"mofed-libibverbs1/*/*.deb", "mofed-opensm/*/*.deb", "mofed-kernel-dkms/*/*.deb", "mofed-peermem/*/*.deb", "mofed-all/*/*.deb", "mofed-env/*/*.deb"}
+	patterns := []string{"mofed-libibverbs1/*/*.deb", "mofed-opensm/*/*.deb", "mofed-kernel-dkms/*/*.deb", "mofed-kernel-common/*/*.deb", "mofed-peermem/*/*.deb", "mofed-all/*/*.deb", "mofed-env/*/*.deb"}
 	if found := lintianErrors(t, sampletest.Repository(t), nil, patterns...); found != "" {
 		t.Error(found)
 	}

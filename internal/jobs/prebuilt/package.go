@@ -25,7 +25,7 @@ func (j *job) describe(p plan, version string) (control.Paragraph, error) {
 	depends, provides := []string{"kmod"}, []string{dkms.Prebuilt}
 	var conflicts, matched []string
 	for _, s := range p.sources {
-		needs, err := control.ParseRelations(s.Control.Get("Depends"))
+		needs, err := control.ParseRelations(list([]string{s.Control.Get("Pre-Depends"), s.Control.Get("Depends")}))
 		if err != nil {
 			return control.Paragraph{}, fmt.Errorf("the Depends of %s: %w", s.Name(), err)
 		}

@@ -51,8 +51,8 @@ func TestUnderDKMS32(t *testing.T) {
 		n.install(gpu)
 		n.wantStub()
 		n.install(ofed, iser, peermem)
-		crc := n.wantGood(n.kernel)
-		ofedFailsOnNewKernel(n, crc)
+		n.wantGood(n.kernel)
+		ofedFailsOnNewKernel(n)
 		n.wantFit(n.secondKernel(), "ib_iser")
 	})
 }

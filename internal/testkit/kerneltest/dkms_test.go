@@ -39,10 +39,11 @@ func nothingToBuild(n *node) {
 
 	n.Run("rm /etc/dkms/no-autoinstall /lib/modules/*/build")
 	n.want(n.Run("dpkg -i "+ofed), "no kernel has its headers")
-	n.Run("dpkg -r mofed-kernel-dkms; test ! -e /usr/src/ofa_kernel; test ! -e /var/lib/dkms/mlnx-ofed-kernel")
+	n.Run("dpkg -r mofed-kernel-dkms mofed-kernel-common; test ! -e /usr/src/ofa_kernel; test ! -e /var/lib/dkms/mlnx-ofed-kernel")
 }
 
 func oldAdapter(n *node) {
+	n.install(common)
 	n.Bind(n.t.TempDir(), "/sys/bus/pci/devices")
 	n.Run(`cd /sys/bus/pci/devices
 		card() { mkdir "$1"; echo "$2" >"$1/vendor"; echo "$3" >"$1/device"; }
@@ -59,12 +60,13 @@ func oldAdapter(n *node) {
 
 // The vendor's package leaves its header directories behind, whole or not. DOCA's are links.
 func vendorLeftovers(n *node) {
+	n.install(common)
 	n.Run(`cd /usr/src; mkdir -p ofa_kernel/x86_64/` + n.kernel + `/include ofa_kernel/x86_64/5.10.0-1-amd64
 		mkdir -p ofa_kernel-dkms/x86_64/6.0.0-1-amd64; ln -s /usr/src/ofa_kernel-dkms/x86_64/6.0.0-1-amd64 ofa_kernel/x86_64
 		echo old >ofa_kernel/x86_64/5.10.0-1-amd64/Module.symvers
 		update-alternatives --install /usr/src/ofa_kernel/default ofa_kernel_headers /usr/src/ofa_kernel/x86_64/5.10.0-1-amd64 17
 		dpkg --unpack ` + ofed)
-	if left := n.Run("find /usr/src/ofa_kernel*/x86_64 -mindepth 1; readlink -f /usr/src/ofa_kernel/default"); left != "/usr/src/ofa_kernel/none\n" {
+	if left := n.Run("find /usr/src/ofa_kernel* -mindepth 1"); left != "/usr/src/ofa_kernel/Module.symvers\n" {
 		n.t.Errorf("left in /usr/src/ofa_kernel: %q", left)
 	}
 }

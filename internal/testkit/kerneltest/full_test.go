@@ -51,7 +51,7 @@ func TestTrixie(t *testing.T) {
 		_, err := prebuilt.Build(n.t.Context(), o)
 		must(n.t, err)
 		n.Bind(o.Dir, "/repository")
-		n.install("$(find /repository/pool -name 'mofed-kernel-modules-*.deb')", "/shelf/24.04/mofed-kernel-utils_*.deb", peermem)
+		n.install("$(find /repository/pool -name 'mofed-kernel-modules-*.deb')", "/shelf/24.04/mofed-kernel-utils_*.deb", common, peermem)
 		n.wantGood(n.kernel)
 	})
 }

@@ -13,7 +13,8 @@ import (
 const (
 	symbol = "ib_register_peer_memory_client"
 	// Arguments to node.install. See shelve for what they name.
-	ofed     = "/shelf/24.04/mofed-kernel-dkms_*.deb /shelf/24.04/mofed-kernel-utils_*.deb"
+	ofed     = "/shelf/24.04/mofed-kernel-*.deb"
+	common   = "/shelf/24.04/mofed-kernel-common_*.deb"
 	iser     = "/shelf/24.04/mofed-iser-dkms_*.deb"
 	peermem  = "/shelf/24.04/mofed-peermem_*.deb"
 	nextOFED = "/shelf/24.10/mofed-kernel-*.deb /shelf/24.10/mofed-peermem_*.deb"

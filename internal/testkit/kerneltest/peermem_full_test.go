@@ -41,6 +41,7 @@ func oneRun(n *node) {
 }
 
 func ofedUnpacked(n *node) {
+	n.install(common)
 	n.Run("dpkg --unpack " + ofed + " " + peermem + "; dpkg -i " + gpu)
 	n.wantGPUDriver(n.kernel)
 	n.Run("dpkg --configure -a")

@@ -65,15 +65,14 @@ func prebuiltDriver(n *node) {
 	n.want(n.fail("mofed-peermem status"), "prebuilt")
 }
 
-func ofedFailsOnNewKernel(n *node, firstCRC string) {
+func ofedFailsOnNewKernel(n *node) {
 	second := n.secondKernel()
 	n.Run("touch /etc/standin/break-ofed-" + second)
 	n.fail(addKernel)
 	n.wantGPUDriver(second)
 	n.Run("test ! -e /usr/src/ofa_kernel/x86_64/" + second)
-	// NVIDIA's build fell back on /usr/src/ofa_kernel/default.
-	if crc := n.imported(second, "nvidia*peermem"); crc != firstCRC {
-		n.t.Errorf("peermem imports %q, want the first kernel's %s", crc, firstCRC)
+	if crc := n.imported(second, "nvidia*peermem"); crc != "" {
+		n.t.Errorf("peermem imports %s from another kernel's headers", crc)
 	}
 	n.want(n.fail("mofed-peermem status"), second+": nvidia-current-peermem cannot load: the OFED driver is not built")
 
@@ -103,11 +102,11 @@ func TestPeermemThroughFailuresAndUpgrades(t *testing.T) {
 	n.then("prebuilt driver", prebuiltDriver)
 
 	n.install(peermem)
-	crc := n.wantGood(n.kernel)
+	n.wantGood(n.kernel)
 	n.then("driver upgrade", func(n *node) {
 		n.install(nextGPU)
 		n.wantGood(n.kernel)
 		n.want(n.Run("modinfo -F version "+n.module(n.kernel, "nvidia*peermem")), "550")
 	})
-	n.then("new kernel on which OFED fails", func(n *node) { ofedFailsOnNewKernel(n, crc) })
+	n.then("new kernel on which OFED fails", ofedFailsOnNewKernel)
 }

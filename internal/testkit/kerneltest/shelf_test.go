@@ -37,6 +37,9 @@ func shelveFor(t testing.TB, suite string) string {
 	} {
 		debtest.Save(t, dir("gpu"), standin.GPUDriver(t, driver.pkg, driver.names))
 	}
+	for _, name := range []string{"beegfs", "drbd"} {
+		debtest.Save(t, dir("storage"), standin.Storage(t, name))
+	}
 	return shelf
 }
 

@@ -20,6 +20,7 @@ build_for_all_kernels() { # PACKAGE MODULE VERSION [MODULE THAT COMES FIRST]
 	done
 	[ -n "$found" ] ||
 		echo "$package: no kernel has its headers installed, so nothing is built yet. Install linux-headers-$(uname -r)." >&2
+	[ -z "$failed" ] || mofed-dkms settle
 	for kernel in $failed; do
 		echo "$package: $module $version FAILED for $kernel. See /var/log/$package/$module-$kernel.log" >&2
 		first_error "/var/log/$package/$module-$kernel.log" >&2
@@ -42,7 +43,7 @@ build_for_kernel() {
 	mkdir -p "${log%/*}"
 	rm -f "/var/lib/dkms/$module/$version/build/make.log"
 	# DKMS refuses to build over what an interrupted build left.
-	dkms status -m "$module" -v "$version" -k "$kernel" | grep -q ': built' || rm -rf "/var/lib/dkms/$module/$version/$kernel"
+	rm -rf "/var/lib/dkms/$module/$version/$kernel"
 	echo "$package: building $module $version for $kernel. Follow it in /var/lib/dkms/$module/$version/build/make.log"
 	dkms build -m "$module" -v "$version" -k "$kernel" >"$log" 2>&1 || status=$?
 	if [ $status = 77 ]; then
@@ -53,10 +54,9 @@ build_for_kernel() {
 		return 1
 	else
 		# Without --force, DKMS keeps an in-tree module whose version it cannot compare.
-		dkms install --force -m "$module" -v "$version" -k "$kernel" >>"$log" 2>&1 || return 1
-		grep '^mofed-peermem: ' "$log" || true
+		mofed_settle_later=yes dkms install --force -m "$module" -v "$version" -k "$kernel" >>"$log" 2>&1 || return 1
 		echo "$package: installed $module $version for $kernel."
-		refresh_older_initramfs "$kernel"
+		[ -d "/lib/modules/$kernel/mofed-kept/$module" ] || refresh_older_initramfs "$kernel"
 	fi
 	rm -f "$log"
 	rmdir --ignore-fail-on-non-empty "${log%/*}"

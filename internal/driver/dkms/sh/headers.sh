@@ -1,7 +1,3 @@
-# NVIDIA's GPU driver builds against the first directory it finds among
-# /usr/src/ofa_kernel/ARCH/KERNEL, /usr/src/ofa_kernel/KERNEL and
-# /usr/src/ofa_kernel/default, and fails as a whole if that has no Module.symvers.
-
 drop_headers() { # DIRECTORY
 	update-alternatives --quiet --remove ofa_kernel_headers "$1"
 	case $(readlink "$1") in
@@ -11,6 +7,7 @@ drop_headers() { # DIRECTORY
 }
 
 # Drops the header directories that no package owns and no DKMS build is behind.
+# NVIDIA's GPU driver fails as a whole on one that has no Module.symvers.
 prune_headers() { # MODULE
 	for headers in /usr/src/ofa_kernel/"$(uname -m)"/* /usr/src/ofa_kernel/[0-9]*; do
 		[ -d "$headers" ] || [ -L "$headers" ] || continue
@@ -19,4 +16,5 @@ prune_headers() { # MODULE
 		done
 		dpkg-query --search "$headers" >/dev/null 2>&1 || drop_headers "$headers"
 	done
+	rmdir "/usr/src/ofa_kernel/$(uname -m)" "/usr/src/ofa_kernel-dkms/$(uname -m)" /usr/src/ofa_kernel-dkms 2>/dev/null || true
 }

@@ -1,18 +1,27 @@
+vendors_script() { # [SCRIPT ARGUMENT...]
+	[ $# != 0 ] || return 0
+	script=./$1
+	shift
+	"$script" "$@" || true
+}
+
 case $1 in
-failed) # DIRECTORY KERNEL: the GPU driver's build also looks for symbols in DIRECTORY.
-	rm -f "$2/Module.symvers"
-	drop_headers "/usr/src/ofa_kernel/$(uname -m)/$3"
-	drop_headers "/usr/src/ofa_kernel/$3"
-	exit 1
+built) # STAGE KERNEL [THE VENDOR'S OWN SCRIPT...]
+	stage=$2 kernel=$3 kept=../$3/$(uname -m)/headers
+	shift 3
+	export mofed_target="$kernel" PATH="$PWD/mofed-bin:$PATH"
+	vendors_script "$@"
+	for headers in "$stage/$(uname -m)/$kernel" "$stage/$kernel" "$stage/default"; do
+		[ -s "$headers/Module.symvers" ] || continue
+		grep -rlIZF "$stage" "$headers/" | xargs -0r sed -i "s#$stage#/usr/src/ofa_kernel#g"
+		mv -T "$(readlink -f "$headers")" "$kept"
+		break
+	done
 	;;
 installed) # KERNEL [THE VENDOR'S OWN SCRIPT...]
 	kernel=$2
 	shift 2
-	if [ $# != 0 ]; then
-		script=./$1
-		shift
-		"$script" "$@" || true
-	fi
-	sync_peermem "$kernel"
+	vendors_script "$@"
+	[ -n "${mofed_settle_later:-}" ] || /usr/sbin/mofed-dkms installed "$kernel"
 	;;
 esac

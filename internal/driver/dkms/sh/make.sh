@@ -4,6 +4,16 @@ fix) # HEADERS
 	headers=$2
 	fix_source
 	;;
+stage) # DIRECTORY KERNEL [THE DRIVER'S MODULE]: this build reads and writes DIRECTORY in place of /usr/src/ofa_kernel.
+	grep -rlIZ --exclude='mofed-*' --exclude=make.log /usr/src/ofa_kernel . |
+		xargs -0r sed -Ei "s#/usr/src/ofa_kernel(-dkms|[^-]|\$)#$2\\1#g"
+	mkdir -p "$2/$(uname -m)"
+	[ $# = 4 ] || exit 0
+	# During an upgrade, the new driver's headers are not yet in /usr/src.
+	headers=/var/lib/dkms/$4/kernel-$3-$(uname -m)/headers
+	[ -d "$headers" ] || headers=/usr/src/ofa_kernel/$(uname -m)/$3
+	for name in "$(uname -m)/$3" "$3" default; do ln -s "$headers" "$2/$name"; done
+	;;
 check) # MODULE...: a vendor's build script may carry on after errors.
 	shift
 	for module; do

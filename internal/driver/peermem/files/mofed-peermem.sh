@@ -1,18 +1,6 @@
-#!/bin/sh
 # Keeps NVIDIA's peermem module built against the OFED driver of the same kernel.
 # Without OFED's symbols its build succeeds, and yields a stub that cannot load.
-set -u
-export LC_ALL=C
-PATH=$PATH:/usr/sbin:/sbin
-
 symbol=ib_register_peer_memory_client
-state=/var/lib/mofed-peermem
-work=$state/build
-logs=/var/log/mofed-peermem
-arch=$(uname -m)
-
-say() { echo "mofed-peermem: $*"; }
-complain() { say "$*" >&2; }
 
 usage() {
 	cat <<-END
@@ -26,38 +14,27 @@ peermem_files() { # KERNEL
 	find "/lib/modules/$1/" \( -name 'nvidia*peermem.ko' -o -name 'nvidia*peermem.ko.[gx]z' -o -name 'nvidia*peermem.ko.zst' \) 2>/dev/null | sort
 }
 
-module_name() { basename "$1" | sed 's/\.ko.*//'; }
-
-# Never /usr/src/ofa_kernel/default, which may be another kernel's.
-ofed_symbols() { # KERNEL
-	grep -lsw $symbol "/usr/src/ofa_kernel/$arch/$1/Module.symvers" "/usr/src/ofa_kernel/$1/Module.symvers" | head -n 1
-}
+ofed_symbols() { grep -lsw $symbol "$(ofed_headers "$1")/Module.symvers"; } # KERNEL
 
 # Prints what is wrong with a module, or nothing.
-fault() { # MODULE SYMBOLS
-	modprobe --dump-modversions "$1" 2>/dev/null | awk -v symbol=$symbol '
-		FILENAME != "-" { exported[$2] = $1; next }
-		{ imports++ }
-		$2 == symbol { registers = 1 }
-		$2 in exported && exported[$2] "" != $1 "" { stale = $2 " is " $1 ", not " exported[$2] }
-		END {
-			if (!imports) print "unreadable"
-			else if (!registers) print "a stub, built without OFED"
-			else if (stale) print "built against another OFED (" stale ")"
-		}' "$2" -
+fault() { # KERNEL MODULE
+	if ! modinfo "$2" >/dev/null 2>&1; then
+		echo unreadable
+	elif ! imports_rdma "$2"; then
+		echo "a stub, built without OFED"
+	else
+		misfit "$1" "$2"
+	fi
 }
 
-# Prints DKMS's own copy of an installed module, or nothing.
-dkms_copy() { # KERNEL MODULE
-	for copy in /var/lib/dkms/*/"kernel-$1-$arch/module/${2##*/}"; do
-		if [ -e "$copy" ] && [ "$(modinfo -F version "$copy")" = "$(modinfo -F version "$2" 2>/dev/null || modinfo -F version "$copy")" ]; then
-			readlink -f "$copy"
-			return
-		fi
-	done
+# Is fault, and more where the kernel has no CRCs. The GPU driver prefers the headers of
+# its own kernel, so a module that DKMS installed after those came needs no record.
+installed_fault() { # KERNEL MODULE
+	copy=$(dkms_copy "$1" "$2")
+	fault "$1" "$2" | grep . && return
+	if [ -z "$copy" ] || has_crcs "$2" || is_on_record "$1" "$copy"; then return; fi
+	[ ! -e "$(record "$copy")" ] && [ -n "$(find -L "$2" -newermc "$(ofed_symbols "$1")")" ] || echo "built against another OFED"
 }
-
-owner() { dpkg-query --search "*${1#/lib}" 2>/dev/null | sed -n '1s/: .*//p'; }
 
 # Prints why a module cannot be rebuilt, or nothing.
 obstacle() { # KERNEL MODULE
@@ -70,9 +47,12 @@ obstacle() { # KERNEL MODULE
 
 # Cuts a copy of the driver's source down to peermem, which compiles in seconds.
 # The symbols of the GPU driver come from the module that is installed.
-only_peermem() { # SOURCE GPU-MODULE
+only_peermem() { # SOURCE DKMS-COPY
+	gpu=$(module_name "$2")
+	gpu=${2%/*}/${gpu%-peermem}.ko${2##*.ko}
+	export NV_KERNEL_MODULES=nvidia-peermem
 	kbuild=$(find "$1" -name nvidia-peermem.Kbuild | head -n 1)
-	modprobe --show-exports "$2" | awk '{ print $1 "\t" $2 "\tnvidia\tEXPORT_SYMBOL\t" }' >"$work/nvidia.symvers"
+	modprobe --show-exports "$gpu" | awk '{ print $1 "\t" $2 "\tnvidia\tEXPORT_SYMBOL\t" }' >"$work/nvidia.symvers"
 	[ -n "$kbuild" ] && [ -s "$work/nvidia.symvers" ] || return
 	printf '\nKBUILD_EXTRA_SYMBOLS += %s\n' "$work/nvidia.symvers" >>"$kbuild"
 	cat >>"$1/dkms.conf" <<-'END'
@@ -83,62 +63,19 @@ only_peermem() { # SOURCE GPU-MODULE
 	END
 }
 
-# Builds in a DKMS tree of our own, since a rebuild in the real one begins by
-# uninstalling the driver. DKMS still applies /etc/dkms and signs with its key.
-# Leaves the checked module in $work/result.ko.
-build_aside() ( # peermem|all KERNEL DKMS-COPY SYMBOLS
-	built=${3%/*/*/module/*}
-	version=${built##*/} driver=$(basename "${built%/*}") name=$(module_name "$3")
-	source=$work/src/$driver-$version
-	rm -rf "$work"
-	mkdir -p "$work/tree" "$source" && cp -a "$built/source/." "$source" || exit
-	if [ "$1" = peermem ]; then
-		only_peermem "$source" "${3%/*}/${name%-peermem}.ko${3##*.ko}" || exit
-		export NV_KERNEL_MODULES=nvidia-peermem
-	fi
-	if ! dkms build --force -m "$driver" -v "$version" -k "$2" --dkmstree "$work/tree" --sourcetree "$work/src"; then
-		cat "$work/tree/$driver/$version/build/make.log"
-		exit 1
-	fi
-	for result in "$work/tree/$driver/$version/$2/$arch/module/$name".ko*; do
-		case $result in
-		*.xz) xz -dc ;;
-		*.zst) zstd -dc ;;
-		*.gz) gzip -dc ;;
-		*) cat ;;
-		esac <"$result" >"$work/result.ko" || exit
-	done
-	wrong=$(fault "$work/result.ko" "$4")
-	if [ -n "$(modinfo -F signer "$3")" ] && [ -z "$(modinfo -F signer "$work/result.ko")" ]; then
-		wrong="unsigned, unlike the old one"
-	fi
-	[ -z "$wrong" ] || { echo "The new module is $wrong. Check the files in /etc/dkms." && exit 1; }
-)
+whole_driver() { :; }
 
-# At any moment, the file is either the old module or the new one.
-replace() { # FILE
-	draft=${1%/*}/.mofed-peermem.new
-	case $1 in
-	*.xz) xz --check=crc32 --lzma2=dict=1MiB ;; # as the kernel's own decompressor needs it
-	*.zst) zstd -q ;;
-	*.gz) gzip -n ;;
-	*) cat ;;
-	esac <"$work/result.ko" >"$draft" && chmod 644 "$draft" && sync "$draft" && mv "$draft" "$1" && return
-	rm -f "$draft"
-	return 1
+judge_peermem() { case ${2##*/} in *peermem.ko) fault "$@" ;; esac; } # KERNEL MODULE
+
+rebuild_peermem() { # KERNEL MODULE
+	copy=$(dkms_copy "$1" "$2")
+	{ build_aside "$1" "$copy" only_peermem judge_peermem || build_aside "$1" "$copy" whole_driver judge_peermem; } &&
+		swap "$1" "$copy" "$copy" "$(readlink -f "$2")"
 }
 
-repair() { # KERNEL MODULE SYMBOLS
-	copy=$(dkms_copy "$1" "$2") log=$logs/$(module_name "$2")-$1.log
-	mkdir -p $logs
-	if {
-		{ build_aside peermem "$1" "$copy" "$3" || build_aside all "$1" "$copy" "$3"; } &&
-			replace "$copy" && replace "$(readlink -f "$2")"
-	} >"$log" 2>&1; then
-		rm -rf "$work" "$log"
-		return
-	fi
-	rm -rf "$work"
+repair() { # KERNEL MODULE
+	log=$logs/$(module_name "$2")-$1.log
+	rebuild "$log" rebuild_peermem "$1" "$2" && return
 	complain "$1: the rebuild FAILED, and the GPU driver is as it was. See $log, then run: mofed-peermem sync"
 	return 1
 }
@@ -151,25 +88,22 @@ check() { # COMMAND KERNEL MODULE
 		[ "$1" = sync ]
 		return
 	fi
-	wrong=$(fault "$3" "$symbols")
+	wrong=$(installed_fault "$2" "$3")
 	if [ -z "$wrong" ]; then
-		[ "$1" = sync ] || say "$label is good: it imports $symbol as OFED exports it ($(awk -v s=$symbol '$2 == s { print $1 }' "$symbols"))."
+		[ "$1" = sync ] || say "$label is good: it imports $symbol as OFED exports it$(awk -v s=$symbol '$2 == s && $1 != "0x00000000" { print " (" $1 ")" }' "$symbols")."
 	elif [ -n "$(obstacle "$2" "$3")" ]; then
 		complain "$label is $wrong, and cannot be repaired: $(obstacle "$2" "$3")."
 		[ "$1" = sync ]
 		return
 	elif [ "$1" = sync ]; then
 		say "$label is $wrong. Rebuilding it."
-		repair "$2" "$3" "$symbols" || return
+		repair "$2" "$3" || return
 		say "$label is repaired. It loads at the next boot."
 	else
 		complain "$label is $wrong. Run: mofed-peermem sync"
 		return 1
 	fi
-	# A module that is newer than the index also marks a repair that was cut short.
-	if [ "$1" = sync ] && [ -n "$(find -L "$3" -newer "/lib/modules/$2/modules.dep" 2>/dev/null)" ]; then
-		depmod -a "$2"
-	fi
+	[ "$1" != sync ] || reindex_after "$2" "$3"
 }
 
 # Unless others are named, the kernels that matter are the running one and the newest, which boots next.
@@ -233,8 +167,6 @@ status)
 	;;
 sync)
 	[ "$(id -u)" = 0 ] || { complain "sync needs root." && exit 1; }
-	mkdir -p $state && exec 9>$state/lock && flock 9 || exit 1
-	rm -rf "$work"
 	check_kernels "$@"
 	;;
 load) load ;;

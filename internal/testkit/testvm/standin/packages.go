@@ -37,7 +37,18 @@ func OFED(t testing.TB, release string) []deb.Spec {
 // GPUDriver returns a package that registers the GPU driver with DKMS as Debian's packages do.
 func GPUDriver(t testing.TB, pkg string, names Names) deb.Spec {
 	t.Helper()
-	spec := debtest.Spec(t, "Package: "+pkg+"\nArchitecture: all\nDepends: dkms\nVersion: "+names.Version, tree("gpu", names)...)
+	return dkmsPackage(t, pkg, "gpu", names)
+}
+
+// Storage returns the package NAME-dkms, whose module NAME uses the RDMA core as those of BeeGFS and DRBD do.
+func Storage(t testing.TB, name string) deb.Spec {
+	t.Helper()
+	return dkmsPackage(t, name+"-dkms", "storage", Names{Name: name, Version: "1.0"})
+}
+
+func dkmsPackage(t testing.TB, pkg, source string, names Names) deb.Spec {
+	t.Helper()
+	spec := debtest.Spec(t, "Package: "+pkg+"\nArchitecture: all\nDepends: dkms\nVersion: "+names.Version, tree(source, names)...)
 	spec.Members = map[string][]byte{
 		"postinst": fmt.Appendf(nil, "#!/bin/sh\nset -e\n[ \"$1\" != configure ] || /usr/lib/dkms/common.postinst %s %s\n", names.Name, names.Version),
 		"prerm":    fmt.Appendf(nil, "#!/bin/sh\ndkms remove --all %s/%s || true\n", names.Name, names.Version),

@@ -10,3 +10,4 @@ rm -rf "$headers"
 mkdir -p "$headers"
 cp -r include Module.symvers "$headers"
 update-alternatives --install /usr/src/ofa_kernel/default ofa_kernel_headers "$headers" 17
+[ ! -e /etc/standin/stall-ofed ] || { touch /etc/standin/stalled && sleep 3600; }

@@ -121,10 +121,10 @@ func (b libraryBinder) bind(file *placedFile) {
 			}
 		case d.recipes.FromHost(soname), d.recipes.External(soname) && !b.suite.FurtherHasLibrary(soname):
 			d.external = append(d.external, soname)
-			d.debianLibraries["Suggests"] = append(d.debianLibraries["Suggests"], resolver.ConventionalRelations(soname)...)
+			d.verbatim["Suggests"] = append(d.verbatim["Suggests"], resolver.ConventionalRelations(soname)...)
 		case relation != "":
 			parsed, _ := control.ParseRelations(relation) // made of names and versions from Debian's index
-			d.debianLibraries[field] = append(d.debianLibraries[field], parsed...)
+			d.verbatim[field] = append(d.verbatim[field], parsed...)
 			file.debianLibraries = append(file.debianLibraries, soname)
 			if newest != "" && !b.suite.Satisfies(relation) {
 				missing = newest

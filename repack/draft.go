@@ -11,6 +11,7 @@ import (
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/fspath"
 	"mofedeb/internal/debian/maintscript"
+	"mofedeb/internal/driver/dkms"
 	"mofedeb/recipes"
 )
 
@@ -31,8 +32,8 @@ type draft struct {
 	description  string
 	// declared holds the vendor's relation fields. wanted holds the relations that the rules add.
 	declared, wanted map[string]control.Relations
-	// debianLibraries holds dependencies on Debian's packages. They are never renamed, even if the bundle has the same name.
-	debianLibraries map[string]control.Relations
+	// verbatim holds dependencies that no rule rewrites, such as those on Debian's libraries, whose names the bundle may have too.
+	verbatim map[string]control.Relations
 	// relations holds the fields as they will be published.
 	relations   map[string]control.Relations
 	lostMembers map[string]string // a metapackage's dropped dependencies, with the reasons
@@ -98,7 +99,8 @@ func (s *draftSet) named(name string) []*draft {
 		}
 		return found
 	}
-	if i := slices.IndexFunc(s.all, func(d *draft) bool { return d.name == name }); i >= 0 {
+	// By the signpost's name, the vendor means modules.
+	if i := slices.IndexFunc(s.all, func(d *draft) bool { return d.name == name }); i >= 0 && name != dkms.Signpost {
 		return s.all[i : i+1]
 	}
 	return nil

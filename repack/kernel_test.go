@@ -74,6 +74,11 @@ func TestKernelPackages(t *testing.T) {
 		testenv.Contains(t, packages[name].Control.String(), "Pre-Depends: mofed-kernel-common (>= "+packages["mofed-kernel-common"].Version+")")
 	}
 
+	// The vendor's compiled driver has the signpost's name.
+	testenv.Contains(t, packages["mofed-kernel-modules"].Control.Get("Conflicts"), "mlnx-ofed-kernel-modules (>= 1)")
+	testenv.Contains(t, driver.Control.Get("Depends"), "mlnx-ofed-kernel-modules (<< 1)")
+	testenv.Contains(t, packages["mlnx-ofed-kernel-modules"].Control.String(), "Version: 0~")
+
 	var leftOut string
 	for _, pkg := range plan.LeftOut {
 		leftOut += pkg.Vendor + ": " + pkg.Reason + "\n"

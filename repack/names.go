@@ -42,7 +42,7 @@ func (n namer) newDraft(vendor *vendorPackage) (*draft, error) {
 		vendor: vendor, recipes: set, name: ourName(vendor.name, set), version: firstVersion(vendor.version, n.suite),
 		kind: kindOf(vendor, set), licence: set.Licence(), architecture: vendor.control.Get("Architecture"),
 		description: cmp.Or(vendor.control.Get("Description"), vendor.name),
-		wanted:      map[string]control.Relations{}, debianLibraries: map[string]control.Relations{},
+		wanted:      map[string]control.Relations{}, verbatim: map[string]control.Relations{},
 	}
 	_, d.frozen = set.Last(func(r recipes.Recipe) bool { return r.Frozen })
 	var err error

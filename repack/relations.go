@@ -7,6 +7,7 @@ import (
 
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/deb"
+	"mofedeb/internal/driver/dkms"
 	"mofedeb/recipes"
 	"mofedeb/resolver"
 )
@@ -64,7 +65,7 @@ func (r relationRewriter) rewrite(d *draft) {
 				r.addDependency(d, r.fieldFor(field, choices), choices)
 			}
 		}
-		for _, choices := range d.debianLibraries[field] {
+		for _, choices := range d.verbatim[field] {
 			d.addRelation(field, choices)
 		}
 	}
@@ -80,6 +81,9 @@ func (r relationRewriter) rewrite(d *draft) {
 	d.relations["Provides"] = slices.Clone(d.wanted["Provides"])
 	if d.vendor != nil {
 		r.replaceVendorPackage(d)
+	}
+	for _, choices := range slices.Concat(d.relations["Conflicts"], d.relations["Breaks"]) {
+		choices[0] = dkms.SpareSignpost(choices[0])
 	}
 }
 

@@ -80,7 +80,7 @@ func (s source) needsToRun(name string) bool {
 	if s.fromDebian() {
 		return !buildTool.MatchString(name)
 	}
-	return strings.HasPrefix(name, "mofed-")
+	return strings.HasPrefix(name, "mofed-") || name == dkms.Signpost
 }
 
 func upstreamPart(version string) string {

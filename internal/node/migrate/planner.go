@@ -73,7 +73,7 @@ func (p *planner) buildUniverse() (kept []string, leftovers []*depsolve.Package)
 	}
 	available := slices.Clone(p.node.debian)
 	for _, r := range p.node.offered {
-		if !p.inDebian(r.Name) && !p.vendor.Made(r.Name, r.Version) && !p.vendor.Displaced[r.Name] {
+		if !p.inDebian(r.Name) && !p.vendor.Made(r.Name, r.Version) && (!p.vendor.Displaced[r.Name] || vendorstack.IsOurs(r.Name, r.Version)) {
 			available = append(available, r.Package)
 		}
 	}

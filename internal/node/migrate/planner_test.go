@@ -69,6 +69,8 @@ func testNode(t *testing.T, installed, history string) *node {
 		offered: records(t, `
 			mofed-ucx 1.17-1.2404066+mofedeb1~deb12; Mofedeb-Vendor-Package: ucx; Conflicts: ucx
 			mofed-libibverbs1 2404mlnx51-1.2404066+mofedeb1~deb12; Mofedeb-Vendor-Package: libibverbs1
+			mofed-kernel-modules 24.10+mofedeb1~deb12; Mofedeb-Vendor-Package: mlnx-ofed-kernel-modules; Depends: mlnx-ofed-kernel-modules (<< 1)
+			mlnx-ofed-kernel-modules 0~24.10+mofedeb1~deb12
 			mofed-opensm 5.19+mofedeb1~deb12; Mofedeb-Vendor-Package: opensm; Mofedeb-Vendor-Version: 5.19
 			mofed-perftest 4.4+mofedeb1~deb12; Mofedeb-Vendor-Package: perftest; Mofedeb-Vendor-Version: 4.4`),
 		files: fstest.MapFS{
@@ -121,6 +123,8 @@ func TestPlan(t *testing.T) {
 		{name: "versions without a brand", installed: "libibverbs1 2510.0.11-1; Source: rdma-core\nrdma-core 2510.0.11-1\nperftest 4.4",
 			want: "libibverbs1=44.0-2 mofed-libibverbs1 mofed-perftest perftest=4.5 rdma-core=44.0-2"},
 		{name: "no daemon that the node never had", installed: "opensm 5.19", want: "mofed-opensm opensm-"},
+		{name: "a name that one of ours has too", installed: "mlnx-ofed-kernel-modules 24.10-OFED.24.10",
+			want: "mlnx-ofed-kernel-modules=0~24.10+mofedeb1~deb12 mofed-kernel-modules"},
 		{name: "DOCA's dkms", installed: "opensm 5.19\ndkms 3.2.1-1", want: "dkms=3.0.10-8+deb12u1 mofed-opensm opensm-"},
 		{name: "an older dkms of Debian's", installed: "opensm 5.19\ndkms 3.0.10-8", want: "mofed-opensm opensm-"},
 		{name: "a dkms that CUDA needs", installed: "opensm 5.19\ndkms 1:3.2.1-1\ngpu-dkms 580; Depends: dkms (>= 3.1.8)",

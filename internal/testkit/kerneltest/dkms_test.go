@@ -13,6 +13,7 @@ func lifeCycle(n *node) {
 	n.want(out, "rpcrdma", "nvme-rdma", "ConnectX-3", "mofed-iser-dkms")
 	n.want(n.Run("modinfo -k "+n.kernel+" -n ib_core"), "/updates/dkms/")
 	n.wantFit(n.kernel, "ib_iser")
+	n.wantFoundByName()
 	n.want(n.Run("cat /etc/security/limits.d/*"), "* soft memlock unlimited", "* hard memlock unlimited")
 	n.want(n.Run("cat /etc/infiniband/openib.conf"), "MLX5_LOAD=yes")
 	n.Run("test -e /etc/systemd/system/sysinit.target.wants/openibd.service; rm /etc/systemd/system/sysinit.target.wants/openibd.service")
@@ -39,7 +40,7 @@ func nothingToBuild(n *node) {
 
 	n.Run("rm /etc/dkms/no-autoinstall /lib/modules/*/build")
 	n.want(n.Run("dpkg -i "+ofed), "no kernel has its headers")
-	n.Run("dpkg -r mofed-kernel-dkms mofed-kernel-common; test ! -e /usr/src/ofa_kernel; test ! -e /var/lib/dkms/mlnx-ofed-kernel")
+	n.Run("dpkg -r mofed-kernel-dkms mofed-kernel-common mlnx-ofed-kernel-modules; test ! -e /usr/src/ofa_kernel; test ! -e /var/lib/dkms/mlnx-ofed-kernel")
 }
 
 func oldAdapter(n *node) {
@@ -66,7 +67,7 @@ func vendorLeftovers(n *node) {
 		echo old >ofa_kernel/x86_64/5.10.0-1-amd64/Module.symvers
 		update-alternatives --install /usr/src/ofa_kernel/default ofa_kernel_headers /usr/src/ofa_kernel/x86_64/5.10.0-1-amd64 17
 		dpkg --unpack ` + ofed)
-	if left := n.Run("find /usr/src/ofa_kernel* -mindepth 1"); left != "/usr/src/ofa_kernel/Module.symvers\n" {
+	if left := n.Run("find /usr/src/ofa_kernel* -mindepth 1 ! -name README"); left != "/usr/src/ofa_kernel/Module.symvers\n" {
 		n.t.Errorf("left in /usr/src/ofa_kernel: %q", left)
 	}
 }

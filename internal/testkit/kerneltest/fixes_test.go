@@ -79,7 +79,7 @@ func installDOCA(n *node, suite string) {
 	must(n.t, os.WriteFile(filepath.Join(recipes, "site.diff"), []byte(diff), 0o644))
 	repackInto(n.t, suite, "25.10", shelf, []deb.Spec{docaDriver(n.t), standin.OFED(n.t, "25.10")[1]}, recipes)
 	n.Bind(shelf, "/doca")
-	n.Run("OMP_NUM_THREADS=37 apt-get -qy install /doca/mofed-kernel-common_*.deb /doca/mofed-kernel-dkms_*.deb") // nproc then reports 37 cores
+	n.Run("OMP_NUM_THREADS=37 apt-get -qy install /doca/mlnx-*.deb /doca/mofed-kernel-common_*.deb /doca/mofed-kernel-dkms_*.deb") // nproc then reports 37 cores
 
 	n.want(n.Run("modinfo -k "+n.kernel+" -F description ib_core"), "declared-yes absent-no unless-yes diff-yes")
 	n.want(n.Run("cat /tmp/configured /tmp/flags"), "--kernel-version="+n.kernel, "--with-njobs=37 on "+n.kernel, "-j37")

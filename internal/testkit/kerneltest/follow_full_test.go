@@ -50,7 +50,7 @@ func followTheDriver(n *node) {
 	n.Run("dpkg -P drbd-dkms")
 
 	before := n.gpuFiles("beegfs*.ko*")
-	out := n.Run("touch /etc/standin/break-storage; apt-get -qy install /shelf/24.10/mofed-kernel-*.deb")
+	out := n.Run("touch /etc/standin/break-storage; apt-get -qy install /shelf/24.10/m*-kernel-*.deb")
 	n.want(out, "WARNING: "+n.kernel+": beegfs is ", "the stand-in storage module does not compile", "then run: mofed-dkms sync")
 	if tries := strings.Count(out, "Rebuilding beegfs"); tries != 1 {
 		n.t.Errorf("%d rebuilds:\n%s", tries, out)

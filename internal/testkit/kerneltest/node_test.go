@@ -13,11 +13,11 @@ import (
 const (
 	symbol = "ib_register_peer_memory_client"
 	// Arguments to node.install. See shelve for what they name.
-	ofed     = "/shelf/24.04/mofed-kernel-*.deb"
-	common   = "/shelf/24.04/mofed-kernel-common_*.deb"
+	ofed     = "/shelf/24.04/m*-kernel-*.deb"
+	common   = "/shelf/24.04/mofed-kernel-common_*.deb /shelf/24.04/mlnx-*.deb"
 	iser     = "/shelf/24.04/mofed-iser-dkms_*.deb"
 	peermem  = "/shelf/24.04/mofed-peermem_*.deb"
-	nextOFED = "/shelf/24.10/mofed-kernel-*.deb /shelf/24.10/mofed-peermem_*.deb"
+	nextOFED = "/shelf/24.10/m*-kernel-*.deb /shelf/24.10/mofed-peermem_*.deb"
 	nextISER = "/shelf/24.10/mofed-iser-dkms_*.deb"
 	gpu      = "/shelf/gpu/nvidia-kernel-dkms_535*.deb"
 	nextGPU  = "/shelf/gpu/nvidia-kernel-dkms_550*.deb"
@@ -125,6 +125,13 @@ func (n *node) wantGood(kernel string) string {
 		n.want(n.Run("grep '"+path.Base(n.module(kernel, "nvidia*peermem"))+":' /lib/modules/"+kernel+"/modules.dep"), "ib_core.ko")
 	}
 	return crc
+}
+
+// wantFoundByName asks what Lustre's configure asks.
+func (n *node) wantFoundByName() {
+	n.t.Helper()
+	n.Run(`dir=$(dpkg --listfiles mlnx-ofed-kernel-dkms mlnx-ofed-kernel-modules 2>/dev/null | grep '/ofa_kernel$')
+		[ "$(find "$dir/x86_64/` + n.kernel + `" -name ib_verbs.h | wc -l)" = 1 ]`)
 }
 
 func (n *node) wantStub() {

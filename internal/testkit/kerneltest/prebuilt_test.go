@@ -137,6 +137,7 @@ func TestPrebuiltModules(t *testing.T) {
 		t.Errorf("a node with its modules was warned:\n%s", installed)
 	}
 	n.wantGood(n.kernel)
+	n.wantFoundByName()
 	n.want(n.Run("modinfo -k "+n.kernel+" -F signer ib_core; modinfo -k "+n.kernel+" -F signer ib_iser"), "The cluster\nThe cluster\n")
 	if status := n.Run("dkms status"); strings.Contains(status, "mlnx") {
 		t.Errorf("the node compiled OFED:\n%s", status)

@@ -28,10 +28,11 @@ type Package struct {
 
 // Scripts returns the package's maintainer scripts.
 func (p Package) Scripts() maintscript.Set {
-	var build, remove, drop []string
+	var build, keep, remove, drop []string
 	for _, m := range p.Modules {
 		build = append(build, call("build_for_all_kernels", p.Name, m.Name, m.Version, p.After))
 		remove = append(remove, call("remove_from_all_kernels", p.Name, m.Name, m.Version, `"$1"`))
+		keep = append(keep, call("mofed-dkms keep", p.Name, m.Name))
 		// dpkg runs no prerm for a package that was only unpacked.
 		drop = append(drop, "[ ! -x /usr/sbin/mofed-dkms ] || mofed-dkms drop "+m.Name)
 	}
@@ -46,7 +47,8 @@ func (p Package) Scripts() maintscript.Set {
 	)
 	scripts := maintscript.Set{
 		Postinst: []string{functions("initramfs", "first-error", "build") + when(building, build...)},
-		Prerm:    []string{functions("initramfs", "remove") + when(removing, remove...)},
+		// If the old prerm could not copy the modules, as on a full disk, failed-upgrade decides whether dpkg goes on.
+		Prerm:    []string{functions("initramfs", "remove") + when(removing, remove...), when("failed-upgrade", keep...)},
 		Postrm:   []string{when("remove", drop...), when("purge", "rm -rf /var/log/"+p.Name)},
 		Triggers: []string{initramfsTrigger},
 	}
@@ -101,5 +103,6 @@ func (p Package) Files() []deb.File {
 		files = append(files, deb.File{Path: m.Dir() + hookFile, Mode: 0o755, Data: standalone(source("hook.sh"))},
 			deb.File{Path: m.Dir() + "/mofed-bin/update-alternatives", Mode: 0o755, Data: standalone("# A compile registers no headers. mofed-dkms does.\n")})
 	}
-	return files
+	driver := p.Modules[0]
+	return append(files, deb.File{Path: driver.Dir() + "/mofed-driver", Data: []byte(driver.Name + "/" + driver.Version + "\n")})
 }

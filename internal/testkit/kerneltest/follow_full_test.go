@@ -75,6 +75,10 @@ func followToANewKernel(n *node) {
 		n.fail("touch /etc/standin/break-ofed-" + second + "; " + addKernel)
 		n.wantBuiltFor("", second, "beegfs", "drbd")
 	})
+	n.then("with an upgrade of the driver", func(n *node) {
+		n.Run("dpkg -i /shelf/24.10/mofed-kernel-common_*; dpkg --unpack /shelf/24.10/mofed-kernel-dkms_*; dpkg -i /var/tmp/linux-headers-*.deb")
+		n.wantBuiltFor("24.10", second, "beegfs", "drbd")
+	})
 	// DRBD finds OFED by itself, so one compile is enough.
 	n.wantNo(n.Run(addKernel), "Rebuilding drbd")
 	for _, kernel := range []string{n.kernel, second} {

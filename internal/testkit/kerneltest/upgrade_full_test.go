@@ -73,6 +73,10 @@ func failedUpgrades(n *node) {
 func upgradeWithoutHeaders(n *node) {
 	n.install(ofed, iser, peermem, gpu)
 	before := n.Run(standin.InForce)
+	n.then("no room for the copies", func(n *node) {
+		n.fail("cd /usr/lib/mofed-kernel-common; mkdir kept; mount -t tmpfs -o size=4k none kept; cd /; " + upgrade)
+		n.wantInForce(before)
+	})
 	n.want(n.Run("mv /lib/modules/"+n.kernel+"/build /tmp; "+upgrade), n.kernel+" keeps the mlnx-ofed-kernel that it had")
 	n.wantInForce(before)
 	n.then("the kernel goes", func(n *node) {

@@ -123,9 +123,9 @@ skip() { # KERNEL MODULE
 	say "$1 keeps the $2 that it had, since the new one was not built for it."
 }
 
-# Prints the directory of the driver's version in DKMS's tree, or nothing.
-driver_dir() { for hook in /var/lib/dkms/*/*/source/mofed-hook; do [ ! -e "$hook" ] || echo "${hook%/source/*}"; done | tail -n 1; }
-driver_name() { driver_dir | cut -d / -f 5; }
+# Prints the driver's MODULE/VERSION, or nothing. DKMS does not know it while its package is only unpacked.
+driver() { cat /usr/src/*/mofed-driver 2>/dev/null | head -n 1; }
+driver_name() { driver | cut -d / -f 1; }
 
 # Exits with 0 if the headers changed, 1 if there was nothing to do, and 2 on failure.
 publish_headers() { # KERNEL

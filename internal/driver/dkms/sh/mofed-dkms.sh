@@ -62,13 +62,14 @@ check_kernels() { # MODE [KERNEL...]
 prepare_kernel() { # KERNEL
 	[ -d "/lib/modules/$1/build/include" ] && [ ! -e /etc/dkms/no-autoinstall ] || return 0
 	aim_default "$1"
-	driver=$(driver_dir)
-	[ -n "$driver" ] && [ ! -L "$(dkms_link "$1" "$(driver_name)")" ] || return 0
+	[ -n "$(driver)" ] && [ ! -L "$(dkms_link "$1" "$(driver_name)")" ] || return 0
 	for source in /var/lib/dkms/*/*/source; do
-		[ "$source" != "$driver/source" ] || return 0
-		[ -e "$source/mofed-make" ] || break
+		[ "$source" != "/var/lib/dkms/$(driver)/source" ] || return 0
+		if [ -e "$source" ] && [ ! -e "$source/mofed-make" ]; then
+			dkms install "$(driver)" -k "$1"
+			return
+		fi
 	done
-	dkms install "${driver#/var/lib/dkms/}" -k "$1" || true
 }
 
 forget_kernel() { # KERNEL

@@ -79,8 +79,7 @@ func followToANewKernel(n *node) {
 		n.Run("dpkg -i /shelf/24.10/mofed-kernel-common_*; dpkg --unpack /shelf/24.10/mofed-kernel-dkms_*; dpkg -i /var/tmp/linux-headers-*.deb")
 		n.wantBuiltFor("24.10", second, "beegfs", "drbd")
 	})
-	// DRBD finds OFED by itself, so one compile is enough.
-	n.wantNo(n.Run(addKernel), "Rebuilding drbd")
+	n.wantNo(n.Run(addKernel), "Rebuilding")
 	for _, kernel := range []string{n.kernel, second} {
 		n.wantBuiltFor("24.04", kernel, "beegfs", "drbd")
 	}

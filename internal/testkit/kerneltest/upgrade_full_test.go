@@ -65,7 +65,14 @@ func failedUpgrades(n *node) {
 		n.wantGood(n.kernel)
 	})
 
-	n.Run("rm /etc/standin/break-*; dpkg --configure -a")
+	n.Run("rm /etc/standin/break-*\n" + standin.Killed("peermem", "dpkg --configure -a"))
+	n.wantInForce(before)
+	n.want(n.fail("touch /etc/standin/break-peermem; dpkg --configure -a"), "until it has the new ones of: peermem", "/var/log/mofed-peermem/")
+	n.wantInForce(before)
+
+	// Once the kernel has switched, nothing is left to compile.
+	n.Run("rm /etc/standin/break-*; mofed-peermem ahead " + n.kernel + " /var/lib/dkms/mlnx-ofed-kernel/kernel-*")
+	n.Run("touch /etc/standin/break-peermem; dpkg --configure -a")
 	n.wantUpgraded()
 	purge(n)
 }

@@ -2,6 +2,7 @@
 # depmod is told to prefer the copies. Those stay in force until the kernel has the new modules of every package.
 # They lie behind a link, where DKMS does not look: from 3.1 on it would archive them as the kernel's own.
 store=@LIB@/kept
+stuck=''
 
 overrides() { echo "/usr/lib/depmod.d/mofed-kept-$2-$1.conf"; } # KERNEL MODULE
 dkms_link() { echo "/var/lib/dkms/$2/kernel-$1-$arch"; }        # KERNEL MODULE
@@ -95,12 +96,13 @@ settle() { # KERNEL CONFIGURED
 		awaited) awaited="$awaited $name" ;;
 		esac
 	done
+	[ -n "$awaited" ] || ready_peermem "$1" || awaited=' peermem' stuck=yes
 	if [ -n "$awaited" ]; then
 		say "$1 keeps the modules that it had, until it has the new ones of:$awaited"
 		replaced=''
 	else
 		for name in $skipped; do skip "$1" "$name"; done
-		if publish_headers "$1"; then changed=0; elif [ $? != 1 ]; then replaced=''; fi
+		if publish_headers "$1"; then changed=0; elif [ $? != 1 ]; then replaced='' stuck=yes; fi
 	fi
 	[ -n "$removed$replaced" ] || return $changed
 	# shellcheck disable=SC2086 # lists of names
@@ -108,18 +110,24 @@ settle() { # KERNEL CONFIGURED
 	refresh_initramfs "$1"
 }
 
+driver_is_replaced() { echo "$replaced " | grep -qF " $(driver_name) "; }
+
+# The mofed-peermem of an earlier release lacks this command, and exits with 2.
+ready_peermem() { # KERNEL
+	[ -x /usr/sbin/mofed-peermem ] && driver_is_replaced || return 0
+	/usr/sbin/mofed-peermem ahead "$1" "$(dkms_link "$1" "$(driver_name)")" || [ $? = 2 ]
+}
+
 # A module that was not built again stays, unless the driver that it was built against goes.
 skip() { # KERNEL MODULE
-	case "$replaced " in
-	*" $(driver_name) "*)
+	if driver_is_replaced; then
 		for file in "$store/$1/$2/"*.ko*; do
 			imports_rdma "$file" || continue
 			complain "$1 loses $2, which was not built against the new driver."
 			removed="$removed $2"
 			return
 		done
-		;;
-	esac
+	fi
 	say "$1 keeps the $2 that it had, since the new one was not built for it."
 }
 

@@ -55,21 +55,23 @@ check_kernels() { # MODE [KERNEL...]
 		follow "$mode" "$each" || result=1
 	done
 	[ "$mode" = status ] || rest_default
-	return $result
+	[ -z "$stuck" ] && return $result
 }
 
-# DKMS goes by the alphabet, and would build BeeGFS, DRBD and Lustre before the driver. If the driver fails here, DKMS reports that.
+has_others() {
+	for source in /var/lib/dkms/*/*/source; do
+		if [ -e "$source" ] && [ ! -e "$source/mofed-make" ]; then return; fi
+	done
+	return 1
+}
+
+# DKMS's own hook goes by the alphabet, and would build BeeGFS, DRBD and Lustre before the driver. What fails here, that hook reports.
 prepare_kernel() { # KERNEL
 	[ -d "/lib/modules/$1/build/include" ] && [ ! -e /etc/dkms/no-autoinstall ] || return 0
 	aim_default "$1"
-	[ -n "$(driver)" ] && [ ! -L "$(dkms_link "$1" "$(driver_name)")" ] || return 0
-	for source in /var/lib/dkms/*/*/source; do
-		[ "$source" != "/var/lib/dkms/$(driver)/source" ] || return 0
-		if [ -e "$source" ] && [ ! -e "$source/mofed-make" ]; then
-			dkms install "$(driver)" -k "$1"
-			return
-		fi
-	done
+	has_others || return 0
+	[ -z "$(driver)" ] || [ -L "$(dkms_link "$1" "$(driver_name)")" ] || dkms install "$(driver)" -k "$1"
+	[ -z "$(ofed_headers "$1")" ] || dkms_for "$1" autoinstall
 }
 
 forget_kernel() { # KERNEL
@@ -93,6 +95,7 @@ auto) # [KERNEL...]
 keep) keep "$2" "$3" ;; # PACKAGE MODULE
 settle)                 # [THE PACKAGE THAT HAS JUST BUILT ITS MODULES]
 	for each in $(kernels); do adopt "$each" "${2:-}"; done
+	[ $# = 1 ] || [ -z "$stuck" ]
 	;;
 drop) # MODULE
 	for each in $(kernels); do [ ! -d "$store/$each/$2" ] || { drop "$each" "$2" && refresh_initramfs "$each"; }; done

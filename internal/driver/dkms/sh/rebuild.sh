@@ -60,28 +60,35 @@ dkms_copy() { # KERNEL MODULE
 
 # Many builds look only at "default". While they run it leads to the headers of their kernel, or nowhere if that has none.
 aim_default() { # KERNEL
-	[ -d $ofa ] && { [ -L $ofa/default ] || [ ! -e $ofa/default ]; } || return 0
-	ln -sfn "$(ofed_headers "$1" | grep . || echo "$ofa/$arch/$1")" $ofa/default
+	[ -d "$ofa" ] && { [ -L "$ofa/default" ] || [ ! -e "$ofa/default" ]; } || return 0
+	ln -sfn "$(ofed_headers "$1" | grep . || echo "$ofa/$arch/$1")" "$ofa/default"
 }
 
 release_default() {
-	[ -L $ofa/default ] || return 0
-	if [ -L /etc/alternatives/ofa_kernel_headers ]; then ln -sfn /etc/alternatives/ofa_kernel_headers $ofa/default; else rm $ofa/default; fi
+	[ -L "$ofa/default" ] || return 0
+	if [ -L /etc/alternatives/ofa_kernel_headers ]; then ln -sfn /etc/alternatives/ofa_kernel_headers "$ofa/default"; else rm "$ofa/default"; fi
 }
+
+# BeeGFS and DRBD have to be told where the driver is, and Lustre asks uname for its kernel.
+dkms_for() ( # KERNEL ARGUMENT...
+	export mofed_target="$1" PATH="@LIB@/bin:$PATH"
+	headers=$(ofed_headers "$1")
+	[ -z "$headers" ] || export OFED_INCLUDE_PATH="$headers/include" OFED_KERNEL_DIR="$headers"
+	shift
+	dkms "$@" -k "$mofed_target"
+)
 
 # Builds in a DKMS tree of our own, since a rebuild in the real one begins by uninstalling. DKMS still applies
 # /etc/dkms and signs with its key. The function PREPARE is given the copy of the source and DKMS-COPY, and
 # JUDGE prints what is wrong with a new module. Leaves the checked modules in $work/new.
 build_aside() ( # KERNEL DKMS-COPY PREPARE JUDGE
 	built=${2%/*/*/module/*}
-	version=${built##*/} name=$(basename "${built%/*}") headers=$(ofed_headers "$1")
+	version=${built##*/} name=$(basename "${built%/*}")
 	source=$work/src/$name-$version
 	rm -rf "$work"
 	mkdir -p "$work/tree" "$work/new" "$source" && cp -a "$built/source/." "$source" && "$3" "$source" "$2" || exit
-	# BeeGFS and DRBD read these. Lustre asks uname for its kernel.
-	[ -z "$headers" ] || export OFED_INCLUDE_PATH="$headers/include" OFED_KERNEL_DIR="$headers"
-	if ! mofed_target=$1 PATH=@LIB@/bin:$PATH \
-		dkms build --force -m "$name" -v "$version" -k "$1" --dkmstree "$work/tree" --sourcetree "$work/src"; then
+	[ "$ofa" = /usr/src/ofa_kernel ] || grep -rlIZ /usr/src/ofa_kernel "$source" | xargs -0r sed -i "s#/usr/src/ofa_kernel#$ofa#g"
+	if ! dkms_for "$1" build --force -m "$name" -v "$version" --dkmstree "$work/tree" --sourcetree "$work/src"; then
 		cat "$work/tree/$name/$version/build/make.log"
 		exit 1
 	fi

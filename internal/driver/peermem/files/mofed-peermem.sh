@@ -67,11 +67,35 @@ whole_driver() { :; }
 
 judge_peermem() { case ${2##*/} in *peermem.ko) fault "$@" ;; esac; } # KERNEL MODULE
 
+compile() { build_aside "$@" only_peermem judge_peermem || build_aside "$@" whole_driver judge_peermem; } # KERNEL DKMS-COPY
+
+# Names a module that was compiled ahead, after the GPU driver and the OFED that it is for.
+successor() { echo "peermem-$({ cat "$2" && ofed_identity "$1"; } | sha256sum | cut -c -64)"; } # KERNEL DKMS-COPY
+
 rebuild_peermem() { # KERNEL MODULE
 	copy=$(dkms_copy "$1" "$2")
-	{ build_aside "$1" "$copy" only_peermem judge_peermem || build_aside "$1" "$copy" whole_driver judge_peermem; } &&
-		swap "$1" "$copy" "$copy" "$(readlink -f "$2")"
+	mkdir -p "$work/new"
+	mv /var/lib/dkms/*/"kernel-$1-$arch/$(successor "$1" "$copy")" "$work/new/$(module_name "$2").ko" 2>/dev/null ||
+		compile "$1" "$copy" || return
+	swap "$1" "$copy" "$copy" "$(readlink -f "$2")"
 }
+
+compile_successor() { # KERNEL MODULE FILE
+	compile "$1" "$(dkms_copy "$1" "$2")" && sync "$work/new/$(module_name "$2").ko" && mv "$work/new/$(module_name "$2").ko" "$3"
+}
+
+# Before a kernel switches to a new OFED, compiles the successor of a peermem that works. It waits for sync beside the new driver.
+ahead() ( # KERNEL MODULE THE-NEW-DRIVER'S-BUILD
+	[ -n "$(ofed_symbols "$1")" ] && [ -z "$(installed_fault "$1" "$2")$(obstacle "$1" "$2")" ] || exit 0
+	ofa=$3/ofa_kernel log=$logs/$(module_name "$2")-$1.log
+	mkdir -p "$ofa/$arch" && ln -sfn "$3/headers" "$ofa/$arch/$1" || exit 1
+	file=$3/$(successor "$1" "$(dkms_copy "$1" "$2")")
+	[ -n "$(ofed_symbols "$1")" ] && [ -n "$(installed_fault "$1" "$2")" ] && [ ! -e "$file" ] || exit 0
+	say "$1: compiling $(module_name "$2") for the new OFED."
+	rebuild "$log" compile_successor "$1" "$2" "$file" && exit
+	complain "$1: that FAILED. Mend what $log shows, or remove mofed-peermem. Then run: dpkg --configure -a"
+	exit 1
+)
 
 repair() { # KERNEL MODULE
 	log=$logs/$(module_name "$2")-$1.log
@@ -168,6 +192,9 @@ status)
 sync)
 	[ "$(id -u)" = 0 ] || { complain "sync needs root." && exit 1; }
 	check_kernels "$@"
+	;;
+ahead) # KERNEL DIRECTORY: for mofed-dkms.
+	for module in $(peermem_files "$2"); do ahead "$2" "$module" "$3" || exit 1; done
 	;;
 load) load ;;
 unload) [ ! -d /sys/module/nvidia_peermem ] || rmmod nvidia_peermem ;;

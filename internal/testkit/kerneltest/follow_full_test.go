@@ -24,7 +24,7 @@ func (n *node) wantBuiltFor(release, kernel string, modules ...string) {
 		want = "abi_" + strings.NewReplacer(".", "_", "-", "_", "+", "_").Replace(release+"_"+kernel)
 	}
 	for _, module := range modules {
-		if got := strings.TrimSpace(n.Run("modinfo -k " + kernel + " -F description " + module)); got != want {
+		if got := strings.TrimSpace(n.Run("modinfo -F description " + n.module(kernel, module))); got != want {
 			n.t.Fatalf("%s: %s was built with %s, want %s", kernel, module, got, want)
 		}
 	}

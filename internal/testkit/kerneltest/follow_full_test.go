@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"mofedeb/internal/testkit/debtest"
+	"mofedeb/internal/testkit/testenv"
 	"mofedeb/internal/testkit/testroot"
 	"mofedeb/internal/testkit/testvm"
 	"mofedeb/internal/testkit/testvm/standin"
@@ -105,6 +107,24 @@ func TestOtherModulesFollowTheDriver(t *testing.T) {
 			n.wantGPUDriver(n.kernel)
 		})
 	})
+}
+
+func TestStorageModulesArePrebuilt(t *testing.T) {
+	shelf := shelve(t)
+	later := standin.Storage(t, "beegfs")
+	later.Control.Set("Version", "2.0")
+	debtest.Save(t, shelf+"/storage", later)
+	testenv.Run(t, "sh", "-ec", `cd "$0"; dpkg-scanpackages --multiversion . >Packages; echo "deb [trusted=yes] file:$0 ./" >storage.list
+		printf '%s\n' "Date: $(date -Ru)" SHA256: " $(sha256sum <Packages | cut -d' ' -f1) $(wc -c <Packages) Packages" >Release`, shelf+"/storage")
+	n := newNode(t, shelf)
+	o := publish(t, shelf+"/24.04", "bookworm", n.kernel)
+	o.With, o.Debian.AptSources = []string{"beegfs-dkms=1.0", "drbd-dkms"}, []string{shelf + "/storage/storage.list"}
+	result, _ := build(t, o)
+	fakeKernel(t, shelf, n.kernel, "1")
+	n.Bind(o.Dir, "/repository")
+	n.install("$(find /repository/pool -name '"+result.Package+"_*.deb')", "/shelf/24.04/mofed-kernel-utils_*.deb", common, "/shelf/linux-image-6*.deb")
+	n.wantBuiltFor("24.04", n.kernel, "beegfs", "drbd")
+	n.want(n.Run("dpkg -s "+result.Package), "beegfs-dkms (= 1.0)")
 }
 
 // From 6.18 on, Debian's kernels have no symbol CRCs.

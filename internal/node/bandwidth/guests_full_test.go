@@ -47,7 +47,7 @@ func TestTrafficAmongGuests(t *testing.T) {
 
 	output := testvm.RunCluster(t, testvm.Machine{
 		Root: root,
-		Paths: append(installMPI(t, root), strings.Fields("ib_write_bw ib_write_lat ssh sshd setpriv chroot install tar tc /etc/passwd /etc/group /etc/shadow "+
+		Paths: append(installMPI(t, root), strings.Fields("ib_write_bw ib_write_lat ssh sshd setpriv chroot install mkfifo tar tc /etc/passwd /etc/group /etc/shadow "+
 			"/etc/ssh/ssh_host_ed25519_key /key /key.pub "+provider+" "+config)...),
 		Modules: append(testvm.SoftRoCEModules(), "sch_netem"),
 		Files: map[string][]byte{

@@ -82,7 +82,7 @@ func (p *Pair) partner(own *port) *port {
 
 // measure runs each direction alone: a test of both at once gives only their sum.
 func (p *Pair) measure(ctx context.Context, tcp int) {
-	request := agent.Request{TCP: tcp, Limit: 25 * time.Second}
+	request := agent.Request{TCP: tcp, Soft: p.Limit == 0, Limit: 25 * time.Second}
 	if p.A.GPU != "" {
 		request.Limit = time.Minute // CUDA is slow to start
 	}
@@ -93,8 +93,8 @@ func (p *Pair) measure(ctx context.Context, tcp int) {
 	} else if sound() {
 		p.B.Sent = exchange(ctx, &p.B, &p.A, request)
 	}
-	if request.Iterations = 1000; p.Limit == 0 {
-		request.Iterations = 100 // in software, each may have to wait for a CPU
+	if request.Iterations = 1000; request.Soft {
+		request.Iterations = 20 // in software, each may have to wait for a CPU
 	}
 	if sound() && p.gbps() > 0 {
 		p.Latency = exchange(ctx, &p.A, &p.B, request)

@@ -134,6 +134,8 @@ echo '`+bandwidthTable+bandwidthRow+`'`)
 		t.Errorf("got %+v on %s CPUs", reply, m.read("cpus"))
 	}
 	testenv.Contains(t, m.read("calls"), "ib_write_bw -d mlx5_0 -i 1 -p 18515 -F -s 65536 -q 4 -D 2 --report_gbits 192.0.2.1")
+	m.call(c, Request{Op: Send, Soft: true, Server: []string{"192.0.2.1"}, Limit: time.Minute})
+	testenv.Contains(t, m.read("calls"), "-u 18 -s 16384 -t 8 -D 2")
 
 	taken, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	m.must(err)

@@ -23,11 +23,17 @@ func (a *agent) perftest(ctx context.Context, r Request, server ...string) outco
 	}
 	p := ports[r.Port]
 	program, args := found.latency, []string{"-d", p.Adapter, "-i", strconv.Itoa(p.Number), "-p", strconv.Itoa(r.TCP), "-F"}
+	load := []string{"-s", "65536", "-q", "4"}
+	if r.Soft {
+		// Software sends while perftest posts, and answers only when it gets a CPU. Under the full load, a slow
+		// machine would not reap one completion in time, and report 0. An acknowledgement may take a second.
+		load, args = []string{"-s", "16384", "-t", "8"}, append(args, "-u", "18")
+	}
 	if r.Iterations > 0 {
 		// Always in host memory: this test polls its buffer from the CPU.
 		args = append(args, "-n", strconv.Itoa(r.Iterations))
 	} else {
-		program, args = found.bandwidth, append(args, "-s", "65536", "-q", "4", "-D", "2", "--report_gbits")
+		program, args = found.bandwidth, slices.Concat(args, load, []string{"-D", "2", "--report_gbits"})
 		if p.GPU != "" {
 			args = append(args, "--use_cuda_bus_id="+p.GPU)
 		}

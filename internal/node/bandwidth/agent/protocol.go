@@ -34,7 +34,7 @@ const (
 	stop     Op = "stop"     // ends the request of the same ID early
 )
 
-// A Request is one task for a host. Both ends of a run get the same Iterations and Limit.
+// A Request is one task for a host. Both ends of a run get the same Iterations, Soft and Limit.
 type Request struct {
 	ID int `json:"id"`
 	Op Op  `json:"op"`
@@ -42,6 +42,7 @@ type Request struct {
 	GPU        bool          `json:"gpu,omitempty"`        // Survey: prepare to move GPU memory
 	Port       int           `json:"port,omitempty"`       // an index into the survey's Ports
 	Iterations int           `json:"iterations,omitempty"` // of a latency test; 0 tests bandwidth
+	Soft       bool          `json:"soft,omitempty"`       // an end of the run is a software device
 	TCP        int           `json:"tcp,omitempty"`        // where the server listens; for Listen, only a wish
 	Server     []string      `json:"server,omitempty"`     // its names, of which the first that resolves is used
 	Limit      time.Duration `json:"limit,omitempty"`

@@ -32,10 +32,12 @@ case $GUEST in
 3) tc qdisc add dev eth1 root netem loss 100% ;;
 esac
 
+mkfifo -m 666 /run/done
 mkdir -p /run/sshd
 /usr/sbin/sshd -f /dev/null -o HostKey=/etc/ssh/ssh_host_ed25519_key -o AuthorizedKeysFile=/key.pub -o StrictModes=no -o LoginGraceTime=0
 if [ "$GUEST" != 1 ]; then
-	until [ -e /tmp/done ]; do sleep 1; done
+	cat /run/done
+	while grep -qs '[s]shd: ada' /proc/[0-9]*/cmdline; do sleep 1; done # or the first guest's ssh would wait for ever
 	exit
 fi
 
@@ -82,5 +84,5 @@ for host in node1 node2; do
 done
 
 for host in node2 node3; do
-	$ada ssh "$host" ': >/tmp/done' || true
+	$ada ssh "$host" ': >/run/done' || true
 done

@@ -1,7 +1,9 @@
 package doctor
 
 import (
+	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -127,7 +129,10 @@ func TestModuleVerdicts(t *testing.T) {
 // recorded writes the record with the function that mofed-dkms itself uses.
 func recorded(name string) func(*machine) {
 	return func(m *machine) {
-		identity, err := exec.Command("sh", "-c", `cd "$0" && find Module.symvers include compat/config.h -type f -print0 | LC_ALL=C sort -z | xargs -0 cat | sha256sum | cut -c -64`, m.root+headers).Output()
+		script, err := os.ReadFile("../../driver/dkms/sh/rebuild.sh")
+		m.must(err)
+		function := regexp.MustCompile(`(?ms)^ofed_identity\(\) \(.*?^\)$`).Find(script)
+		identity, err := exec.Command("sh", "-c", `export LC_ALL=C; ofed_headers() { echo "$1"; }; `+string(function)+`; ofed_identity "$0"`, m.root+headers).Output()
 		m.must(err)
 		fromDKMS(name)(m)
 		m.write(dkmsTree+"/"+name+"/kernel-"+kernel+"-x86_64/mofed-built-against", string(identity))

@@ -1,6 +1,7 @@
 package repack
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -116,6 +117,7 @@ func (k kernelDriver) planDKMS(d *draft, trees map[*draft][]dkmsTree, notice str
 			}
 		}
 	}
+	pkg.Limit = cmp.Or(d.kernelLimit(), k.releaseLimit())
 	d.scripts.Add(pkg.Scripts())
 	k.noteKernelLimit(d, d.kernelLimit())
 	if d.frozen {

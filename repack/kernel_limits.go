@@ -25,6 +25,16 @@ func (d *draft) kernelLimit() (lowest string) {
 	return lowest
 }
 
+// releaseLimit is the driver's limit, which holds for the release's other modules too.
+func (k kernelDriver) releaseLimit() string {
+	for _, d := range k.drafts.kept() {
+		if limit := d.kernelLimit(); limit != "" && len(d.displaced()) > 0 {
+			return limit
+		}
+	}
+	return ""
+}
+
 var kernelSeries = regexp.MustCompile(`^[0-9]+\.[0-9]+`)
 
 // suiteKernels returns the series of Linux, such as 6.1, that the suite's metapackages lead to. The first is the one

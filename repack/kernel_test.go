@@ -67,7 +67,7 @@ func TestKernelPackages(t *testing.T) {
 	testenv.Contains(t, packages["mofed-iser-dkms"].Control.String(), "mofed-kernel-dkms (= "+driver.Version+")")
 	testenv.Contains(t, packages["mofed-peermem"].Control.String(), "Depends: mofed-kernel-dkms | mofed-kernel-modules")
 	testenv.Contains(t, packages["mofed-novel-dkms"].Control.String(), "Depends: dkms, libc6-dev")
-	testenv.Contains(t, packages["mofed-novel-dkms"].Scripts["postinst"], "build_for_all_kernels mofed-novel-dkms novel 2\n")
+	testenv.Contains(t, packages["mofed-novel-dkms"].Scripts["postinst"], "build_for_all_kernels mofed-novel-dkms novel 2 6.10\n")
 	testenv.Contains(t, packages["mofed-srp-modules"].Scripts["postinst"], "depmod -a 6.1.0-9-amd64")
 	testenv.Contains(t, packages["mofed-kernel-modules"].Scripts["postinst"], "ofa_kernel_headers")
 	for _, name := range []string{"mofed-kernel-dkms", "mofed-novel-dkms", "mofed-kernel-modules"} {

@@ -9,7 +9,7 @@ recipes:
       - path: /usr/lib/systemd/system/openibd.service.d/mofed.conf
         content: |
           [Service]
-          ExecCondition=/bin/sh -c 'modinfo -n ib_core | grep -q /updates/ || grep -qs ^FORCE_MODE=yes /etc/infiniband/openib.conf'
+          ExecCondition=/bin/sh -c 'modinfo -n ib_core | grep -q -e /updates/ -e /mofed-kept/ || grep -qs ^FORCE_MODE=yes /etc/infiniband/openib.conf'
           ExecStartPre=/bin/sh -c '! systemctl --quiet is-active network.target multi-user.target || echo %b >/run/openibd.bootid'
 
   - match: [mlnx-ofed-kernel-utils]
@@ -32,10 +32,9 @@ recipes:
               case $module in '' | '#'* | ';'*) continue ;; esac
               file=$(modinfo -n "$module" 2>/dev/null) || continue
               modprobe --quiet --use-blacklist "$module" && continue
-              case $(modinfo -n ib_core):$file in
-              */updates/*:*/updates/*) ;;
-              */updates/*:*) echo "$module is displaced by the vendor's driver" && continue ;;
-              esac
+              if [ "$(modinfo -F intree ib_core):$(modinfo -F intree "$file")" = :Y ]; then
+                  echo "$module is displaced by the vendor's driver" && continue
+              fi
               echo "$module does not load" >&2
               status=2
           done <"$1"

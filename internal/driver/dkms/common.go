@@ -31,7 +31,7 @@ func RebuildingProgram(name, body string) []byte {
 
 // CommonFiles returns the payload of the package Common.
 func CommonFiles() []deb.File {
-	program := functions("first-error", "headers", "initramfs", "sync-peermem", "keep", "follow") + source("mofed-dkms.sh")
+	program := functions("first-error", "headers", "initramfs", "displaced", "build", "sync-peermem", "keep", "follow") + source("mofed-dkms.sh")
 	files := []deb.File{
 		{Path: "/usr/sbin/mofed-dkms", Mode: 0o755, Data: RebuildingProgram("mofed-dkms", program)},
 		{Path: commonLib + "/bin/uname", Mode: 0o755, Data: standalone(source("uname.sh"))},

@@ -1,6 +1,7 @@
 package dkms
 
 import (
+	"cmp"
 	"strings"
 
 	"mofedeb/internal/debian/deb"
@@ -21,6 +22,8 @@ type Package struct {
 	Core bool
 	// After names the DKMS module that these are built against, if any.
 	After string
+	// Limit is the first version of Linux that the modules are not made for, if any.
+	Limit string
 	// Notice is printed when the package is installed.
 	Notice string
 	Fixes  map[Module][]Fix
@@ -30,7 +33,7 @@ type Package struct {
 func (p Package) Scripts() maintscript.Set {
 	var build, keep, remove, drop []string
 	for _, m := range p.Modules {
-		build = append(build, call("build_for_all_kernels", p.Name, m.Name, m.Version, p.After))
+		build = append(build, call("build_for_all_kernels", p.buildArguments(m)))
 		remove = append(remove, call("remove_from_all_kernels", p.Name, m.Name, m.Version, `"$1"`))
 		keep = append(keep, call("mofed-dkms keep", p.Name, m.Name))
 		// dpkg runs no prerm for a package that was only unpacked.
@@ -46,9 +49,9 @@ func (p Package) Scripts() maintscript.Set {
 		removing = "remove | upgrade | deconfigure"
 	)
 	scripts := maintscript.Set{
-		Postinst: []string{functions("initramfs", "first-error", "build") + when(building, build...)},
+		Postinst: []string{functions("initramfs", "displaced", "first-error", "build") + when(building, build...)},
 		// If the old prerm could not copy the modules, as on a full disk, failed-upgrade decides whether dpkg goes on.
-		Prerm:    []string{functions("initramfs", "remove") + when(removing, remove...), when("failed-upgrade", keep...)},
+		Prerm:    []string{functions("initramfs", "displaced", "remove") + when(removing, remove...), when("failed-upgrade", keep...)},
 		Postrm:   []string{when("remove", drop...), when("purge", "rm -rf /var/log/"+p.Name)},
 		Triggers: []string{initramfsTrigger},
 	}
@@ -61,6 +64,11 @@ func (p Package) Scripts() maintscript.Set {
 			"rm -f /var/lib/dkms/"+module+"/Module.symvers", "rmdir /var/lib/dkms/"+module+" 2>/dev/null || true"))
 	}
 	return scripts
+}
+
+// buildArguments are those of build_for_all_kernels. mofed-dkms reads them from the file mofed-limit.
+func (p Package) buildArguments(m Module) string {
+	return call(p.Name, m.Name, m.Version, cmp.Or(p.Limit, "none"), p.After)
 }
 
 // arrive is the preinst of the driver, which clears away the headers that the vendor's packages leave behind.
@@ -87,7 +95,10 @@ func (p Package) ConfSuffix(m Module) string {
 	case p.After != "":
 		suffix += source("dependant.conf")
 	}
-	return strings.NewReplacer("@DIR@", m.Dir(), "@NAME@", m.Name, "@VERSION@", m.Version, "@CORE@", p.After, "@OFA@", ofa, "@STAGE@", stage).Replace(suffix)
+	if p.Limit != "" {
+		suffix += source("limit.conf")
+	}
+	return strings.NewReplacer("@LIMIT@", p.Limit, "@DIR@", m.Dir(), "@NAME@", m.Name, "@VERSION@", m.Version, "@CORE@", p.After, "@OFA@", ofa, "@STAGE@", stage).Replace(suffix)
 }
 
 // Files returns the files to add to the package.
@@ -95,6 +106,7 @@ func (p Package) Files() []deb.File {
 	var files []deb.File
 	for _, m := range p.Modules {
 		files = append(files, makeFiles(m, p.Fixes[m])...)
+		files = append(files, deb.File{Path: m.Dir() + "/mofed-limit", Data: []byte(p.buildArguments(m) + "\n")})
 	}
 	if !p.Core {
 		return files

@@ -53,3 +53,14 @@ func TestConfSuffix(t *testing.T) {
 		testenv.Contains(t, testenv.Run(t, "bash", "-c", script), c.want)
 	}
 }
+
+func TestDKMSLeavesAKernelBeyondTheLimitAlone(t *testing.T) {
+	suffix := Package{Limit: "6.10", After: "core"}.ConfSuffix(Module{"a", "1"})
+	for asked, want := range map[string]string{"6.1.0-59-amd64": "yes", "6.9.12+bpo-amd64": "yes", "6.10-rc1-amd64": "", "6.10.0-1-pve": "", "7.3.8+deb13-amd64": ""} {
+		// As in DKMS 3.0, which reads the file for a kernel that the module was built for.
+		for _, other := range []string{"6.1.0-1-amd64", "6.12.1-amd64"} {
+			script := "kernelver=" + asked + "\nsafe_source() {" + suffix + "}\nread_conf() { local kernelver=" + other + "; safe_source; }\nread_conf; echo \"[$AUTOINSTALL]\""
+			testenv.Contains(t, testenv.Run(t, "bash", "-c", script), "["+want+"]")
+		}
+	}
+}

@@ -43,10 +43,10 @@ func IsSymbolList(file, kernel string) bool {
 // IndexScripts returns the maintainer scripts of a package of modules compiled for one kernel.
 func IndexScripts(kernel string) maintscript.Set {
 	// A kernel that is being removed has no index to update.
-	index := []string{"[ ! -e /lib/modules/" + kernel + "/modules.dep ] || depmod -a " + kernel, call("refresh_older_initramfs", kernel)}
+	index := []string{"[ ! -e /lib/modules/" + kernel + "/modules.dep ] || depmod -a " + kernel, call("modules_changed", kernel)}
 	return maintscript.Set{
-		Postinst: []string{functions("initramfs") + when("configure", index...)},
-		Postrm:   []string{functions("initramfs") + when("remove", index...)},
+		Postinst: []string{functions("initramfs", "displaced") + when("configure", index...)},
+		Postrm:   []string{functions("initramfs", "displaced") + when("remove", index...)},
 		Triggers: []string{initramfsTrigger},
 	}
 }

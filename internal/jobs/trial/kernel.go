@@ -40,9 +40,7 @@ func (m *member) dkmsSources() (dirs []string) {
 func (t *trial) installKernel(ctx context.Context, n node, kernel members) bool {
 	t.Progress.Step("Installing the driver, and compiling it for %s, which can take half an hour", t.Kernel)
 	output, err := n.run(ctx, offer(currentShelf)+aptInstall, kernel.names()...)
-	if err == nil {
-		return true
-	}
+	// A compile that fails beyond the driver's range leaves its log, but does not fail the installation.
 	logged := false
 	for _, m := range kernel {
 		if log, err := n.run(ctx, `cat "/var/log/$1"/*.log`, m.Name); err == nil {
@@ -52,7 +50,9 @@ func (t *trial) installKernel(ctx context.Context, n node, kernel members) bool 
 			t.report.add(checkKernel, finding.Fail, compileRemedy(first), "%s: dkms build fails for %s:\n%s", m.Name, t.Kernel, first)
 		}
 	}
-	if !logged {
+	if !logged && err == nil {
+		return true
+	} else if !logged {
 		t.report.add(checkKernel, finding.Fail, remedyRecipe, "apt-get install of the driver fails:%s", dpkgsComplaint(output))
 	}
 	if output, err := n.run(ctx, `dpkg --purge "$@"`, kernel.names()...); err != nil {

@@ -4,6 +4,7 @@ package testvm
 import (
 	_ "embed"
 	"maps"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -44,6 +45,23 @@ func Run(t testing.TB, m Machine) string {
 	output, err := pack(t, m).Run(t.Context())
 	if err != nil {
 		t.Fatalf("%v\n--- script:\n%s\n--- output:\n%s", err, m.Script, output)
+	}
+	return output
+}
+
+// RunOwnKernel is Run for a root that has a kernel of its own, whose modules it takes as they are installed.
+func RunOwnKernel(t testing.TB, root *testroot.Root, contents vm.Initramfs, script string) string {
+	t.Helper()
+	testenv.Need(t, "qemu-system-x86_64")
+	dir := t.TempDir()
+	kernel := filepath.Join(dir, "vmlinuz")
+	must(t, os.WriteFile(kernel, root.ReadFile("/boot/vmlinuz-"+contents.Release), 0o644))
+	contents.Files = map[string][]byte{"init": initScript, "script": []byte(script)}
+	initramfs, err := contents.Write(root.Exec, dir)
+	must(t, err)
+	output, err := vm.Machine{Kernel: kernel, Initramfs: initramfs}.Run(t.Context())
+	if err != nil {
+		t.Fatalf("%v\n--- script:\n%s\n--- output:\n%s", err, script, output)
 	}
 	return output
 }

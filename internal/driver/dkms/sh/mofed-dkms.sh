@@ -8,7 +8,7 @@ usage() {
 kernels() { for dir in /lib/modules/*/; do [ ! -d "$dir" ] || basename "$dir"; done; }
 
 refresh_initramfs() { # KERNEL
-	refresh_older_initramfs "$1"
+	modules_changed "$1"
 	# Under dpkg, this only activates a trigger.
 	if [ -e "/boot/initrd.img-$1" ] && command -v update-initramfs >/dev/null && [ "$1" = "$(linux-version list | linux-version sort | tail -n 1)" ]; then
 		update-initramfs -u || complain "the initramfs of $1 holds old modules. Run: update-initramfs -u"
@@ -55,6 +55,7 @@ check_kernels() { # MODE [KERNEL...]
 		follow "$mode" "$each" || result=1
 	done
 	[ "$mode" = status ] || rest_default
+	[ "$mode" = status ] || bar_displaced || result=1
 	[ -z "$stuck" ] && return $result
 }
 
@@ -65,12 +66,40 @@ has_others() {
 	return 1
 }
 
+# DKMS leaves these to us, since its own failure would stop the kernel's installation. See limit.conf.
+build_beyond_limits() { # KERNEL
+	# Sorted by the last field, the driver comes before what is built against it.
+	cat /var/lib/dkms/*/*/source/mofed-limit 2>/dev/null | sort -k 5 | while read -r package module version limit first; do
+		kernel=$1 build_log=/var/log/$package/$module-$1.log
+		if ! is_beyond_limit || is_installed "$module" "$1"; then
+			continue
+		elif [ -e "$build_log" ]; then # the image and the headers both run this hook
+			warn_of_limit
+		else
+			{ build_if_lacking && adopt_from_dkms "$1"; } </dev/null
+		fi
+	done
+}
+
+is_beyond_driver() { # KERNEL
+	kernel=$1 limit=$(cut -d ' ' -f 4 "/usr/src/$(driver | tr / -)/mofed-limit")
+	is_beyond_limit
+}
+
+# DKMS may go on to other modules, so "default" stays where it was aimed.
+adopt_from_dkms() { # KERNEL
+	aimed=$(readlink $ofa/default)
+	adopt "$1" ''
+	[ "$aimed" != "$ofa/$arch/$1" ] || aim_default "$1"
+}
+
 # DKMS's own hook goes by the alphabet, and would build BeeGFS, DRBD and Lustre before the driver. What fails here, that hook reports.
 prepare_kernel() { # KERNEL
 	[ -d "/lib/modules/$1/build/include" ] && [ ! -e /etc/dkms/no-autoinstall ] || return 0
 	aim_default "$1"
+	build_beyond_limits "$1"
 	has_others || return 0
-	[ -z "$(driver)" ] || [ -L "$(dkms_link "$1" "$(driver_name)")" ] || dkms install "$(driver)" -k "$1"
+	[ -z "$(driver)" ] || [ -L "$(dkms_link "$1" "$(driver_name)")" ] || is_beyond_driver "$1" || dkms install "$(driver)" -k "$1"
 	[ -z "$(ofed_headers "$1")" ] || dkms_for "$1" autoinstall
 }
 
@@ -100,10 +129,10 @@ settle)                 # [THE PACKAGE THAT HAS JUST BUILT ITS MODULES]
 drop) # MODULE
 	for each in $(kernels); do [ ! -d "$store/$each/$2" ] || { drop "$each" "$2" && refresh_initramfs "$each"; }; done
 	;;
-installed) # KERNEL: DKMS has installed the driver, and may go on to other modules.
-	aimed=$(readlink $ofa/default)
-	adopt "$2" ''
-	[ "$aimed" != "$ofa/$arch/$2" ] || aim_default "$2"
+installed) # KERNEL: DKMS has installed the driver, and has yet to run depmod.
+	reindex "$2"
+	bar_displaced
+	adopt_from_dkms "$2"
 	;;
 kernel-comes) prepare_kernel "$2" ;;
 kernel-goes)
@@ -115,6 +144,8 @@ default) rest_default ;;
 leave) # The driver has gone, and this program is about to.
 	for each in $(kernels); do forget_kernel "$each"; done
 	check_kernels auto
+	write_rules /usr/lib/$displaced_rules
+	rm -f /var/lib/dkms/*/*/*/*/mofed-built-against
 	find /var/lib/dkms -mindepth 2 -maxdepth 2 -name Module.symvers -empty -delete -printf '%h\0' 2>/dev/null | xargs -0r rmdir --ignore-fail-on-non-empty
 	;;
 -h | --help) usage ;;

@@ -5,5 +5,5 @@ remove_from_all_kernels() { # PACKAGE MODULE VERSION ACTION
 	dkms remove -m "$2" -v "$3" --all
 	# After an upgrade, the new version's build sees to the initramfs.
 	[ "$4" = remove ] || return 0
-	for kernel in $kernels; do refresh_older_initramfs "$kernel"; done
+	for kernel in $kernels; do modules_changed "$kernel"; done
 }

@@ -59,7 +59,7 @@ func TestLifeOfANode(t *testing.T) {
 			run(`rm -f /etc/apt/sources.list /etc/apt/sources.list.d/*; echo 'APT::Get::Assume-Yes "true";' >/etc/apt/apt.conf.d/yes`)
 			r.Do(func(repository *aptrepo.Repository) error {
 				testenv.Shellcheck(t, "#!/bin/sh\n"+repository.Instructions(suite)+first.PinInstructions())
-				run("umask 077; ! command -v sudo\n" + repository.Instructions(suite) + "apt-get install mofed-all")
+				run("umask 077; test ! -e /usr/bin/sudo\n" + repository.Instructions(suite) + "apt-get install mofed-all")
 				testenv.Contains(t, run("stat -c %a /etc/apt/sources.list.d/*; cat /etc/apt/sources.list.d/*"), "644\n", "\nArchitectures: "+runtime.GOARCH+"\n")
 				return nil
 			})

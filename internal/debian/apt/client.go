@@ -68,6 +68,14 @@ func (c Client) Automatic(ctx context.Context) ([]string, error) {
 	return strings.Fields(names), err
 }
 
+// MarkAutomatic records that packages of this machine are only dependencies.
+func MarkAutomatic(names []string) (err error) {
+	if len(names) > 0 {
+		_, err = run(context.Background(), "apt-mark", append([]string{"auto", "--"}, names...)...)
+	}
+	return err
+}
+
 // Unpack downloads a package and unpacks its files in dir, without installing it.
 func (c Client) Unpack(ctx context.Context, name, dir string) error {
 	const script = `cd "$1"; shift; apt-get -qq "$@"; dpkg-deb --extract ./*.deb .`

@@ -45,7 +45,17 @@ func (j *job) apply(ctx context.Context, p *installation) ([]apt.Change, error) 
 	if lost := t.removes(func(c apt.Change) bool { return slices.Contains(approved, c.Package) }); len(lost) > 0 {
 		return nil, fmt.Errorf("apt would now also remove %s; run this command again, for a new plan", strings.Join(lost, ", "))
 	}
-	return p.rehearsed.changes, j.commit(t)
+	automatic, err := apt.Client{}.Automatic(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.commit(t); err != nil {
+		return nil, err
+	}
+	// apt takes each package that it is told to upgrade for one that the user wants.
+	return p.rehearsed.changes, apt.MarkAutomatic(t.packages(func(c apt.Change) bool {
+		return c.To != "" && p.wanted[c.Package] == "" && slices.Contains(automatic, c.Package)
+	}))
 }
 
 // follow gives the node's own apt the repository that the rehearsal's had.

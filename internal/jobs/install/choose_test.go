@@ -200,7 +200,7 @@ func TestARecordOfAnotherFormatIsRefused(t *testing.T) {
 		repotest.Check(t, os.WriteFile(file, []byte(text), 0o644))
 		return readRecord(file)
 	}
-	if r, err := read(`{"format": 1, "packages": ["mofed-opensm"], "added": ["perl"]}`); fmt.Sprint(r, err) != "{1 [mofed-opensm] [perl]} <nil>" {
+	if r, err := read(`{"format": 1, "packages": ["mofed-opensm"], "added": ["perl"]}`); fmt.Sprint(r, err) != "{1 [mofed-opensm] [perl] []} <nil>" {
 		t.Error(r, err)
 	}
 	_, err := read(`{"format": 2}`)

@@ -27,6 +27,8 @@ type record struct {
 	Packages []string `json:"packages,omitempty"`
 	// Added are the packages of others that came with ours, and that the node did not have.
 	Added []string `json:"added,omitempty"`
+	// Leaving are those of them that an uninstall has begun to remove. apt forgets at once that they were automatic.
+	Leaving []string `json:"leaving,omitempty"`
 }
 
 func readRecord(file string) (r record, err error) {

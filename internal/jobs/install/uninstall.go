@@ -101,7 +101,7 @@ func (j *job) planPurge(ctx context.Context, ours []string) (t transaction, err 
 	if err != nil {
 		return t, err
 	}
-	dispensable := slices.DeleteFunc(automatic, func(name string) bool { return !slices.Contains(j.record.Added, name) })
+	dispensable := slices.DeleteFunc(append(automatic, j.record.Leaving...), func(name string) bool { return !slices.Contains(j.record.Added, name) })
 	var marks strings.Builder
 	for _, name := range dispensable {
 		fmt.Fprintf(&marks, "Package: %s\nArchitecture: %s\nAuto-Installed: 1\n\n", name, j.node.architecture)
@@ -138,6 +138,12 @@ func (j *job) remove(ctx context.Context, p removal) error {
 		}
 		if err != nil {
 			return fmt.Errorf("cannot keep your edits, so nothing was removed: %w", err)
+		}
+	}
+	j.record.Leaving = p.purge.packages(func(c apt.Change) bool { return c.To == "" && slices.Contains(j.record.Added, c.Package) })
+	if len(j.record.Leaving) > 0 {
+		if err := j.record.write(); err != nil {
+			return err
 		}
 	}
 	if len(p.shown.Steps) > 0 && j.node.interrupted {

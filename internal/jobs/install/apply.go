@@ -116,7 +116,7 @@ func nextSteps(n node, needs doctor.Needs, changes []apt.Change, prefix string) 
 			". Unless a switch or another node is to run one: `systemctl enable --now "+managerPackage+"`.")
 	}
 	if prefix != "" {
-		next = append(next, "To put the vendor's commands before Debian's: `. "+prefix+"/env.sh`, or `mofed-run COMMAND` under sudo.")
+		next = append(next, "To get all of the vendor's commands on your PATH, before Debian's: `. "+prefix+"/env.sh`, or `mofed-run COMMAND` under sudo.")
 	}
 	return next
 }

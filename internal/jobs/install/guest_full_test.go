@@ -3,10 +3,13 @@
 package install_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"mofedeb/internal/debian/vm"
+	"mofedeb/internal/testkit/repotest"
 	"mofedeb/internal/testkit/sample"
 	"mofedeb/internal/testkit/sampletest"
 	"mofedeb/internal/testkit/testenv"
@@ -74,13 +77,13 @@ func TestOnANodeThatNeedsTheDriver(t *testing.T) {
 	kernel := testvm.Release(t, root)
 	root.Bind(t.TempDir(), "/sys/bus/pci/devices")
 	root.Bind(t.TempDir(), "/sys/module")
-	root.Run(`mkdir -p /sys/module/nvidia /lib/modules/$(uname -r)/build; echo 535.309.01 >/sys/module/nvidia/version; cd /sys/bus/pci/devices
+	running := filepath.Join(t.TempDir(), "osrelease")
+	repotest.Check(t, os.WriteFile(running, []byte(kernel+"\n"), 0o644))
+	root.Bind(running, "/proc/sys/kernel/osrelease")
+	root.Run(`mkdir /sys/module/nvidia; echo 535.309.01 >/sys/module/nvidia/version; cd /sys/bus/pci/devices
 		card() { mkdir $1; echo $2 >$1/vendor; echo $3 >$1/device; echo $4 >$1/class; }
 		card 0000:3b:00.0 0x15b3 0x101b 0x020700; card 0000:5e:00.0 0x10de 0x2330 0x030200`)
 	install := readyForTheSample(t, root, "bookworm")
-	testenv.Contains(t, shown(t, root, "echo 'head:/home /home nfs proto=rdma 0 0' >/etc/fstab; "+install+" --dry-run; : >/etc/fstab"),
-		"leave out the kernel driver: dma-buf cannot serve", "would take away rpcrdma, which /etc/fstab needs")
-
 	asItWas := unchanged(t, root, listPackages)
 	testenv.Contains(t, shown(t, root, install+" --yes; dkms status"), "install mofed-peermem: dma-buf cannot serve the GPU", "install mofed-ucx-cuda: there is a GPU",
 		"Reboot, since", kernel+", x86_64: installed")

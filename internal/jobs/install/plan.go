@@ -168,8 +168,13 @@ func (p *installation) describe(n node) {
 	}
 	p.shown.Steps = steps
 	if p.origin.draft != nil {
+		var unbuilt []Step
 		for _, out := range p.origin.draft.result.LeftOut {
-			p.shown.Omitted = addStep(p.shown.Omitted, Step{"leave out", out.Vendor, out.Reason})
+			unbuilt = addStep(unbuilt, Step{"leave out", out.Vendor, out.Reason})
+		}
+		for _, step := range unbuilt {
+			step.Subject = "the vendor's " + step.Subject // the same plan may install Debian's
+			p.shown.Omitted = append(p.shown.Omitted, step)
 		}
 	}
 }

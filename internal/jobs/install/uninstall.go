@@ -125,7 +125,8 @@ func (j *job) planPurge(ctx context.Context, ours []string) (t transaction, err 
 	}); len(lost) > 0 {
 		return t, fmt.Errorf("%s cannot do without our packages, so nothing was changed; remove that first", strings.Join(lost, ", "))
 	}
-	t.args = append([]string{"purge", "-oDpkg::Options::=--force-remove-reinstreq"}, t.removed()...)
+	// Without --purge, apt only removes a package whose removal was interrupted.
+	t.args = append([]string{"purge", "--purge", "-oDpkg::Options::=--force-remove-reinstreq"}, t.removed()...)
 	return t, nil
 }
 

@@ -125,8 +125,6 @@ func (j *job) planPurge(ctx context.Context, ours []string) (t transaction, err 
 	}); len(lost) > 0 {
 		return t, fmt.Errorf("%s cannot do without our packages, so nothing was changed; remove that first", strings.Join(lost, ", "))
 	}
-	// Without --purge, apt only removes a package whose removal was interrupted.
-	t.args = append([]string{"purge", "--purge", "-oDpkg::Options::=--force-remove-reinstreq"}, t.removed()...)
 	return t, nil
 }
 
@@ -150,10 +148,8 @@ func (j *job) remove(ctx context.Context, p removal) error {
 	if len(p.shown.Steps) > 0 && j.node.interrupted {
 		apt.Recover(j.Log)
 	}
-	if len(p.purge.changes) > 0 {
-		if err := apt.Commit(j.Log, p.purge.args...); err != nil {
-			return fmt.Errorf("apt-get failed (%w); mend what it reports above, and run this command again", err)
-		}
+	if err := j.purge(context.WithoutCancel(ctx), p.purge.removed()); err != nil {
+		return err
 	}
 	for _, file := range append(listsOfOurSource(ctx), p.files...) {
 		if err := os.RemoveAll(file); err != nil {
@@ -162,6 +158,20 @@ func (j *job) remove(ctx context.Context, p removal) error {
 	}
 	if err := os.Remove(stateDir); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) { // it may hold the site's own files
 		return err
+	}
+	return nil
+}
+
+// purge needs a second round for a package whose removal was killed, which apt only removes.
+func (j *job) purge(ctx context.Context, names []string) error {
+	for round := 0; round < 2 && len(names) > 0; round++ {
+		if err := apt.Commit(j.Log, append([]string{"purge", "-oDpkg::Options::=--force-remove-reinstreq"}, names...)...); err != nil {
+			return fmt.Errorf("apt-get failed (%w); mend what it reports above, and run this command again", err)
+		}
+		if err := j.reread(ctx); err != nil {
+			return err
+		}
+		names = slices.DeleteFunc(names, func(name string) bool { return !j.node.knows(name) })
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 const (
 	beegfs = "/shelf/storage/beegfs-dkms_*.deb"
 	drbd   = "/shelf/storage/drbd-dkms_*.deb"
+	lustre = "/shelf/storage/lustre-dkms_*.deb"
 )
 
 // wantBuiltFor checks whose headers the storage modules have read: those of an OFED release for this very kernel, or with "" Debian's.
@@ -69,6 +70,20 @@ func followTheDriver(n *node) {
 	n.wantBuiltFor("", n.kernel, "beegfs")
 }
 
+// gainAModule has a build whose list of modules depends on the driver.
+func gainAModule(n *node) {
+	listed := func() string { return n.Run("cd /lib/modules/" + n.kernel + "; ls updates/dkms; cat modules.dep") }
+	n.install(lustre)
+	n.wantNo(listed(), "lustre.ko")
+	n.want(n.install(ofed), "lustre is built without its module for OFED")
+	n.wantBuiltFor("24.04", n.kernel, "lustre")
+	n.want(listed(), "lustre.ko: updates/dkms/ib_core.ko")
+	n.wantNo(n.Run("mofed-dkms sync"), "mofed-dkms")
+	n.wantNo(n.Run("apt-get -qy purge 'mofed-*'"), "WARNING")
+	n.wantNo(listed(), "lustre.ko")
+	n.want(listed(), "lustre_tcp.ko")
+}
+
 func followToANewKernel(n *node) {
 	n.install(ofed)
 	n.install(beegfs, drbd)
@@ -99,6 +114,7 @@ func TestOtherModulesFollowTheDriver(t *testing.T) {
 	t.Parallel()
 	underEachDKMS(t, func(n *node) {
 		n.then("driver", followTheDriver)
+		n.then("modules come and go", gainAModule)
 		n.then("kernel", followToANewKernel)
 		n.then("no headers yet", func(n *node) {
 			n.fail("touch /etc/standin/break-ofed-" + n.kernel + "; apt-get -qy install " + ofed)

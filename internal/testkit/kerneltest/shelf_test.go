@@ -37,7 +37,7 @@ func shelveFor(t testing.TB, suite string) string {
 	} {
 		debtest.Save(t, dir("gpu"), standin.GPUDriver(t, driver.pkg, driver.names))
 	}
-	for _, name := range []string{"beegfs", "drbd"} {
+	for _, name := range []string{"beegfs", "drbd", "lustre"} {
 		debtest.Save(t, dir("storage"), standin.Storage(t, name))
 	}
 	return shelf

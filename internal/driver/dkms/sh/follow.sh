@@ -9,6 +9,13 @@ first_misfit() { # KERNEL DIRECTORY
 		has_crcs "$file" || is_on_record "$1" "$copy" || wrong=${wrong:-not known to be built against the RDMA core of this kernel}
 		[ -z "$wrong" ] || { echo "$(module_name "$file") is $wrong" && return; }
 	done
+	! is_incomplete "$1" "${2%/*/*/module}" || echo "$(basename "${2%/*/*/*/module}") is built without its module for OFED"
+}
+
+# Lustre's dkms.conf names its RDMA module only once OFED is there. The two answers are those of dkms 3.0 and 3.2.
+is_incomplete() { # KERNEL /var/lib/dkms/NAME/VERSION
+	[ -n "$(ofed_headers "$1")" ] && grep -qs ofa_kernel "$2/source/dkms.conf" &&
+		dkms_for "$1" status -m "$(basename "${2%/*}")" -v "${2##*/}" 2>/dev/null | grep -qE ': added|modules are missing'
 }
 
 # Without CRCs, the evidence is Kbuild's list of the files that it read. DKMS deletes that after POST_BUILD.
@@ -25,15 +32,22 @@ judge_follower() { # KERNEL MODULE
 	fi
 }
 
+# With another core, a build may have more modules or fewer.
 rebuild_follower() { # KERNEL DIRECTORY
-	target=$1 directory=$2
+	target=$1 directory=$2 installed=/lib/modules/$1/updates/dkms
 	set -- "$directory"/*.ko*
-	build_aside "$target" "$1" add_witness judge_follower || return
-	for copy; do
-		file=/lib/modules/$target/updates/dkms/${copy##*/}
-		[ ! -f "$file" ] || [ -L "$file" ] || set -- "$@" "$file"
+	sample=$1
+	build_aside "$target" "$sample" add_witness judge_follower || return
+	set --
+	for new in "$work"/new/*.ko; do
+		name=${new##*/}${sample##*.ko}
+		set -- "$@" "$directory/$name"
+		if [ ! -e "$directory/$name" ] || { [ -f "$installed/$name" ] && [ ! -L "$installed/$name" ]; }; then set -- "$@" "$installed/$name"; fi
 	done
-	swap "$target" "$1" "$@"
+	swap "$target" "$sample" "$@" || return
+	for copy in "$directory"/*.ko*; do
+		[ -e "$work/new/$(module_name "$copy").ko" ] || rm -f "$installed/${copy##*/}" "$copy"
+	done
 }
 
 # MODE is status, sync, or auto, which does not repeat a compile that has failed against the same core.

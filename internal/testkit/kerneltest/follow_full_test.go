@@ -9,7 +9,6 @@ import (
 	"mofedeb/internal/testkit/debtest"
 	"mofedeb/internal/testkit/testenv"
 	"mofedeb/internal/testkit/testroot"
-	"mofedeb/internal/testkit/testvm"
 	"mofedeb/internal/testkit/testvm/standin"
 )
 
@@ -150,8 +149,9 @@ func TestOnAKernelWithoutCRCs(t *testing.T) {
 	root.Run(`apt-cache policy | sed -n 's|^ *500 \(.*\) trixie/main .*|deb \1 trixie-backports main|p' >/etc/apt/sources.list.d/backports.list
 		apt-get -qq update; apt-get -qy -t trixie-backports install linux-headers-amd64; mkdir /etc/standin`)
 	root.Bind(shelveFor(t, "trixie"), "/shelf")
-	n := &node{root, t, testvm.Release(t, root)}
-	n.Run("! grep ^CONFIG_MODVERSIONS= /lib/modules/*/build/.config; cd /lib/modules/*; touch modules.order modules.builtin modules.builtin.modinfo; depmod " + n.kernel)
+	n := &node{root, t, strings.TrimSpace(root.Run("ls /lib/modules"))}
+	n.wantNo(n.Run("cat /lib/modules/*/build/.config"), "\nCONFIG_MODVERSIONS=")
+	n.Run("cd /lib/modules/*; touch modules.order modules.builtin modules.builtin.modinfo; depmod " + n.kernel)
 	n.then("storage", followTheDriver)
 	n.then("peermem", func(n *node) {
 		n.install(gpu)

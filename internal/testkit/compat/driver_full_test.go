@@ -57,6 +57,8 @@ func failedUpgradeFrom(t *testing.T, program string) {
 
 	root.Run(`printf 'Package: mofed-*\nPin: version /\\+mofedeb1~/\nPin-Priority: 1001\n' >/etc/apt/preferences.d/mofedeb
 		apt-get -y --allow-downgrades full-upgrade`)
-	testenv.Contains(t, root.Run(inUse), "24.04\n", "/updates/dkms/", "is good")
+	testenv.Contains(t, root.Run(inUse), "24.04\n", "is good")
+	// Back on the earlier packages, their modules are copied again for the next upgrade.
+	root.Run("cmp $(modinfo -k " + kernel + " -n ib_iser) /lib/modules/" + kernel + "/updates/dkms/ib_iser.ko")
 	root.Run("apt-get -y purge 'mofed-*'; test ! -e /usr/src/ofa_kernel; test ! -e /var/lib/dkms/mlnx-ofed-kernel; test ! -e /lib/modules/" + kernel + "/mofed-kept")
 }

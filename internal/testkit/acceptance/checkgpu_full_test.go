@@ -44,7 +44,7 @@ func TestCheckGPUIsNotFooled(t *testing.T) {
 	check("", "/opt/site has no env.sh", "status 2")
 
 	root.WriteFile("/opt/site/env.sh", []byte("export PATH=/opt/site/bin:$PATH OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any\n"), 0o644)
-	check("", "/opt/site has no Open MPI", "status 2")
+	check("", "brings no Open MPI", "status 2")
 
 	root.Run("cd /opt/site; cp env.sh env-libs.sh; mkdir bin; ln -s /usr/bin/mpicc /usr/bin/mpirun bin")
 	check("", "libcuda.so.1", "no GPU can be used", "status 2")

@@ -67,11 +67,12 @@ func judgeMVAPICH(ctx context.Context, n *node, mpi *ldso.Object, content []byte
 }
 
 const (
-	useVendorsMPI = "For GPU memory in every call, `apt install mofed-cuda` (from `mofedeb build --cuda`), and compile and run with its Open MPI after `. /opt/mofed/env.sh`."
+	useVendorsMPI = "For GPU memory in collectives too, `apt install mofed-cuda` (from `mofedeb build --cuda`), and compile and run with its Open MPI after `. /opt/mofed/env.sh`."
+	takesMost     = "It takes GPU memory in point-to-point calls and collectives, except for non-blocking reductions such as MPI_Iallreduce."
 	tryGPUTraffic = "`mofedeb bandwidth --gpu` shows whether GPU memory also crosses the fabric at full rate."
 )
 
-// judgeOpenMPI tells whether the MPI takes GPU memory in every call, only where it hands the pointer straight to UCX, or nowhere.
+// judgeOpenMPI tells whether the MPI takes GPU memory in collectives too, only where it hands the pointer straight to UCX, or nowhere.
 func judgeOpenMPI(ctx context.Context, n *node, t *trace, mpi openMPI) Check {
 	aware, known := n.builtWithCUDA(ctx, mpi.Object)
 	if !known {
@@ -79,7 +80,7 @@ func judgeOpenMPI(ctx context.Context, n *node, t *trace, mpi openMPI) Check {
 	}
 	off := mpi.keptOffUCX()
 	if aware && off != (obstacle{}) {
-		return found(OK, "%s is CUDA-aware, and does not use UCX. It takes GPU memory in every call.", mpi.Path).WithRemedy(tryGPUTraffic)
+		return found(OK, "%s is CUDA-aware, and does not use UCX. %s", mpi.Path, takesMost).WithRemedy(tryGPUTraffic)
 	}
 	lack, err := n.ucxLacksCUDA(ctx, t, mpi.ucx)
 	switch {
@@ -88,7 +89,7 @@ func judgeOpenMPI(ctx context.Context, n *node, t *trace, mpi openMPI) Check {
 	case aware && lack != (obstacle{}):
 		return found(Fail, "%s is CUDA-aware, but %s, so it crashes on GPU pointers.", mpi.Path, lack.clause).WithRemedy("%s", lack.remedy)
 	case aware:
-		return found(OK, "%s is CUDA-aware, and so is its UCX, %s. It takes GPU memory in every call.", mpi.Path, mpi.ucx.Path).WithRemedy(tryGPUTraffic)
+		return found(OK, "%s is CUDA-aware, and so is its UCX, %s. %s", mpi.Path, mpi.ucx.Path, takesMost).WithRemedy(tryGPUTraffic)
 	}
 	if blocked := cmp.Or(lack, off); blocked != (obstacle{}) {
 		return found(Info, "%s takes no GPU memory: it is not CUDA-aware, and %s. Give it host buffers only.", mpi.Path, blocked.clause).WithRemedy("%s", blocked.remedy)

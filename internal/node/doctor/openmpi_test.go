@@ -54,6 +54,6 @@ func TestHowMuchGPUMemoryAnMPITakes(t *testing.T) {
 		{"opted in", optedIn, want("info cuda-mpi: only in contiguous point-to-point|mofed-cuda")},
 		{"UCX is switched off", func(m *machine) { optedIn(m); m.setenv("OMPI_MCA_pml=ob1") }, want("info cuda-mpi: takes no GPU memory|pml=ob1", "warn ucx")},
 		{"UCX_TLS", func(m *machine) { optedIn(m); m.setenv("UCX_TLS=rc,sm") }, want("info cuda-mpi: takes no GPU memory|UCX_TLS")},
-		{"the vendor's", (*machine).cudaAwareMPI, want("ok cuda-mpi: in every call|bandwidth --gpu")},
+		{"the vendor's", (*machine).cudaAwareMPI, want("ok cuda-mpi: and collectives|MPI_Iallreduce|bandwidth --gpu")},
 	})
 }

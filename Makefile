@@ -11,7 +11,7 @@ BUILD_PACKAGES := debian-archive-keyring patchelf xz-utils
 GO_BUILD := go build -trimpath -buildvcs=$(if $(wildcard .git/HEAD),auto,false) -ldflags='-s -w'
 SHARE := $(DESTDIR)$(PREFIX)/share
 
-.PHONY: build install uninstall deb docs demo test test-full test-tools lint bench fuzz clean
+.PHONY: build install uninstall deb dsc docs demo test test-full test-tools lint bench fuzz clean
 
 build:
 	$(GO_BUILD) -o bin/mofedeb ./cmd/mofedeb
@@ -35,6 +35,17 @@ deb: build
 	for arch in $(ARCHITECTURES); do \
 		GOARCH=$$arch $(GO_BUILD) -o dist/mofedeb-$$arch ./cmd/mofedeb && bin/mofedeb dist deb dist/mofedeb-$$arch dist || exit; \
 	done
+
+# The source is named folder by folder, so that no key or repository in the checkout goes with it.
+SOURCE := $(wildcard *.md) LICENSE Makefile go.mod go.sum aptrepo cmd docs internal packaging recipes repack resolver scripts testdata
+dsc: build
+	rm -rf dist/source dist/mofedeb_*.dsc dist/mofedeb_*.tar.xz
+	mkdir -p dist/source
+	cp -a $(SOURCE) packaging/debian dist/source
+	cd dist/source && go mod vendor
+	bin/mofedeb dist dsc dist/source
+	cd dist && dpkg-source --build source
+	rm -rf dist/source
 
 # Writes docs/commands.md and the package's copyright file; `make test` fails while they are stale.
 docs:

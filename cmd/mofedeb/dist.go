@@ -45,6 +45,12 @@ func distCommand() *cli.Command {
 				return err
 			}},
 			{Name: "deb", Usage: "package an executable", ArgsUsage: "EXECUTABLE DIR", Action: writeToolPackage},
+			{Name: "dsc", Usage: "add the changelog and the copyright file to a copy of the source", ArgsUsage: "DIR", Action: func(c *cli.Context) error {
+				if err := expect(c, 1); err != nil {
+					return err
+				}
+				return toolpkg.DocumentSource(c.Args().First())
+			}},
 		},
 	}
 }

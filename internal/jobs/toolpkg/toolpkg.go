@@ -95,8 +95,7 @@ func New(recipe Recipe) (*Package, error) {
 	}
 	version := fmt.Sprintf("%s+%s.%s", buildinfo.Version, order, digest(fields, files))
 	fields.Set("Version", version)
-	changelog := debiandoc.Package{Name: "mofedeb", Version: version, Maintainer: buildinfo.Maintainer, Time: created, Change: "Release " + buildinfo.Version + "."}
-	files = append(files, deb.File{Path: "/usr/share/doc/mofedeb/changelog.gz", Data: debiandoc.Compress(changelog.Changelog())})
+	files = append(files, deb.File{Path: "/usr/share/doc/mofedeb/changelog.gz", Data: debiandoc.Compress(changelogOf(version, created))})
 
 	// Every dpkg reads gzip.
 	return &Package{version, program.facts.Architecture, deb.Spec{Control: fields, Files: files, Time: created, Compression: codec.Gzip}, program.facts.Needed}, nil

@@ -33,6 +33,13 @@ func (f finisher) document(d *draft) *debiandoc.Package {
 		}
 	}
 	copyright := doc.CopyrightFile()
+	if d.vendor != nil && f.sources[d.vendor.name] != nil {
+		source := f.sources[d.vendor.name]
+		doc.Change = fmt.Sprintf("Build the source of release %s, to install beside Debian's own packages.", f.release)
+		if source.Copyright != nil {
+			copyright.Data = source.Copyright
+		}
+	}
 	d.addFile(recipes.File{Path: copyright.Path, Content: string(copyright.Data)})
 	d.explainToLintian(f.prefix, f.compression)
 	return &doc

@@ -88,7 +88,7 @@ func (d *draft) explainToLintian(prefix, compression string) {
 		add("custom-library-search-path", "The vendor's libraries have Debian's SONAMEs, so they lie outside the loader's path.")
 	}
 	// A prefix under /usr/lib is for packages meant for Debian's archive, whose reviewers should see the vendor's faults.
-	if !fspath.Within(prefix, "/usr/lib") {
+	if !ForArchive(prefix) {
 		for _, fault := range inheritedFaults() {
 			if slices.ContainsFunc(d.placed, fault.applies) {
 				add(fault.tags, fault.reason)

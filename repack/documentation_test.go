@@ -19,7 +19,7 @@ func TestTheVendorsNoticesAreKeptBesideOurs(test *testing.T) {
 	t.equal("notice", novel.content(docs+"copyright.vendor"), "their notice")
 	t.equal("log", novel.content(docs+"changelog.vendor.gz"), "their log")
 	testenv.Contains(t, novel.content(docs+"copyright"), "\nLicense: unknown\n", docs+"copyright.vendor")
-	novel.wantFields("Source", "mofed-novel (1:2.0+mofedeb1~deb12-1)")
+	novel.wantFields("Source", "mofed-novel (1:2.0-1+mofedeb1~deb12)")
 }
 
 func TestOverridesFitThePackageAndTheLayout(test *testing.T) {

@@ -13,18 +13,16 @@ import (
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/debian/fspath"
-	"mofedeb/recipes"
 	"mofedeb/resolver"
 )
 
 // finisher turns drafts into the packages of the plan, and adds the documents that each must have.
 type finisher struct {
 	suite                                    *resolver.Suite
-	recipesFor                               func(vendorName string) recipes.Set
 	prefix, release, maintainer, compression string
 	time                                     time.Time
 	// sources gives, by vendor name, the source of each package that was compiled from a source bundle.
-	sources map[string]string
+	sources map[string]*CompiledSource
 }
 
 // finish returns the plan, with its packages in order of name.
@@ -47,6 +45,9 @@ func (f finisher) finish(drafts []*draft) (*Plan, error) {
 		plan.Packages = append(plan.Packages, finished)
 	}
 	slices.SortFunc(plan.Packages, func(a, b Package) int { return cmp.Compare(a.Name, b.Name) })
+	if ForArchive(f.prefix) {
+		assignAreas(plan.Packages)
+	}
 	return plan, nil
 }
 
@@ -61,7 +62,7 @@ func (f finisher) finishPackage(d *draft) (Package, error) {
 	pkg.Files, pkg.Changelog, pkg.Scripts = files, changelog, d.scripts
 	pkg.External, pkg.Exceptions = slices.Compact(slices.Sorted(slices.Values(d.external))), d.exceptions
 	if d.vendor != nil {
-		pkg.Original = d.original()
+		pkg.Original, pkg.Libraries = d.original(), d.libraries(f.suite)
 		dropped := slices.ContainsFunc(d.changes, func(c Change) bool { return c.Kind == DroppedFile })
 		// A zstd payload cannot be copied into a build that asks for xz.
 		usable := !d.vendor.zstd || f.compression == string(codec.Zstd)
@@ -131,9 +132,7 @@ func (f finisher) outline(d *draft) Package {
 	if homepage := d.vendor.control.Get("Homepage"); strings.HasPrefix(homepage, "http") && !strings.ContainsAny(homepage, " \n<>\"") {
 		pkg.Homepage = homepage
 	}
-	if name, compiled := f.sources[d.vendor.name]; compiled {
-		pkg.Source = &CompiledSource{ourName(name, f.recipesFor(name)), f.release}
-	}
+	pkg.Source = f.sources[d.vendor.name]
 	return pkg
 }
 

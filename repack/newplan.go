@@ -35,6 +35,7 @@ func NewPlan(ctx context.Context, inventory *Inventory, book *recipes.Book, suit
 	if err != nil {
 		return nil, err
 	}
+	sources := names.settleVersions(drafts, options)
 	kernel := kernelDriver{drafts: drafts, suite: suite}
 	kernel.sortOutRebuilt()
 
@@ -73,8 +74,8 @@ func NewPlan(ctx context.Context, inventory *Inventory, book *recipes.Book, suit
 	// The closed list and the relations come late, because any stage above can add a file or a dependency.
 	allowed.confine()
 	final := finisher{
-		suite: suite, recipesFor: recipesFor, prefix: dirs.prefix, release: options.Release,
-		maintainer: options.Maintainer, compression: options.Compression, time: options.Time, sources: options.Sources,
+		suite: suite, prefix: dirs.prefix, release: options.Release,
+		maintainer: options.Maintainer, compression: options.Compression, time: options.Time, sources: sources,
 	}
 	relations := relationRewriter{drafts: drafts, suite: suite, excluded: options.Excluded, recipesFor: recipesFor}
 	if err := relations.resolve(ctx, final.outline); err != nil {
@@ -104,6 +105,12 @@ func (o Options) withDefaults(inventory *Inventory, suite *resolver.Suite) Optio
 		for _, vendor := range inventory.packages {
 			if vendor.newest.After(o.Time) {
 				o.Time = vendor.newest
+			}
+		}
+		// A compile dates its files by the vendor's changelog, which may be years behind.
+		for _, tarball := range o.Tarballs {
+			if tarball.Newest.After(o.Time) {
+				o.Time = tarball.Newest
 			}
 		}
 	}

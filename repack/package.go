@@ -22,7 +22,9 @@ type Package struct {
 	Vendor       *Vendor // nil for a generated package
 	Original     Original
 	// Source is set if the package was compiled from a source bundle.
-	Source *CompiledSource
+	Source    *CompiledSource
+	Area      Area
+	Libraries Libraries
 
 	Maintainer, Section, Homepage, Description string
 	Relations                                  Relations
@@ -51,8 +53,12 @@ type Original struct {
 	Links       map[string]string
 }
 
-// CompiledSource is the source package that all packages of one tarball share. Its version is the release's.
-type CompiledSource struct{ Name, Release string }
+// CompiledSource is the source package that all packages of one tarball share.
+type CompiledSource struct {
+	Name string
+	Base string // as in Version
+	Tarball
+}
 
 // ReadRelations parses the relation fields of a control file.
 func ReadRelations(fields control.Paragraph) (all Relations, err error) {

@@ -48,7 +48,7 @@ func (p placer) placeFiles() *layout {
 			if file.Kind == deb.Directory && (p.existsOnEveryNode(file.folded) || parents[file.Path] && file.Mode == 0o755 && file.UID+file.GID == 0) {
 				continue
 			}
-			if reason := dropReason(d, file); reason != "" {
+			if reason := dropReason(d, file, p.dirs.prefix); reason != "" {
 				d.note(DroppedFile, file.Path, "%s", reason)
 				continue
 			}
@@ -87,7 +87,7 @@ func (p placer) existsOnEveryNode(name string) bool {
 	return p.dirs.mustBeDirectory(name) || path.Dir(name) == "/" || (shared == "" && p.suite.IsDirectory(name))
 }
 
-func dropReason(d *draft, file *vendorFile) string {
+func dropReason(d *draft, file *vendorFile, prefix string) string {
 	name := file.folded
 	if recipe, found := d.recipes.Last(func(r recipes.Recipe) bool { return recipes.MatchesFile(name, r.Drop...) }); found {
 		return recipe.Reason
@@ -99,6 +99,8 @@ func dropReason(d *draft, file *vendorFile) string {
 		return "It would enable a service."
 	case recipes.MatchesFile(name, "/usr/share/lintian", "/usr/share/bug", "/usr/share/doc-base", "/usr/share/python3/runtime.d", "/usr/share/info/dir", "/etc/init"):
 		return "It serves only the vendor's packaging."
+	case ForArchive(prefix) && path.Ext(name) == ".la":
+		return "Debian's policy does without libtool's files."
 	case path.Dir(name) == docDir && file.Kind == deb.Symlink:
 		return "Each package has a documentation directory of its own."
 	case strings.Contains(path.Base(name), "uninstall") && file.content.Mode&0o111 != 0 && file.Kind != deb.Directory && !fspath.Within(name, "/usr/src"):

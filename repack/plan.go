@@ -20,10 +20,20 @@ type Options struct {
 	Excluded []string
 	// Sources gives, by vendor name, the source of each package that was compiled from a source bundle.
 	Sources map[string]string
+	// Tarballs describes those sources, by name.
+	Tarballs map[string]Tarball
 	// LeaveOut gives, by vendor name, a reason to leave a package out with its dependants.
 	LeaveOut map[string]string
 	// Time, unless zero, is the latest time stamp inside the packages.
 	Time time.Time
+}
+
+// Tarball is what a source tarball says of itself.
+type Tarball struct {
+	Version   string    // from its name; it may be empty
+	Newest    time.Time // among its files
+	Copyright []byte    // a debian/copyright
+	CUDA      bool      // it was compiled against CUDA
 }
 
 // DefaultPrefix is where the vendor's programs and libraries go.

@@ -2,7 +2,9 @@ package repack
 
 import (
 	"cmp"
+	"path"
 	"slices"
+	"strings"
 
 	"mofedeb/internal/debian/control"
 )
@@ -26,7 +28,7 @@ func (p Package) Control() control.Paragraph {
 	for _, field := range relationFields() {
 		fields.Set(field, p.Relations[field].String())
 	}
-	fields.Set("Section", "non-free/"+p.Section)
+	fields.Set("Section", p.Area.section(p.Section))
 	fields.Set("Priority", "optional")
 	fields.Set("Homepage", p.Homepage)
 	if p.Vendor != nil {
@@ -45,19 +47,19 @@ func (p Package) Control() control.Paragraph {
 }
 
 func (p Package) sourceField() string {
-	if p.Source != nil {
-		p.Name, p.Version.Base = p.Source.Name, p.Source.Release
-	}
-	return p.Name + " (" + p.sourceVersion() + ")"
+	name, version := p.source()
+	return name + " (" + version + ")"
 }
 
-// sourceVersion is the version of a package's source. A repacked package has its whole version as the
-// upstream part, because the .orig tarball holds the vendor's deb and needs a new name when that deb changes.
-func (p Package) sourceVersion() string {
-	if p.Vendor == nil {
-		return p.Version.String()
+// source returns the name and version of a package's source. Our suffix has to lie in
+// the Debian revision of that, so that all our revisions share the vendor's .orig tarball.
+func (p Package) source() (name, version string) {
+	if p.Source != nil {
+		p.Name, p.Version.Base = p.Source.Name, p.Source.Base
+	} else if p.Vendor != nil && !strings.Contains(p.Version.Base, "-") {
+		p.Version.Base += "-1"
 	}
-	return p.Version.String() + "-1"
+	return p.Name, p.Version.String()
 }
 
 // AllFiles returns Files and the changelog, sorted by path.
@@ -66,8 +68,9 @@ func (p Package) AllFiles() []FilePlan {
 		return p.Files
 	}
 	document := *p.Changelog
-	document.Version = p.sourceVersion()
+	document.Name, document.Version = p.source()
 	changelog := document.ChangelogFile()
+	changelog.Path = path.Join(docDir, p.Name, path.Base(changelog.Path))
 	files := slices.DeleteFunc(slices.Clone(p.Files), func(file FilePlan) bool { return file.Path == changelog.Path })
 	files = append(files, FilePlan{Path: changelog.Path, Content: changelog.Data})
 	slices.SortFunc(files, func(a, b FilePlan) int { return cmp.Compare(a.Path, b.Path) })

@@ -37,3 +37,18 @@ func ParseVersion(text string) (_ Version, ours bool) {
 	}
 	return Version{Base: text}, false
 }
+
+// UploadVersion returns the version that a published package takes when its source goes from one version to another.
+// Most have their source's. Any other keeps its base, and takes what became of the suffix.
+func UploadVersion(published, publishedSource, source string) string {
+	if published == publishedSource {
+		return source
+	}
+	binary, _ := ParseVersion(published)
+	earlier, _ := ParseVersion(publishedSource)
+	if rest, kept := strings.CutPrefix(source, earlier.Base+revisionMark); kept {
+		return binary.Base + revisionMark + rest
+	}
+	// The maintainer's own version sorts above all our revisions, and so does this.
+	return binary.Base + "+upload" + strings.NewReplacer("-", "+", ":", ".").Replace(source)
+}

@@ -33,13 +33,17 @@ type Package struct {
 // Files returns both, in /usr/share/doc/<Name>.
 func (p Package) Files() []deb.File { return []deb.File{p.ChangelogFile(), p.CopyrightFile()} }
 
-// ChangelogFile returns the compressed changelog, whose name depends on the version.
-func (p Package) ChangelogFile() deb.File {
-	name := "changelog.Debian.gz"
+// ChangelogPath depends on the version.
+func (p Package) ChangelogPath() string {
 	if IsNative(p.Version) {
-		name = "changelog.gz"
+		return "/usr/share/doc/" + p.Name + "/changelog.gz"
 	}
-	return deb.File{Path: "/usr/share/doc/" + p.Name + "/" + name, Data: Compress(p.Changelog())}
+	return "/usr/share/doc/" + p.Name + "/changelog.Debian.gz"
+}
+
+// ChangelogFile returns the compressed changelog.
+func (p Package) ChangelogFile() deb.File {
+	return deb.File{Path: p.ChangelogPath(), Data: Compress(p.Changelog())}
 }
 
 // CopyrightFile returns the copyright file.

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ import (
 )
 
 // forArchive is true of the layout that Debian's own archive can take.
-func (b Options) forArchive() bool { return fspath.Within(path.Clean(b.Repack.Prefix), "/usr/lib") }
+func (b Options) forArchive() bool { return repack.ForArchive(b.Repack.Prefix) }
 
 // A screening says which packages Debian's archive would take. It is empty for any other layout.
 type screening struct {

@@ -24,6 +24,9 @@ func (b scanned) succeed(plan *repack.Plan) (planned, error) {
 	if err != nil {
 		return planned{}, err
 	}
+	if b.Sources {
+		fitted.Plan = fitted.Plan.WithRoomForUploads()
+	}
 	if !present {
 		for _, warning := range fitted.Warnings {
 			b.Progress.Warn("%s", warning)

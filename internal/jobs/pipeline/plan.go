@@ -19,6 +19,7 @@ import (
 type scanned struct {
 	job
 	inventory *repack.Inventory
+	tarballs  map[string]repack.Tarball
 	tool      []repack.Written // the mofedeb package, if there is one
 }
 
@@ -60,6 +61,10 @@ func (b job) scan(ctx context.Context) (scanned, error) {
 		next.tool, err = b.packageTool()
 		return err
 	})
+	group.Go(func() (err error) {
+		next.tarballs, err = b.describeTarballs()
+		return err
+	})
 	err := group.Wait()
 	return next, err
 }
@@ -86,7 +91,9 @@ func merged(all ...map[string]string) map[string]string {
 
 // plan decides what becomes of each package. Refused holds the reasons to leave some out.
 func (b scanned) plan(ctx context.Context, refused map[string]string) (*repack.Plan, error) {
-	plan, err := repack.NewPlan(ctx, b.inventory, b.book, b.suite, b.repackOptions(refused))
+	options := b.repackOptions(refused)
+	options.Tarballs = b.tarballs
+	plan, err := repack.NewPlan(ctx, b.inventory, b.book, b.suite, options)
 	if err != nil {
 		return nil, err
 	}

@@ -1,12 +1,9 @@
 package pipeline
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -26,68 +23,82 @@ func (b written) sourcePackages(ctx context.Context, packages []aptrepo.Package)
 	if !b.Sources {
 		return nil, nil
 	}
-	keyring, err := b.repository.KeyringPackage()
+	others, kept, err := b.unplannedSources(packages[len(b.packages):])
 	if err != nil {
 		return nil, err
 	}
-	packages = append(slices.Clone(packages), keyring)
-	// A compiled source has all its debs; any other has one.
-	type unit struct {
-		inputs     []sourcepkg.Input
-		restricted bool
-	}
-	var units []*unit
-	bySource := map[string]*unit{}
-	for _, p := range packages {
-		input, err := b.sourceInput(p)
-		if err != nil {
-			return nil, err
-		}
-		result, compiled := b.compiledFrom(input.VendorDeb)
-		if !compiled || bySource[result.Source] == nil {
-			bySource[result.Source] = &unit{}
-			units = append(units, bySource[result.Source])
-		}
-		u := bySource[result.Source]
-		u.inputs, u.restricted = append(u.inputs, input), u.restricted || !p.Redistributable
-	}
-	b.Progress.Step("Writing %d source packages", len(units))
-	sources := make([]aptrepo.Source, len(units))
+	inputs := append(b.plannedSources(), others...)
+	b.Progress.Step("Writing %d source packages", len(inputs))
+	sources := make([]aptrepo.Source, len(inputs))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, u := range units {
+	for i, input := range inputs {
 		group.Go(func() error {
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			out, err := b.writeSource(filepath.Join(b.workDir, fmt.Sprint("source-", i)), u.inputs)
+			out, err := sourcepkg.Write(filepath.Join(b.workDir, fmt.Sprint("source-", i)), *input)
 			// dput wants all that a .changes lists in its directory, the debs included.
-			sources[i] = aptrepo.Source{DSC: out.DSC, Extra: append(out.Debs, out.Changes), Redistributable: !u.restricted}
+			sources[i] = aptrepo.Source{DSC: out.DSC, Extra: append(out.Listed, out.Uploads...), Redistributable: input.Redistributable}
 			return err
 		})
 	}
-	return sources, group.Wait()
+	err = group.Wait()
+	return append(sources, kept...), err
 }
 
-func (b planned) writeSource(dir string, inputs []sourcepkg.Input) (sourcepkg.Output, error) {
-	if result, compiled := b.compiledFrom(inputs[0].VendorDeb); compiled {
-		return sourcepkg.WriteCompiled(dir, b.compiledSource(result, inputs))
-	}
-	return sourcepkg.Write(dir, inputs[0])
+func (b job) prefix() string {
+	return strings.TrimSuffix(cmp.Or(b.Repack.Prefix, repack.DefaultPrefix), "/")
 }
 
-func (b written) sourceInput(p aptrepo.Package) (input sourcepkg.Input, err error) {
-	input = sourcepkg.Input{Deb: p.Path, Licence: p.Licence, Suite: b.build.Suite}
-	i := slices.IndexFunc(b.packages, func(w repack.Written) bool { return w.Path == p.Path })
-	if i < 0 {
-		return input, nil
+func (b job) newSource(licence string) *sourcepkg.Input {
+	return &sourcepkg.Input{Licence: licence, Redistributable: true, Suite: b.release.Suite, Architecture: b.release.Architecture, Prefix: b.prefix()}
+}
+
+// plannedSources has one for all the debs of a compiled source, and one for each other deb.
+func (b written) plannedSources() (inputs []*sourcepkg.Input) {
+	shared := map[string]*sourcepkg.Input{}
+	for i, w := range b.packages {
+		deb := sourcepkg.Deb{Path: w.Path}
+		if vendor := w.Plan.Vendor; vendor != nil {
+			deb.VendorDeb = b.bundle.Debs[slices.IndexFunc(b.bundle.Debs, func(d bundle.Deb) bool { return d.Name == vendor.Name })].Path
+			deb.Plan, deb.Libraries = w.Plan, b.plan.Packages[i].Libraries
+		}
+		result, compiled := b.compiledFrom(deb.VendorDeb)
+		input := shared[result.Source]
+		if input == nil {
+			input = b.newSource(w.Plan.Licence.Name)
+			input.Watch, inputs = watchFor(b.build.Version), append(inputs, input)
+		}
+		if compiled {
+			input.Compiled, shared[result.Source] = b.compiledSource(result), input
+		}
+		input.Debs, input.Redistributable = append(input.Debs, deb), input.Redistributable && w.Plan.Licence.Redistributable
 	}
-	input.Watch = watchFor(b.build.Version)
-	if vendor := b.packages[i].Plan.Vendor; vendor != nil {
-		input.VendorDeb = b.bundle.Debs[slices.IndexFunc(b.bundle.Debs, func(d bundle.Deb) bool { return d.Name == vendor.Name })].Path
-		input.Plan, err = json.Marshal(b.packages[i].Plan)
+	return inputs
+}
+
+// unplannedSources are those of the keyring and the tool. Their versions outlast a build, so one that is published is kept.
+func (b written) unplannedSources(tool []aptrepo.Package) (inputs []*sourcepkg.Input, kept []aptrepo.Source, err error) {
+	keyring, err := b.repository.KeyringPackage()
+	if err != nil {
+		return nil, nil, err
 	}
-	return input, err
+	packages := []aptrepo.Package{keyring}
+	// The archive takes the source that `make dsc` writes, and no executable.
+	if !b.forArchive() {
+		packages = append(packages, tool...)
+	}
+	published, err := b.repository.PublishedSources(b.release.Suite)
+	for _, p := range packages {
+		if source, found := published[[2]string{p.Name(), p.Control.Get("Version")}]; !found {
+			input := b.newSource(p.Licence)
+			input.Debs, inputs = []sourcepkg.Deb{{Path: p.Path}}, append(inputs, input)
+		} else if source.DSC != "" {
+			kept = append(kept, source)
+		}
+	}
+	return inputs, kept, err
 }
 
 // watchFor names NVIDIA's own site even if the bundle came from a mirror, whose URL may be private.
@@ -101,40 +112,4 @@ func watchFor(release string) sourcepkg.Watch {
 		return sourcepkg.Watch{Listing: upstream.DefaultURL + "/doca/", Release: doca}
 	}
 	return sourcepkg.Watch{Listing: upstream.DefaultURL + "/mlnx_ofed/", Release: release}
-}
-
-// Rebuild makes the debs of the unpacked source package in dir, and puts them in outDir.
-func Rebuild(ctx context.Context, dir, outDir string) (sourcepkg.Rebuilt, error) {
-	return sourcepkg.Rebuild(ctx, dir, outDir, func(text json.RawMessage, vendorDeb string, out io.Writer) error {
-		var plan repack.PackagePlan
-		decoder := json.NewDecoder(bytes.NewReader(text))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&plan); err != nil {
-			return fmt.Errorf("its plan is damaged, or needs a newer mofedeb: %w", err)
-		}
-		plan, err := withDebugFilesOf(vendorDeb, plan)
-		if err != nil {
-			return err
-		}
-		workDir, err := os.MkdirTemp(outDir, ".mofedeb-")
-		if err != nil {
-			return err
-		}
-		defer os.RemoveAll(workDir)
-		inventory, err := repack.Scan(ctx, []string{vendorDeb}, workDir, nil)
-		if err != nil {
-			return err
-		}
-		written, err := inventory.WriteRendered(ctx, []repack.PackagePlan{plan}, workDir, nil)
-		if err != nil {
-			return err
-		}
-		built, err := os.Open(written[0].Path)
-		if err != nil {
-			return err
-		}
-		defer built.Close()
-		_, err = io.Copy(out, built)
-		return err
-	})
 }

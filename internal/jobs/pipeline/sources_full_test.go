@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"mofedeb/internal/jobs/pipeline"
+	"mofedeb/internal/jobs/sourcepkg"
 	"mofedeb/internal/testkit/sampletest"
 	"mofedeb/internal/testkit/testenv"
 	"mofedeb/internal/testkit/testexe"
@@ -28,7 +28,7 @@ func TestSourcePackagesGiveThePublishedDebs(t *testing.T) {
 		for _, dsc := range all {
 			tree := filepath.Join(t.TempDir(), "tree")
 			testenv.Run(t, "dpkg-source", "-x", dsc, tree)
-			if rebuilt, err := pipeline.Rebuild(t.Context(), tree, t.TempDir()); err != nil || !rebuilt.Identical {
+			if rebuilt, err := sourcepkg.Rebuild(t.Context(), tree, t.TempDir(), ""); err != nil || !rebuilt[0].Identical {
 				t.Errorf("%s: %+v, %v", filepath.Base(dsc), rebuilt, err)
 			}
 		}

@@ -2,88 +2,39 @@ package sourcepkg
 
 import (
 	"archive/tar"
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"mofedeb/internal/codec"
+	"mofedeb/internal/debian/control"
+	"mofedeb/internal/debian/copyright"
+	"mofedeb/internal/debian/deb"
 	"mofedeb/internal/jobs/sourcebuild"
+	"mofedeb/repack"
 )
 
 // vendorDir holds the vendor's own debian directory, since dpkg-source drops that of an .orig tarball.
 const vendorDir = "debian/vendor"
 
-const readmeCompiled = `mofedeb made this source package. The .orig tarball is the vendor's, unchanged,
-and debian/vendor is its debian directory.
-
-debian/rules runs "mofedeb rebuild". That compiles a copy of this tree with the
-vendor's packaging, and repacks each deb by its plan in debian/mofedeb.json. The
-debs' names, versions, relations and lists of files come from those plans. To
-add a file or change a version, give a new source bundle to "mofedeb build".
-`
-
-// Compiled is a source tarball of the vendor's, and the debs that came of it.
+// Compiled is a source tarball of the vendor's.
 type Compiled struct {
 	Tarball string
 	Top     string // its directory that holds debian/
 	// BuildDepends holds relations, under the names that apt knows.
 	BuildDepends []string
 	Env          []string
-	Packages     []Input
 }
 
-// Compilation is the part of debian/mofedeb.json that a compiled source has.
-type Compilation struct {
-	Env      []string  `json:"env,omitempty"`
-	Packages []Product `json:"packages"`
-}
-
-// Product is one deb of a compiled source.
-type Product struct {
-	Output string `json:"output"`
-	SHA256 string `json:"sha256"`
-	// VendorDeb is the name of the file that the vendor's packaging makes.
-	VendorDeb string          `json:"vendor_deb"`
-	Plan      json.RawMessage `json:"plan"`
-}
-
-// WriteCompiled is Write for all the debs of one source tarball.
-func WriteCompiled(dir string, c Compiled) (Output, error) {
-	s, err := readCompiled(c)
-	if err != nil {
-		return Output{}, fmt.Errorf("cannot make a source package of %s: %w", filepath.Base(c.Tarball), err)
-	}
-	return s.write(dir)
-}
-
-func readCompiled(c Compiled) (s *source, err error) {
-	compilation := &Compilation{Env: c.Env}
-	for _, in := range c.Packages {
-		part, err := read(in)
-		if err != nil {
-			return nil, err
-		}
-		compilation.Packages = append(compilation.Packages, Product{part.rules.Output, part.rules.SHA256, filepath.Base(in.VendorDeb), in.Plan})
-		if s == nil {
-			s = part
-		} else {
-			s.binaries = append(s.binaries, part.binaries...)
-		}
-	}
-	s.compiled, s.rules = &c, Instructions{Format: compiledFormat, Compile: compilation}
-	return s, s.takeVendorPackaging()
-}
-
-func (s *source) takeVendorPackaging() error {
-	tarball, err := os.Open(s.compiled.Tarball)
+// walkTarball visits the files and links below top, by their paths from there.
+func walkTarball(name, top string, visit func(name string, header *tar.Header, content io.Reader) error) error {
+	tarball, err := os.Open(name)
 	if err != nil {
 		return err
 	}
@@ -100,52 +51,88 @@ func (s *source) takeVendorPackaging() error {
 		} else if err != nil {
 			return err
 		}
-		name, inside := strings.CutPrefix(path.Clean(header.Name), path.Join(s.compiled.Top, "debian")+"/")
-		if !inside || header.Typeflag != tar.TypeReg && header.Typeflag != tar.TypeSymlink {
-			continue
+		name, inside := strings.CutPrefix(path.Join("/", header.Name), strings.TrimSuffix(path.Join("/", top), "/")+"/")
+		if inside && (header.Typeflag == tar.TypeReg || header.Typeflag == tar.TypeSymlink) {
+			if err := visit(name, header, archive); err != nil {
+				return err
+			}
 		}
-		f := file{name: path.Join(vendorDir, name), link: header.Linkname, executable: header.Mode&0o100 != 0}
-		if f.data, err = io.ReadAll(archive); err != nil {
+	}
+}
+
+var versionInName = regexp.MustCompile(`^(?:[^_]*_|[^_]*?-)(\d[^_]*?)(?:\.orig)?\.t(?:ar|gz|xz|bz)[^_]*$`)
+
+// DescribeTarball reads the version, the date and the licences of a source that was compiled.
+func DescribeTarball(result sourcebuild.Result) (t repack.Tarball, err error) {
+	if parts := versionInName.FindStringSubmatch(result.Tarball); parts != nil {
+		t.Version = parts[1]
+	}
+	t.CUDA = slices.ContainsFunc(result.BuildDepends, func(relation string) bool { return strings.Contains(relation, "cuda") })
+	var survey copyright.Survey
+	err = walkTarball(result.Path, result.Top, func(name string, header *tar.Header, content io.Reader) error {
+		if header.ModTime.After(t.Newest) {
+			t.Newest = header.ModTime.UTC()
+		}
+		if strings.HasPrefix(name, "debian/") {
+			return nil
+		}
+		return survey.Add(name, content)
+	})
+	if err != nil {
+		return t, fmt.Errorf("cannot read %s: %w", result.Tarball, err)
+	}
+	t.Copyright = survey.Text(result.Source, "The authors of "+result.Source,
+		copyright.Stanza{Files: "debian/*", Holder: "The mofedeb authors", Licence: "Apache-2.0"}, copyright.Stanza{Files: vendorDir + "/*"})
+	return t, nil
+}
+
+// describeCompiled notes what the plan drops, so that a later compile can tell which of its files are new.
+func (b *binary) describeCompiled() error {
+	b.product.VendorDeb = filepath.Base(b.VendorDeb)
+	pkg, err := deb.Open(b.VendorDeb)
+	if err != nil {
+		return err
+	}
+	defer pkg.Close()
+	planned := map[string]bool{}
+	for _, file := range b.Plan.Files {
+		planned[file.From] = true
+	}
+	return pkg.Walk(func(e deb.Entry, _ io.Reader) error {
+		if e.Kind != deb.Directory && !planned[e.Path] {
+			b.product.Dropped = append(b.product.Dropped, e.Path)
+		}
+		return nil
+	})
+}
+
+func (s *source) takeVendorPackaging() error {
+	return walkTarball(s.Compiled.Tarball, path.Join(s.Compiled.Top, "debian"), func(name string, header *tar.Header, content io.Reader) error {
+		data, err := io.ReadAll(content)
+		s.tree = append(s.tree, file{name: path.Join(vendorDir, name), data: data, link: header.Linkname, executable: header.Mode&0o100 != 0})
+		if err != nil || name != "control" {
 			return err
 		}
-		s.tree = append(s.tree, f)
-	}
+		paragraphs, err := control.Parse(data)
+		for _, b := range s.binaries {
+			b.portable = slices.ContainsFunc(paragraphs, func(p control.Paragraph) bool {
+				return p.Get("Package") == b.Plan.Vendor.Name && strings.HasSuffix(p.Get("Architecture"), "any")
+			})
+		}
+		return err
+	})
 }
 
 // copyOrig gives the vendor's tarball the name of an .orig one.
 func (s *source) copyOrig(stem string) (string, error) {
-	data, err := os.ReadFile(s.compiled.Tarball)
+	data, err := os.ReadFile(s.Compiled.Tarball)
 	if err != nil {
 		return "", err
 	}
 	format := codec.Detect(data)
 	if format == codec.None || format == codec.Zstd {
-		return "", fmt.Errorf("dpkg-source cannot read %s; compress it with gzip or xz", filepath.Base(s.compiled.Tarball))
+		return "", fmt.Errorf("dpkg-source cannot read %s; compress it with gzip or xz", filepath.Base(s.Compiled.Tarball))
 	}
 	name := stem + ".orig.tar" + format.Extension()
 	return name, os.WriteFile(name, data, 0o644)
-}
-
-// compileScript takes the unpacked source package. The variables are those of the dpkg-buildpackage that runs us.
-const compileScript = `
-mkdir source
-tar -C "$1" --anchored --exclude=./debian --exclude='./.mofedeb-*' -c . | tar -C source -x
-cp -a "$1/` + vendorDir + `" source/debian
-cd source
-unset MAKEFLAGS MAKELEVEL SOURCE_DATE_EPOCH DEB_RULES_REQUIRES_ROOT
-` + sourcebuild.Script + ` --no-check-builddeps`
-
-// run leaves the vendor's debs in workDir.
-func (c *Compilation) run(ctx context.Context, dir, workDir string) error {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return err
-	}
-	command := exec.CommandContext(ctx, "sh", "-ec", compileScript, "sh", dir)
-	command.Dir, command.Env = workDir, slices.Concat(os.Environ(), c.Env)
-	command.Stdout, command.Stderr = os.Stderr, os.Stderr
-	if err := command.Run(); err != nil {
-		return fmt.Errorf("the vendor's packaging in %s failed: %w", vendorDir, err)
-	}
-	return nil
 }

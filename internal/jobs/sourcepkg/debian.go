@@ -3,6 +3,7 @@ package sourcepkg
 import (
 	"bytes"
 	"cmp"
+	_ "embed"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -12,35 +13,56 @@ import (
 	"mofedeb/internal/debian/control"
 	"mofedeb/internal/debian/debiandoc"
 	"mofedeb/internal/elfinfo"
+	"mofedeb/repack"
 )
 
-const standardsVersion = "4.6.2"
+const standardsVersion = "4.7.4"
 
+// rulesTemplate takes the prerequisite of the build targets.
 const rulesTemplate = `#!/usr/bin/make -f
 # debian/README.source explains this package.
 
-build build-arch build-indep %[1]s:
+build build-arch build-indep:%s
 
-binary: %[2]s
-%[2]s:
-	mofedeb rebuild . --out ..
-%[3]s
+binary binary-arch binary-indep: build
+	mofedeb rebuild . --out .. --target $@
 
 clean:
-	rm -f debian/files
+	rm -rf ` + buildDir + ` debian/files
 
 .PHONY: build build-arch build-indep binary binary-arch binary-indep clean
 `
 
-const readmeSource = `mofedeb made this source package. debian/rules runs "mofedeb rebuild", which
-follows debian/mofedeb.json and says whether the result is, byte for byte, the
-deb that was published with it.
+const compileRule = ` ` + buildDir + `/stamp
 
-A repacked package is vendor.deb with the plan in that file applied. A generated
-package is the files under debian/data with the control files under
-debian/DEBIAN. Either way the deb's name, version and relations come from there,
-not from debian/control or debian/changelog.
+` + buildDir + `/stamp:
+	mofedeb rebuild . --out .. --target build
+	touch $@`
+
+const readmeSource = `mofedeb made this source package, and debian/rules runs "mofedeb rebuild".
+
+As in any source package, debian/changelog gives the version, debian/control the
+relations and descriptions, and debian/copyright the copyright file. The rest,
+such as the place of each file and the maintainer scripts, is recorded in
+debian/mofedeb.json. The build says whether the result is, byte for byte, the
+deb that was published.
+
+Other packages of the release accept any version that keeps "+mofedebN~", as
+those of dch --nmu and of a binNMU do.
+
 `
+
+const (
+	readmeRepacked  = "The files are those of the vendor's deb, in the second .orig tarball.\n"
+	readmeGenerated = "The files are under " + dataDir + ", and any maintainer scripts under " + membersDir + ".\n"
+	readmeCompiled  = `The .orig tarball is the vendor's, unchanged, and debian/vendor is its debian
+directory. The build target compiles a copy of this tree, with the patches of
+debian/patches, by that packaging. The binary targets repack the result.
+`
+)
+
+//go:embed commands.sh
+var commandsTest []byte
 
 // Watch says where the vendor lists its releases.
 type Watch struct {
@@ -54,12 +76,25 @@ func (w Watch) text() string {
 		fmt.Sprintf("opts=\"dversionmangle=s/.*/%s/\" \\\n  %s \\\n  (?:.*/)?(\\d+\\.\\d+[-.][-.\\d]+)/?\n", w.Release, w.Listing)
 }
 
-// section is in non-free, like the repository's one component.
-func (s *source) section() string {
-	return "non-free/" + plain(path.Base(cmp.Or(s.binary.Get("Section"), "misc")))
+// sectionOf is the deb's own in the archive's layout. Otherwise it is in non-free, like the repository's one component.
+func (s *source) sectionOf(b binary) string {
+	section := cmp.Or(b.Get("Section"), "misc")
+	if repack.ForArchive(s.Prefix) {
+		return section
+	}
+	return "non-free/" + path.Base(section)
 }
 
-func (s *source) priority() string { return plain(cmp.Or(s.binary.Get("Priority"), "optional")) }
+func (s *source) isNonFree() bool { return path.Dir(s.sectionOf(*s.first())) == "non-free" }
+
+func (s *source) autobuild() string {
+	if s.isNonFree() && s.Redistributable {
+		return "yes"
+	}
+	return ""
+}
+
+func (b binary) priority() string { return cmp.Or(b.Get("Priority"), "optional") }
 
 func (s *source) format() string {
 	if debiandoc.IsNative(s.version) {
@@ -69,66 +104,100 @@ func (s *source) format() string {
 }
 
 func (s *source) buildDepends() string {
-	depends := "mofedeb (>= 1.0.0~)" // the first to read this format
-	if s.VendorDeb != "" {
-		depends += ", patchelf"
+	depends := []string{"mofedeb (>= 1.1.0~)"} // the first to read this format
+	if s.first().VendorDeb != "" {
+		depends = append(depends, "patchelf")
 	}
-	if s.compiled != nil {
-		depends = strings.Join(append([]string{depends, "fakeroot"}, s.compiled.BuildDepends...), ", ")
+	if s.Compiled != nil {
+		return strings.Join(slices.Concat(depends, []string{"fakeroot"}, s.Compiled.BuildDepends), ", ")
 	}
-	return depends
+	// dpkg-shlibdeps reads the installed libraries.
+	for _, relation := range s.first().Libraries.Depends {
+		name, _, _ := strings.Cut(relation, " ")
+		if !slices.Contains(depends, name) && !slices.Contains([]string{"libc6", "libgcc-s1", "libstdc++6"}, name) {
+			depends = append(depends, name)
+		}
+	}
+	return strings.Join(depends, ", ")
 }
 
 func (s *source) control() string {
+	first := s.first()
 	head := control.New(
-		"Source", s.name, "Section", s.section(), "Priority", s.priority(), "Maintainer", s.binary.Get("Maintainer"),
+		"Source", s.name, "Section", s.sectionOf(*first), "Priority", first.Get("Priority"), "Maintainer", first.Get("Maintainer"),
 		"Build-Depends", s.buildDepends(), "Standards-Version", standardsVersion,
-		"Homepage", s.binary.Get("Homepage"), "Rules-Requires-Root", "no")
+		"Homepage", first.Get("Homepage"), "Rules-Requires-Root", "no", "XS-Autobuild", s.autobuild())
+	if slices.ContainsFunc(s.binaries, func(b *binary) bool { return b.Get("Homepage") == "" }) {
+		head.Delete("Homepage") // they would inherit it
+	}
 	return head.String() + s.each("", func(b binary) string {
-		var fields control.Paragraph
-		for _, name := range []string{
-			"Package", "Architecture", "Multi-Arch", "Pre-Depends", "Depends", "Recommends", "Suggests",
-			"Conflicts", "Breaks", "Replaces", "Provides", "Description",
-		} {
-			fields.Set(name, b.Get(name))
+		fields := binaryParagraph(b.Paragraph)
+		fields.Set("Architecture", b.buildsFor())
+		fields.Set("Depends", s.depends(b))
+		for _, name := range []string{"Section", "Priority", "Homepage"} {
+			if fields.Get(name) == head.Get(name) {
+				fields.Delete(name)
+			}
 		}
 		return "\n" + fields.String()
 	})
 }
 
-// makefile is debian/rules. One target makes all the debs.
-func (s *source) makefile() []byte {
-	idle, working := "binary-indep", "binary-arch"
-	if s.architectures()[0] == "all" {
-		idle, working = working, idle
+// depends has variables for what follows from the build.
+func (s *source) depends(b binary) string {
+	var relations []string
+	if len(b.Libraries.Depends) > 0 || b.portable {
+		relations = append(relations, "${shlibs:Depends}")
 	}
-	text := fmt.Appendf(nil, rulesTemplate, idle, working, s.each("\n", func(b binary) string {
-		return "\tdpkg-distaddfile " + b.DebName() + " " + s.section() + " " + s.priority()
-	}))
-	if len(s.architectures()) > 1 {
-		text = append(text, "\nbinary-indep: binary-arch\n"...)
+	for relation := range strings.SplitSeq(b.Get("Depends"), ", ") {
+		for _, sibling := range s.binaries {
+			if version := b.Get("Version"); sibling.Get("Version") == version {
+				relation = strings.ReplaceAll(relation, sibling.name()+" (= "+version+")", sibling.name()+" (= ${binary:Version})")
+			}
+		}
+		if relation != "" && !slices.Contains(b.Libraries.Depends, relation) {
+			relations = append(relations, relation)
+		}
 	}
-	return text
+	return strings.Join(relations, ",\n")
+}
+
+// tested names the packages that have commands.
+func (s *source) tested() (names []string) {
+	for _, b := range s.binaries {
+		if b.hasCommands {
+			names = append(names, b.name())
+		}
+	}
+	return names
 }
 
 // debianFiles returns the debian directory.
 func (s *source) debianFiles() ([]file, error) {
-	instructions, err := json.MarshalIndent(s.rules, "", "  ")
+	instructions, err := json.MarshalIndent(s.instructions(), "", "  ")
 	if err != nil {
 		return nil, err
 	}
-	readme := readmeSource
-	if s.compiled != nil {
-		readme = readmeCompiled
+	readme, build := readmeGenerated, ""
+	if s.Compiled != nil {
+		readme, build = readmeCompiled, compileRule
+	} else if s.first().VendorDeb != "" {
+		readme = readmeRepacked
 	}
 	files := []file{
-		{name: "debian/README.source", data: []byte(readme)},
-		{name: "debian/changelog", data: s.changelog},
-		{name: "debian/control", data: []byte(s.control())},
-		{name: "debian/copyright", data: s.copyright},
+		{name: "debian/README.source", data: []byte(readmeSource + readme)},
+		{name: changelogFile, data: s.changelog},
+		{name: controlFile, data: []byte(s.control())},
+		{name: copyrightFile, data: s.copyright},
 		{name: instructionsFile, data: append(instructions, '\n')},
-		{name: "debian/rules", executable: true, data: s.makefile()},
+		{name: "debian/rules", executable: true, data: fmt.Appendf(nil, rulesTemplate, build)},
 		{name: "debian/source/format", data: []byte(s.format() + "\n")},
+		{name: "debian/source/lintian-overrides", data: []byte(s.overrides())},
+	}
+	if names := s.tested(); len(names) > 0 {
+		test := control.New("Test-Command", "debian/tests/commands "+strings.Join(names, " "), "Features", "test-name=commands",
+			"Depends", strings.Join(names, ", "), "Restrictions", "superficial")
+		files = append(files, file{name: "debian/tests/commands", executable: true, data: commandsTest}, file{name: "debian/tests/control", data: test.Bytes()})
 	}
 	if !debiandoc.IsNative(s.version) && s.Watch.Listing != "" {
 		files = append(files, file{name: "debian/watch", data: []byte(s.Watch.text())})
@@ -140,19 +209,13 @@ func (s *source) debianFiles() ([]file, error) {
 		}
 		files = append(files, file{name: "debian/source/include-binaries", data: []byte(names.String())})
 	}
-	if slices.ContainsFunc(s.tree, func(f file) bool { return bytes.HasPrefix(f.data, []byte(elfinfo.Magic)) }) {
-		override := "# The executable is published as it was built; its source is mofedeb's own repository.\n" + s.name + " source: source-is-missing\n"
-		files = append(files, file{name: "debian/source/lintian-overrides", data: []byte(override)})
-	}
 	return append(files, s.tree...), nil
 }
 
-// plain sanitises a vendor's field, so that make and the shell do not interpret it.
-func plain(word string) string {
-	return strings.Map(func(r rune) rune {
-		if r >= 'a' && r <= 'z' || r >= '0' && r <= '9' {
-			return r
-		}
-		return '-'
-	}, word)
+func (s *source) overrides() string {
+	text := "# The lintian of an older release does not know the current policy.\n" + s.name + " source: newer-standards-version\n"
+	if slices.ContainsFunc(s.tree, func(f file) bool { return bytes.HasPrefix(f.data, []byte(elfinfo.Magic)) }) {
+		text += "# The executable is published as it was built; its source is mofedeb's own repository.\n" + s.name + " source: source-is-missing\n"
+	}
+	return text
 }

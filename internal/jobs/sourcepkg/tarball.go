@@ -32,29 +32,30 @@ func (s *source) writeTarballs(dir string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	// All revisions of a version share the name of this tarball, so for a generated
-	// package, whose revisions differ, its bytes must never change.
-	upstream, modified := []file{{name: "README", data: []byte("This package is generated: see debian/README.source.\n")}}, time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)
-	if s.VendorDeb != "" {
-		upstream, modified = []file{{name: s.rules.VendorDeb, from: s.VendorDeb}}, s.time
-	}
+	// All revisions of a version share the names of the .orig tarballs, so their bytes must never change.
+	readme, always := []file{{name: "README", data: []byte("This package is generated: see debian/README.source.\n")}}, time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)
 	version := control.WithoutEpoch(s.version)
 	stem := filepath.Join(dir, s.name+"_")
 	if debiandoc.IsNative(version) {
 		whole := stem + version + ".tar.gz"
-		return []string{whole}, writeTarball(whole, s.name+"-"+version, append(upstream, debian...), s.time, gzip.DefaultCompression)
+		return []string{whole}, writeTarball(whole, s.name+"-"+version, append(readme, debian...), s.time, gzip.DefaultCompression)
 	}
-	upstreamVersion := version[:strings.LastIndex(version, "-")]
-	orig, packaging := stem+upstreamVersion+".orig.tar.gz", stem+version+".debian.tar.gz"
-	if s.compiled != nil {
-		orig, err = s.copyOrig(stem + upstreamVersion)
-	} else { // a deb is compressed already
-		err = writeTarball(orig, s.name+"-"+upstreamVersion, upstream, modified, gzip.NoCompression)
+	upstream := version[:strings.LastIndex(version, "-")]
+	names := []string{stem + upstream + ".orig.tar.gz"}
+	if s.Compiled != nil {
+		names[0], err = s.copyOrig(stem + upstream)
+	} else {
+		err = writeTarball(names[0], s.name+"-"+upstream, readme, always, gzip.NoCompression)
+	}
+	if b := s.first(); err == nil && s.Compiled == nil && b.VendorDeb != "" { // a deb is compressed already
+		names = append(names, stem+upstream+".orig-"+path.Dir(b.product.VendorDeb)+".tar.gz")
+		err = writeTarball(names[1], "", []file{{name: b.product.VendorDeb, from: b.VendorDeb}}, always, gzip.NoCompression)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return []string{orig, packaging}, writeTarball(packaging, "", debian, s.time, gzip.DefaultCompression)
+	packaging := stem + version + ".debian.tar.gz"
+	return append(names, packaging), writeTarball(packaging, "", debian, s.time, gzip.DefaultCompression)
 }
 
 func writeTarball(name, top string, files []file, modified time.Time, level int) error {

@@ -116,7 +116,7 @@ func (f *fitter) transitional(old *predecessor, heirs control.Relations) repack.
 	heir := f.packages[heirs[0][0].Name]
 	p := repack.Package{
 		Name: old.name, Version: heir.Version, Architecture: "all", Kind: recipes.Meta, Licence: manifest.OwnLicence(),
-		Maintainer: heir.Maintainer, Section: transitionalSection, Relations: repack.Relations{"Depends": heirs},
+		Maintainer: heir.Maintainer, Area: heir.Area, Section: transitionalSection, Relations: repack.Relations{"Depends": heirs},
 		Description: fmt.Sprintf("transitional package for %s\nAnother package has taken the place of this one, which is empty.\nIt can be removed.", heir.Name),
 		Compression: heir.Compression, Time: heir.Time,
 	}

@@ -37,7 +37,7 @@ deb: build
 	done
 
 # The source is named folder by folder, so that no key or repository in the checkout goes with it.
-SOURCE := $(wildcard *.md) LICENSE Makefile go.mod go.sum aptrepo cmd docs internal packaging recipes repack resolver scripts testdata
+SOURCE := $(wildcard *.md) LICENSE Makefile go.mod go.sum aptrepo cmd docs internal recipes repack resolver scripts testdata
 dsc: build
 	rm -rf dist/source dist/mofedeb_*.dsc dist/mofedeb_*.tar.xz
 	mkdir -p dist/source

@@ -76,8 +76,8 @@ func (s *Survey) licenceOf(name string) string {
 // A Stanza is a Files paragraph that the survey cannot know, such as that of the packaging.
 type Stanza struct{ Files, Holder, Licence string }
 
-// Text returns the file. Authors stands where no notice names a holder, and in a Stanza that names none.
-// A Stanza without a licence takes the source's main one.
+// Text returns the file. Authors stands for the holders whom no notice names.
+// A Stanza without a holder or a licence takes those authors, or the source's main licence.
 func (s *Survey) Text(upstreamName, authors string, more ...Stanza) []byte {
 	licences, holders := map[string]string{}, map[string]holders{}
 	for name, n := range s.files {
@@ -85,11 +85,11 @@ func (s *Survey) Text(upstreamName, authors string, more ...Stanza) []byte {
 		licences[name], holders[licence] = licence, append(holders[licence], n.holders...)
 	}
 	main := s.mainLicence(licences)
-	stanzas := []Stanza{{"*", slices.Concat(holders[main], holders[""]).String(), main}}
+	stanzas := []Stanza{{"*", strings.TrimSpace(slices.Concat(holders[main], holders[""]).String() + "\n" + authors), main}}
 	patterns := patternsByLicence(licences)
 	for _, licence := range slices.Sorted(maps.Keys(patterns)) {
 		if licence != main && licence != "" {
-			stanzas = append(stanzas, Stanza{strings.Join(patterns[licence], "\n"), holders[licence].String(), licence})
+			stanzas = append(stanzas, Stanza{strings.Join(patterns[licence], "\n"), cmp.Or(holders[licence].String(), "not stated"), licence})
 		}
 	}
 

@@ -43,7 +43,7 @@ func TestEachFileHasItsLicenceAndEachLicenceItsText(t *testing.T) {
 		"logo.png":         "\x00Copyright 2000 Pixels",
 	})
 	testenv.Contains(t, got, "A person must review",
-		"\nFiles: *\nCopyright: 2005-2021 SOME FIRM\nLicense: GPL-2 or ISC\n",
+		"\nFiles: *\nCopyright: 2005-2021 SOME FIRM\n Its authors\nLicense: GPL-2 or ISC\n",
 		"\nFiles: src/tagged?one.h\nCopyright: Another Firm\nLicense: GPL-2+ or Zlib\n",
 		"\nFiles: lib/*\nCopyright: 1999 A Library\nLicense: ISC\n",
 		"\nFiles: debian/*\nCopyright: The packager\nLicense: Apache-2.0\n",

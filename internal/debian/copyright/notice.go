@@ -122,7 +122,7 @@ type holders []string
 func (h holders) String() string {
 	names, spans := map[string]string{}, map[string][]string{}
 	for _, line := range slices.Sorted(slices.Values(h)) {
-		name := strings.Trim(strings.Join(strings.Fields(holderNoise.ReplaceAllString(line, "")), " "), " ,.-")
+		name := strings.Trim(strings.Join(strings.Fields(holderNoise.ReplaceAllString(line, "")), " "), " ,.+-")
 		if key := strings.ToLower(name); name != "" && !strings.ContainsAny(name[:1], "<[{") {
 			names[key], spans[key] = name, append(spans[key], years.FindAllString(line, -1)...)
 		}

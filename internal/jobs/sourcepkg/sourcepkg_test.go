@@ -1,14 +1,12 @@
 package sourcepkg
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -26,11 +24,13 @@ func generated(t *testing.T, version string, compression codec.Format) string {
 	return debtest.Save(t, t.TempDir(), spec)
 }
 
+func alone(path string) Input { return Input{Debs: []Deb{{Path: path}}} }
+
 // unpack writes a source package and has dpkg-source check and extract it.
 func unpack(t *testing.T, in Input) (out Output, tree string) {
 	t.Helper()
 	testenv.Need(t, "dpkg-source")
-	in.Suite = "bookworm"
+	in.Suite, in.Architecture = "bookworm", runtime.GOARCH
 	out, err := Write(t.TempDir(), in)
 	if err != nil {
 		t.Fatal(err)
@@ -40,54 +40,50 @@ func unpack(t *testing.T, in Input) (out Output, tree string) {
 	return out, tree
 }
 
+// rebuild runs a script in the tree, and builds its one package.
+func rebuild(t *testing.T, tree, script string) Rebuilt {
+	t.Helper()
+	testenv.Run(t, "env", "-C", tree, "sh", "-ec", script)
+	all, err := Rebuild(t.Context(), tree, t.TempDir(), "")
+	if err != nil || len(all) != 1 {
+		t.Fatalf("after %q: %+v, %v", script, all, err)
+	}
+	return all[0]
+}
+
 func TestAGeneratedPackageRebuildsToTheSameBytes(t *testing.T) {
+	t.Parallel()
 	for version, compression := range map[string]codec.Format{"1": codec.Gzip, "1:24.10-1+mofedeb1~deb12": codec.XZ, "2-1": codec.Zstd} {
-		_, tree := unpack(t, Input{Deb: generated(t, version, compression)})
-		if got, err := Rebuild(t.Context(), tree, t.TempDir(), nil); err != nil || !got.Identical {
-			t.Errorf("%s: %+v, %v", version, got, err)
+		_, tree := unpack(t, alone(generated(t, version, compression)))
+		if !rebuild(t, tree, "").Identical {
+			t.Errorf("%s differs", version)
 		}
-		// A maintainer can edit the source and pack it again.
-		if err := os.WriteFile(filepath.Join(tree, dataDir, "etc/mofed/a.conf"), []byte("edited\n"), 0o644); err != nil {
-			t.Fatal(err)
-		}
-		testenv.Run(t, "env", "-C", filepath.Dir(tree), "dpkg-source", "-b", tree)
-		got, err := Rebuild(t.Context(), tree, t.TempDir(), nil)
-		if err != nil || got.Identical {
-			t.Fatalf("%s, edited: %+v, %v", version, got, err)
-		}
-		if _, files := debtest.Load(t, got.Path); string(files["/etc/mofed/a.conf"].Data) != "edited\n" {
+		got := rebuild(t, tree, `echo edited >debian/data/etc/mofed/a.conf; cd ..; dpkg-source -b tree`)
+		if _, files := debtest.Load(t, got.Path); got.Identical || string(files["/etc/mofed/a.conf"].Data) != "edited\n" {
 			t.Errorf("%s: the edit was lost", version)
 		}
 	}
 }
 
-func TestARepackedPackageCarriesTheVendorsDebAndThePlan(t *testing.T) {
-	vendor := debtest.Write(t, t.TempDir(), "Package: tool")
-	ours := debtest.Write(t, t.TempDir(), "Package: mofed-tool\nVersion: 1.0+mofedeb1\nSource: mofed-tool (1.0+mofedeb1-1)")
-	out, tree := unpack(t, Input{Deb: ours, VendorDeb: vendor, Plan: json.RawMessage(`"the plan"`)})
-	if got := filepath.Base(out.DSC); got != "mofed-tool_1.0+mofedeb1-1.dsc" {
-		t.Errorf("wrote %s", got)
-	}
-	applied := ""
-	_, err := Rebuild(t.Context(), tree, t.TempDir(), func(plan json.RawMessage, vendorDeb string, _ io.Writer) error {
-		applied = string(plan) + testenv.Run(t, "cmp", vendor, vendorDeb)
-		return nil
-	})
-	if err != nil || applied != `"the plan"` {
-		t.Errorf("applied %s: %v", applied, err)
-	}
-}
-
-func TestRepreproTakesTheUploadsOfTwoRevisions(t *testing.T) {
+func TestRepreproTakesRevisionsAndRebuiltDebsOfOneVersion(t *testing.T) {
+	t.Parallel()
 	testenv.Need(t, "reprepro")
 	archive := t.TempDir()
-	testenv.Run(t, "sh", "-ec", `mkdir "$0/conf"; printf 'Codename: bookworm\nArchitectures: source amd64\nComponents: main non-free\n' >"$0/conf/distributions"`, archive)
-	for _, version := range []string{"24.10-1+mofedeb1", "24.10-1+mofedeb2"} {
-		out, _ := unpack(t, Input{Deb: generated(t, version, codec.XZ)})
-		testenv.Run(t, "reprepro", "-b", archive, "include", "bookworm", out.Changes)
+	testenv.Run(t, "sh", "-ec", `mkdir "$0/conf"; printf 'Codename: bookworm\nArchitectures: source %s\nComponents: main non-free\n' "$1" >"$0/conf/distributions"`, archive, runtime.GOARCH)
+	var origs []string
+	for i, content := range []string{"first", "first", "rebuilt by the vendor"} {
+		revision := fmt.Sprint(i + 1)
+		for _, in := range []Input{alone(generated(t, "24.10-1+mofedeb"+revision, codec.XZ)), repacked(t, revision, "Version: 1.0-1.24", debtest.Text("/usr/share/tool/a", content))} {
+			out, _ := unpack(t, in)
+			testenv.Run(t, "reprepro", "-b", archive, "include", "bookworm", out.Uploads[0])
+		}
+		origs = append(origs, testenv.Run(t, "sh", "-ec", `cd "$0"/pool/non-free/m/mofed-tool; sha256sum ./*.orig*`, archive))
+	}
+	if origs[0] != origs[1] || origs[1] == origs[2] || strings.Contains(origs[0], "mofedeb") {
+		t.Errorf("the .orig tarballs of three revisions: %q", origs)
 	}
 	testenv.Contains(t, testenv.Run(t, "reprepro", "-b", archive, "list", "bookworm"),
-		"bookworm|non-free|amd64: mofed-env 24.10-1+mofedeb2", "bookworm|non-free|source: mofed-env 24.10-1+mofedeb2")
+		runtime.GOARCH+": mofed-env 24.10-1+mofedeb3", "bookworm|non-free|source: mofed-env 24.10-1+mofedeb3", "source: mofed-tool 1.0-1.24+mofedeb3~deb12")
 }
 
 func TestUscanFindsANewerRelease(t *testing.T) {
@@ -99,7 +95,7 @@ func TestUscanFindsANewerRelease(t *testing.T) {
 	}))
 	defer site.Close()
 	for release, want := range map[string]string{"24.04-0.6.6.0": "newer package available", "24.10-1.1.4.0": "up to date"} {
-		_, tree := unpack(t, Input{Deb: generated(t, "99-1", codec.Zstd), Watch: Watch{site.URL + "/mlnx_ofed/", release}})
+		_, tree := unpack(t, Input{Debs: []Deb{{Path: generated(t, "99-1", codec.Zstd)}}, Watch: Watch{site.URL + "/mlnx_ofed/", release}})
 		report, _ := exec.Command("env", "-C", tree, "uscan", "--no-conf", "--no-download", "--dehs", "--check-dirname-level=0").CombinedOutput()
 		testenv.Contains(t, string(report), "<status>"+want, "<upstream-version>24.10-1.1.4.0<")
 	}
@@ -107,7 +103,8 @@ func TestUscanFindsANewerRelease(t *testing.T) {
 
 func TestBadInstructionsAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"format": 3, "new": 1}`:                                                "newer mofedeb",
+		`{"format": 4, "new": 1}`:                                                "newer mofedeb",
+		`{"format": 3, "output": "a.deb"}`:                                       `lacks "published"`,
 		`{"output": "a.deb"}`:                                                    `lacks "format"`,
 		`{"format": 1, "output": "../a.deb", "generated": {}}`:                   "plain name",
 		`{"format": 1, "output": "a.deb", "plan": {}, "vendor_deb": "../a.deb"}`: "inside the source package",
@@ -117,4 +114,16 @@ func TestBadInstructionsAreRefused(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}
+}
+
+func FuzzInstructionsStayInsideTheirDirectories(f *testing.F) {
+	f.Add(`{"format": 3, "published": {}, "compile": {"packages": [{"output": "a.deb", "vendor_deb": "b.deb", "plan": {}}]}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		in, err := parseInstructions([]byte(text))
+		for _, p := range in.products() {
+			if err == nil && (!filepath.IsLocal(p.Output) || p.Generated == nil && !filepath.IsLocal(p.VendorDeb)) {
+				t.Errorf("accepted %+v", p)
+			}
+		}
+	})
 }

@@ -37,7 +37,7 @@ func DocumentSource(dir string) error {
 	}
 	return errors.Join(
 		os.WriteFile(filepath.Join(dir, "debian/changelog"), changelogOf(buildinfo.Version, news.ModTime()), 0o644),
-		os.WriteFile(filepath.Join(dir, "debian/copyright"), survey.Text("mofedeb", "The authors of these files"), 0o644))
+		os.WriteFile(filepath.Join(dir, "debian/copyright"), survey.Text("mofedeb", "The mofedeb authors"), 0o644))
 }
 
 func changelogOf(version string, date time.Time) []byte {

@@ -87,6 +87,9 @@ func (d *draft) explainToLintian(prefix, compression string) {
 	}) {
 		add("custom-library-search-path", "The vendor's libraries have Debian's SONAMEs, so they lie outside the loader's path.")
 	}
+	if ForArchive(prefix) && (d.vendor != nil || d.kind == recipes.Kernel) {
+		text.WriteString("# mofedeb reads these fields on the nodes.\n" + d.name + ": unknown-field Mofedeb-*\n")
+	}
 	// A prefix under /usr/lib is for packages meant for Debian's archive, whose reviewers should see the vendor's faults.
 	if !ForArchive(prefix) {
 		for _, fault := range inheritedFaults() {

@@ -34,7 +34,7 @@ func TestOverridesFitThePackageAndTheLayout(test *testing.T) {
 	}
 	t.options.Prefix, t.options.Compression = "/usr/lib/mofed", "xz"
 	t.repack()
-	t.equal("overrides for the archive", t.ours("mofed-novel").content(file), "")
+	t.equal("overrides for the archive", t.ours("mofed-novel").content(file), "# mofedeb reads these fields on the nodes.\nmofed-novel: unknown-field Mofedeb-*\n")
 }
 
 func TestDescriptionFaults(t *testing.T) {

@@ -85,7 +85,7 @@ func (p Package) Copyright() []byte {
 	header := control.New("Upstream-Name", p.Name, "Comment", wrap(p.Comment))
 	name := shortName(p.Licence)
 	text := cmp.Or(strings.TrimSpace(wrap(p.Terms)+CommonLicences(name)), "No text of these terms came with the package.")
-	files := control.New("Files", "*", "Copyright", cmp.Or(p.Holder, "The mofedeb authors"), "License", name+"\n"+text)
+	files := control.New("Files", "*", "Copyright", fmt.Sprint(p.Time.UTC().Year(), " ", cmp.Or(p.Holder, "The mofedeb authors")), "License", name+"\n"+text)
 	return []byte(FormatLine + header.String() + "\n" + files.String())
 }
 

@@ -53,6 +53,18 @@ cd mofed-umad-*/
 sed -i 's/the sample library/an edited library/' install.sh
 as_a_buildd -b
 dpkg -i ../*.deb
-echo "rebuilt: $(/opt/mofed/bin/probe)" >&3`)
-	testenv.Contains(t, got, "published: the sample library", "rebuilt: an edited library")
+echo "rebuilt: $(/opt/mofed/bin/probe)" >&3
+
+# A binNMU of the library installs under the published program, which the autopkgtest then starts.
+version=$(dpkg-parsechangelog -S Version)
+sed -i "1i mofed-umad ($version+b1) unstable; urgency=low, binary-only=yes\n\n  * Rebuild.\n\n -- A B <a@example.org>  $(date -R)\n" debian/changelog
+as_a_buildd -B
+dpkg -i ../*+b1_*.deb
+apt-get check
+dpkg-query --show mofed-libibumad-dev >&3
+../mofed-probe-*/debian/tests/commands mofed-probe >&3
+rm -f /opt/mofed/lib/libibumad.so.3 /usr/lib/*/libibumad.so.3*
+if ../mofed-probe-*/debian/tests/commands mofed-probe >&3; then exit 1; fi`)
+	testenv.Contains(t, got, "published: the sample library", "rebuilt: an edited library",
+		"mofed-libibumad-dev\t1.0+ofed24.10.0.0.1.0-1+mofedeb1~deb12+b1", "commands started, and 0 did not", "probe ended with the status 127")
 }

@@ -82,7 +82,7 @@ func DescribeTarball(result sourcebuild.Result) (t repack.Tarball, err error) {
 		return t, fmt.Errorf("cannot read %s: %w", result.Tarball, err)
 	}
 	t.Copyright = survey.Text(result.Source, "The authors of "+result.Source,
-		copyright.Stanza{Files: "debian/*", Holder: "The mofedeb authors", Licence: "Apache-2.0"}, copyright.Stanza{Files: vendorDir + "/*"})
+		copyright.Stanza{Files: "debian/*", Holder: fmt.Sprint(t.Newest.Year(), " The mofedeb authors"), Licence: "Apache-2.0"}, copyright.Stanza{Files: vendorDir + "/*"})
 	return t, nil
 }
 

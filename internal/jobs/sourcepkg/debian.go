@@ -18,13 +18,13 @@ import (
 
 const standardsVersion = "4.7.4"
 
-// rulesTemplate takes the prerequisite of the build targets.
+// rulesTemplate takes the prerequisite of the build targets, and the binary targets that have work to do.
 const rulesTemplate = `#!/usr/bin/make -f
 # debian/README.source explains this package.
 
 build build-arch build-indep:%s
 
-binary binary-arch binary-indep: build
+%s: build
 	mofedeb rebuild . --out .. --target $@
 
 clean:
@@ -184,13 +184,17 @@ func (s *source) debianFiles() ([]file, error) {
 	} else if s.first().VendorDeb != "" {
 		readme = readmeRepacked
 	}
+	binaryTargets := "binary binary-arch binary-indep"
+	if s.architectures(binary.architecture)[0] == "all" {
+		binaryTargets = "binary-arch:\n\nbinary binary-indep"
+	}
 	files := []file{
 		{name: "debian/README.source", data: []byte(readmeSource + readme)},
 		{name: changelogFile, data: s.changelog},
 		{name: controlFile, data: []byte(s.control())},
 		{name: copyrightFile, data: s.copyright},
 		{name: instructionsFile, data: append(instructions, '\n')},
-		{name: "debian/rules", executable: true, data: fmt.Appendf(nil, rulesTemplate, build)},
+		{name: "debian/rules", executable: true, data: fmt.Appendf(nil, rulesTemplate, build, binaryTargets)},
 		{name: "debian/source/format", data: []byte(s.format() + "\n")},
 		{name: "debian/source/lintian-overrides", data: []byte(s.overrides())},
 	}

@@ -64,7 +64,7 @@ test: test-tools
 	go test -trimpath -vet=off -timeout 30m ./...
 
 test-full: test-tools
-	scripts/need-packages ovmf piuparts uidmap
+	scripts/need-packages ovmf piuparts podman runc uidmap
 	go test -trimpath -vet=off -timeout 3h -tags full ./...
 
 lint:

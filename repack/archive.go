@@ -89,6 +89,10 @@ func (plan Plan) WithRoomForUploads() *Plan {
 				lower[j].Operator = ">="
 				upper[j].Operator, upper[j].Version = "<<", choice.Version[:strings.LastIndex(choice.Version, "~")]
 			}
+			// Prebuilt modules take over the driver's dependencies, and those of an earlier kernel must hold nothing back.
+			if p.Kind == recipes.Kernel {
+				upper = lower
+			}
 			depends = append(depends, slices.CompactFunc(control.Relations{lower, upper}, slices.Equal)...)
 		}
 		plan.Packages[i].Relations["Depends"] = depends

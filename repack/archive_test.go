@@ -37,12 +37,14 @@ func TestTheArchiveLayoutHasAreasAndVersionsOfItsOwn(test *testing.T) {
 
 func TestAnUploadMeetsDependenciesAndAnotherRevisionDoesNot(test *testing.T) {
 	t := newFixture(test)
-	for _, fields := range []string{"user\nDepends: sibling, other", "sibling", "other"} {
+	for _, fields := range []string{"user\nDepends: sibling, other", "sibling", "other", "driver\nDepends: other (= 1.0-1)"} {
 		t.vendor(fields, debtest.Text("/usr/share/"+fields[:4]+"/a", "a"))
 	}
+	t.recipes = "{match: [driver], reason: a test, kind: kernel}"
 	t.options.Sources = map[string]string{"user": "one", "sibling": "one"}
 	t.repack()
 	roomy := t.plan.WithRoomForUploads()
+	t.equal("the driver's", roomy.Packages[0].Relations["Depends"].String(), "mofed-other (>= 1.0-1+mofedeb1~deb12)")
 	depends := roomy.Packages[slices.IndexFunc(roomy.Packages, func(p Package) bool { return p.Name == "mofed-user" })].Relations["Depends"]
 	testenv.Contains(t, depends.String(), "mofed-sibling (= ")
 	for suffix, want := range map[string]bool{"1~deb12": true, "1~deb12+b1": true, "1~deb12.1": true, "1~deb12u1": true, "2~deb12": false, "1.1~deb12": false, "0.1~deb12": false} {

@@ -19,6 +19,9 @@ import (
 // shlibs returns ${shlibs:Depends}. It is the published value only while the version is, and the programs
 // need the same libraries. Otherwise dpkg-shlibdeps finds it, from the libraries that are installed.
 func (t *tree) shlibs(ctx context.Context, published repack.Libraries, plan repack.PackagePlan, vendorDeb string) (string, error) {
+	if t.Compile == nil && !t.packaging.isUpload() {
+		return strings.Join(published.Depends, ", "), nil
+	}
 	programs, err := t.unpackPrograms(plan, vendorDeb)
 	if err != nil {
 		return "", err

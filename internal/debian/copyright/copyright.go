@@ -4,6 +4,7 @@ package copyright
 import (
 	"bytes"
 	"cmp"
+	"embed"
 	"io"
 	"maps"
 	"path"
@@ -24,6 +25,11 @@ const (
 
 const review = "mofedeb drafted this file from the notices at the top of the source's files. " +
 	"A file without one takes the licence files of the nearest directory above it. A person must review it before an upload."
+
+// standardTexts serve a source that names a licence only by its SPDX tag.
+//
+//go:embed texts
+var standardTexts embed.FS
 
 var licenceFile = regexp.MustCompile(`(?i)^(licen[cs]e|copying)([._-][\w.-]+)?$`)
 
@@ -102,7 +108,8 @@ func (s *Survey) Text(upstreamName, authors string, more ...Stanza) []byte {
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		if name != "or" && name != "and" {
-			body := cmp.Or(debiandoc.CommonLicences(name), s.texts[name], "No file of the source holds the text of these terms.")
+			standard, _ := standardTexts.ReadFile("texts/" + name)
+			body := cmp.Or(debiandoc.CommonLicences(name), s.texts[name], string(standard), "No file of the source holds the text of these terms.")
 			text += "\n" + control.New("License", name+"\n"+strings.TrimSpace(body)).String()
 		}
 	}

@@ -65,3 +65,12 @@ func FuzzNoNoticeBreaksTheFormat(f *testing.F) {
 		}
 	})
 }
+
+func TestATagAloneGetsTheStandardText(t *testing.T) {
+	for _, name := range []string{"BSD-2-Clause", "BSD-3-Clause", "Linux-OpenIB", "MIT"} {
+		_, text, _ := strings.Cut(draft(t, map[string]string{"a.c": "// SPDX-License-Identifier: " + name}), "\n\nLicense: "+name+"\n")
+		if got := readNotice(text).String(); got != name {
+			t.Errorf("the text of %s reads as %q:\n%s", name, got, text)
+		}
+	}
+}

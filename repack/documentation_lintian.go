@@ -90,6 +90,9 @@ func (d *draft) explainToLintian(prefix, compression string) {
 	if ForArchive(prefix) && (d.vendor != nil || d.kind == recipes.Kernel) {
 		text.WriteString("# mofedeb reads these fields on the nodes.\n" + d.name + ": unknown-field Mofedeb-*\n")
 	}
+	if ForArchive(prefix) && slices.ContainsFunc(d.placed, named("changelog.vendor.gz")) {
+		add("wrong-name-for-upstream-changelog", "It is the changelog of the vendor's packaging.")
+	}
 	// A prefix under /usr/lib is for packages meant for Debian's archive, whose reviewers should see the vendor's faults.
 	if !ForArchive(prefix) {
 		for _, fault := range inheritedFaults() {

@@ -217,7 +217,8 @@ func (s *source) debianFiles() ([]file, error) {
 }
 
 func (s *source) overrides() string {
-	text := "# The lintian of an older release does not know the current policy.\n" + s.name + " source: newer-standards-version\n"
+	text := "# The lintian of an older release does not know the current policy.\n" + s.name + " source: newer-standards-version\n" +
+		"# The changelog has the date of the vendor's files, so that a build can be repeated.\n" + s.name + " source: timewarp-standards-version\n"
 	if slices.ContainsFunc(s.tree, func(f file) bool { return bytes.HasPrefix(f.data, []byte(elfinfo.Magic)) }) {
 		text += "# The executable is published as it was built; its source is mofedeb's own repository.\n" + s.name + " source: source-is-missing\n"
 	}

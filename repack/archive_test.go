@@ -44,8 +44,11 @@ func TestAnUploadMeetsDependenciesAndAnotherRevisionDoesNot(test *testing.T) {
 	t.options.Sources = map[string]string{"user": "one", "sibling": "one"}
 	t.repack()
 	roomy := t.plan.WithRoomForUploads()
-	t.equal("the driver's", roomy.Packages[0].Relations["Depends"].String(), "mofed-other (>= 1.0-1+mofedeb1~deb12)")
-	depends := roomy.Packages[slices.IndexFunc(roomy.Packages, func(p Package) bool { return p.Name == "mofed-user" })].Relations["Depends"]
+	dependsOf := func(name string) control.Relations {
+		return roomy.Packages[slices.IndexFunc(roomy.Packages, func(p Package) bool { return p.Name == name })].Relations["Depends"]
+	}
+	t.equal("the driver's", dependsOf("mofed-driver").String(), "mofed-other (>= 1.0-1+mofedeb1~deb12)")
+	depends := dependsOf("mofed-user")
 	testenv.Contains(t, depends.String(), "mofed-sibling (= ")
 	for suffix, want := range map[string]bool{"1~deb12": true, "1~deb12+b1": true, "1~deb12.1": true, "1~deb12u1": true, "2~deb12": false, "1.1~deb12": false, "0.1~deb12": false} {
 		refused := slices.ContainsFunc(depends, func(c control.Alternatives) bool {

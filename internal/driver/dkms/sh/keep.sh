@@ -139,13 +139,13 @@ driver_name() { driver | cut -d / -f 1; }
 publish_headers() { # KERNEL
 	new=$(dkms_link "$1" "$(driver_name)")/headers live=$ofa/$arch/$1
 	if [ ! -d "$new" ] || diff -rq --no-dereference "$new" "$live" >/dev/null 2>&1; then return 1; fi
-	rm -rf $ofa/.new $ofa/.old
-	if ! { mkdir -p "$ofa/$arch" && cp -a "$new" $ofa/.new && sync -f $ofa/.new; }; then
-		rm -rf $ofa/.new
+	rm -rf "$ofa/.new" "$ofa/.old"
+	if ! { mkdir -p "$ofa/$arch" && cp -a "$new" "$ofa/.new" && sync -f "$ofa/.new"; }; then
+		rm -rf "$ofa/.new"
 		complain "$1: the new driver's headers could not be copied to $ofa. Make room, then run: mofed-dkms sync"
 		return 2
 	fi
 	[ ! -L "$live" ] || drop_headers "$live"
-	[ ! -e "$live" ] || mv "$live" $ofa/.old
-	mv $ofa/.new "$live" && rm -rf $ofa/.old || return 2
+	[ ! -e "$live" ] || mv "$live" "$ofa/.old"
+	mv "$ofa/.new" "$live" && rm -rf "$ofa/.old" || return 2
 }

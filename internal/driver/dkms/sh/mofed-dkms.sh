@@ -22,7 +22,7 @@ rest_default() {
 	all=$(for dir in "$ofa/$arch"/*; do [ ! -s "$dir/Module.symvers" ] || echo "$dir"; done | sort -V)
 	best=$(echo "$all" | grep -xF "$ofa/$arch/$(uname -r)" || echo "$all" | tail -n 1)
 	for dir in $all; do
-		update-alternatives --quiet --install $ofa/default ofa_kernel_headers "$dir" "$([ "$dir" = "$best" ] && echo 18 || echo 17)"
+		update-alternatives --quiet --install "$ofa/default" ofa_kernel_headers "$dir" "$([ "$dir" = "$best" ] && echo 18 || echo 17)"
 	done
 }
 
@@ -88,7 +88,7 @@ is_beyond_driver() { # KERNEL
 
 # DKMS may go on to other modules, so "default" stays where it was aimed.
 adopt_from_dkms() { # KERNEL
-	aimed=$(readlink $ofa/default)
+	aimed=$(readlink "$ofa/default")
 	adopt "$1" ''
 	[ "$aimed" != "$ofa/$arch/$1" ] || aim_default "$1"
 }
@@ -144,7 +144,7 @@ default) rest_default ;;
 leave) # The driver has gone, and this program is about to.
 	for each in $(kernels); do forget_kernel "$each"; done
 	check_kernels auto
-	write_rules /usr/lib/$displaced_rules
+	write_rules "/usr/lib/$displaced_rules"
 	rm -f /var/lib/dkms/*/*/*/*/mofed-built-against
 	find /var/lib/dkms -mindepth 2 -maxdepth 2 -name Module.symvers -empty -delete -printf '%h\0' 2>/dev/null | xargs -0r rmdir --ignore-fail-on-non-empty
 	;;

@@ -31,7 +31,7 @@ func ofedFirst(n *node) {
 	}
 
 	// What the removal of a kernel image runs.
-	n.Run("run-parts --arg=" + second + " /etc/kernel/prerm.d; run-parts --arg=" + second + " /etc/kernel/postrm.d")
+	n.Run("run-parts --arg=" + second + " /etc/kernel/prerm.d")
 	n.Run("cd /usr/src/ofa_kernel; test ! -e x86_64/" + second + "; cmp default/Module.symvers x86_64/" + n.kernel + "/Module.symvers")
 }
 

@@ -31,7 +31,7 @@ dpkg-shlibdeps --ignore-missing-info debian/ucx-cuda/usr/lib/ucx/libuct_cuda.so.
 `},
 		{name: "perftest", packages: []string{"perftest"}, install: mark("perftest") + `
 mkdir -p debian/perftest/usr/bin
-echo 'int printf(const char *, ...); int main(int n, char **v) { printf("%d\n", n > 1 ? cuSum(1, 2, 3, 4, 5, 6, 7, 1L << 40) : 0); }' |
+printf '%s\n' 'int printf(const char *, ...); int main(int n, char **v) { printf("%d\n", n > 1 ? cuSum(1, 2, 3, 4, 5, 6, 7, 1L << 40) : 0); }' |
 	cc -xc -include "$CUDA_H_PATH" -o debian/perftest/usr/bin/ib_write_bw - -lcuda
 `},
 		{name: "openmpi", packages: []string{"openmpi"}, install: mark("openmpi") + `

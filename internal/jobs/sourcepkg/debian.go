@@ -222,5 +222,8 @@ func (s *source) overrides() string {
 	if slices.ContainsFunc(s.tree, func(f file) bool { return bytes.HasPrefix(f.data, []byte(elfinfo.Magic)) }) {
 		text += "# The executable is published as it was built; its source is mofedeb's own repository.\n" + s.name + " source: source-is-missing\n"
 	}
+	if s.isNonFree() && !strings.Contains(s.first().Get("Section"), "/") {
+		text += "# The package is free, and lies in non-free only because the repository has no other component.\n" + s.name + " source: archive-liberty-mismatch\n"
+	}
 	return text
 }

@@ -47,11 +47,12 @@ func TestInABootedGuest(t *testing.T) {
 		t.Run(suite, func(t *testing.T) {
 			t.Parallel()
 			root := testvm.SystemdRoot(t, suite)
+			root.Run("apt-get -qq install adduser") // any real node has it, and apt would never autoremove it
 			install := readyForTheSample(t, root, suite)
 			output := testvm.Boot(t, root, vm.SoftRoCE+`packages() { dpkg-query -W -f '${db:Status-Abbrev}${Package} ${Version}\n'; }
 				packages >/before
 				`+install+` --yes
-				ofed_info -s
+				mofed-run ofed_info -s
 				test -z "$(dpkg --audit)"
 				udevadm trigger --action=add --subsystem-match=infiniband --settle
 				echo "adapters: $(ls /sys/class/infiniband)"

@@ -66,7 +66,8 @@ func TestTheSamplePassesOnTrixieWithoutRoot(t *testing.T) {
 	if err != nil || json.Unmarshal(output, &result) != nil {
 		t.Fatalf("%v\n%s%s", err, &steps, output)
 	}
-	want(t, result.Checks, append(vendorsOwn(), "ok install", "ok debian", "ok loader", "ok commands", "ok purge")...)
+	// The sample's libraries are bookworm's, and too old for trixie's programs.
+	want(t, result.Checks, append(vendorsOwn(), "ok install", "ok debian", "ok loader", "ok commands", "warn opt-in|refuses|ib_write_bw", "ok opt-in", "ok purge")...)
 	testenv.Contains(t, steps.String(), "will not be stored")
 	if left, _ := os.ReadDir(dir + "/home/.cache/mofedeb/chroot/roots"); len(left) > 0 {
 		t.Errorf("roots are left: %v", left)

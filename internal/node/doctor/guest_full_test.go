@@ -55,7 +55,8 @@ doctor setpriv --reuid 1000 --regid 1000 --clear-groups
 		if err := json.NewDecoder(strings.NewReader(text[1:])).Decode(&report); err != nil {
 			t.Fatalf("%v\n%s", err, output)
 		}
-		expect(t, report, wants[i]...)
+		// The stand-in for OFED has no core of its own, and soft-RoCE runs on the one that it displaces.
+		expect(t, report, append(wants[i], "warn storage-modules: rdma_rxe|displaces", "warn storage-modules: ib_core|displaces", "warn storage-modules: ib_uverbs|displaces")...)
 		if report.Failed() != (text[0] == '1') {
 			t.Errorf("report %d has exit status %c", i, text[0])
 		}

@@ -54,7 +54,7 @@ func rescue(t *testing.T, damage string) (root *testroot.Root, plan string) {
 		}
 	}
 	for line := range strings.Lines(migrated) {
-		if !strings.HasPrefix(line, "mofed-") && regexp.MustCompile(`mlnx|OFED|2404066`).MatchString(line) {
+		if !strings.Contains(line, "+mofedeb") && regexp.MustCompile(`mlnx|OFED|2404066`).MatchString(line) {
 			t.Errorf("the vendor's %s is still there", strings.TrimSpace(line))
 		}
 	}

@@ -78,7 +78,9 @@ func (n *Node) Move(release string) {
 		}
 	}
 	for name, is := range after {
-		if is.version != versions[build][name] && !is.transitional {
+		// It guards the driver on the way back to a release of 1.0.0, and is then left for autoremove.
+		orphan := name == "mofed-kernel-common" && versions[build][name] == "" && strings.Contains(n.Run("apt-get --simulate autoremove"), "Remv "+name)
+		if is.version != versions[build][name] && !is.transitional && !orphan {
 			faults = append(faults, fmt.Sprintf("it has %s %s", name, is.version))
 		}
 	}

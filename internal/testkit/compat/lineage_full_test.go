@@ -26,12 +26,12 @@ func TestANodeOfTheReleaseGoesToAnyRelease(t *testing.T) {
 		d.program = today
 		for _, i := range random.Perm(len(line)) {
 			if i != first {
-				d.run(0, "build "+line[i].Dir+into)
+				d.run(0, "build "+line[i].Dir+into+" --allow-removal *") // some releases of the line lack packages
 				node.Move(line[i].Version)
 				node.Move(line[first].Version)
 			}
 		}
-		d.run(0, "build "+line[first].Dir+into)
+		d.run(0, "build "+line[first].Dir+into+" --allow-removal *")
 		node.Move(line[first].Version)
 	})
 

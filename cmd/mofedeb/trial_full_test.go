@@ -57,7 +57,7 @@ func TestOnlyWhatPassesItsTrialIsPublished(t *testing.T) {
 		t.Error("a rerun or a failed trial changed the repository")
 	}
 
-	build(0, broken)
+	build(0, broken, "--unset", "trial") // the repository remembers it
 	output, _ := mofedeb(1, append([]string{"trial", d.repo.Dir, "--json", "--bundle", d.site.URL + "/" + broken + "/"}, common...)...)
 	var result struct{ Checks []map[string]string }
 	repotest.Check(t, json.Unmarshal([]byte(output), &result))

@@ -43,6 +43,7 @@ dsc: build
 	mkdir -p dist/source
 	cp -a $(SOURCE) packaging/debian dist/source
 	cd dist/source && go mod vendor
+	find dist/source -type f -name '.*' -delete
 	bin/mofedeb dist dsc dist/source
 	cd dist && dpkg-source --build source
 	rm -rf dist/source

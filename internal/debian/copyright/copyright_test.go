@@ -35,20 +35,24 @@ func draft(t testing.TB, files map[string]string) string {
 
 func TestEachFileHasItsLicenceAndEachLicenceItsText(t *testing.T) {
 	got := draft(t, map[string]string{
-		"COPYING":          "You have a choice of one of two licenses: the GNU General Public\nLicense (GPL) Version 2, or this one.\n\n" + isc,
+		"COPYING":          "You have a choice of one of two licenses: the GNU General Public\nLicense (GPL) Version 2, or this one.\n\n\t" + strings.Replace(isc, "\n", "\n\t", 1),
 		"src/a.c":          "/*\r\n * Copyright (c) 2005, 2007 Some Firm.  All rights reserved.\r\n * See COPYING.\r\n */",
 		"src/b.c":          "// Copyright 2019-2021 SOME FIRM\n",
 		"src/tagged one.h": "/* SPDX-License-Identifier: ((GPL-2.0-or-later WITH Linux-syscall-note) OR Zlib) */\n/* Copyright (C) Another Firm */",
 		"lib/x/one.sh":     "# Copyright 1999 A Library\n# " + strings.ReplaceAll(isc, "\n", "\n# "),
+		"README":           "The logo is not under https://creativecommons.org/licenses/by/3.0 any more.",
 		"logo.png":         "\x00Copyright 2000 Pixels",
 	})
+	if strings.Contains(got, "CC-BY") || strings.Contains(got, "\t") {
+		t.Errorf("it has a tab, or takes a link for a grant:\n%s", got)
+	}
 	testenv.Contains(t, got, "A person must review",
 		"\nFiles: *\nCopyright: 2005-2021 SOME FIRM\n Its authors\nLicense: GPL-2 or ISC\n",
 		"\nFiles: src/tagged?one.h\nCopyright: Another Firm\nLicense: GPL-2+ or Zlib\n",
 		"\nFiles: lib/*\nCopyright: 1999 A Library\nLicense: ISC\n",
 		"\nFiles: debian/*\nCopyright: The packager\nLicense: Apache-2.0\n",
 		"\nLicense: GPL-2\n On Debian systems, see /usr/share/common-licenses/GPL-2.\n",
-		"\nLicense: ISC\n Permission to use,", "PERFORMANCE OF THIS SOFTWARE.\n\nLicense: Zlib\n No file of the source holds")
+		"Permission to use,", "PERFORMANCE OF THIS SOFTWARE.\n\nLicense: Zlib\n No file of the source holds")
 }
 
 func TestASourceWithoutNoticesIsUnknown(t *testing.T) {

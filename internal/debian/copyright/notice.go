@@ -53,9 +53,8 @@ func readNotice(head string) notice {
 		n.holders = append(n.holders, line[1])
 	}
 	for _, match := range licensecheck.Scan([]byte(text)).Match {
-		name := debianName(match.ID)
-		if n.names = append(n.names, name); !match.IsURL {
-			n.texts[name] = withoutHolders(wholeLines(text, match.Start, match.End))
+		if name := debianName(match.ID); !match.IsURL { // a link grants nothing
+			n.names, n.texts[name] = append(n.names, name), withoutHolders(wholeLines(text, match.Start, match.End))
 		}
 	}
 	if n.choice && namesGPL2.MatchString(text) && !slices.Contains(n.names, "GPL-2+") {
@@ -112,7 +111,7 @@ func wholeLines(text string, start, end int) string {
 
 // withoutHolders leaves the terms alone, since other files have them from other holders.
 func withoutHolders(text string) string {
-	return strings.Trim(holderLine.ReplaceAllString(text, ""), "\n")
+	return strings.Trim(strings.ReplaceAll(holderLine.ReplaceAllString(text, ""), "\t", "    "), "\n")
 }
 
 // holders are what follows the word Copyright.

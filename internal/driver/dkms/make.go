@@ -52,6 +52,7 @@ func makeFiles(m Module, fixes []Fix) (files []deb.File) {
 	script := functions("first-error", "fix") + "# shellcheck disable=SC1003,SC2016\nfix_source() {\n\t" + body + "\n}\n\n" + source("make.sh")
 	return append(files,
 		deb.File{Path: m.Dir() + "/mofed-make", Mode: 0o755, Data: standalone(script)},
+		deb.File{Path: m.Dir() + "/mofed-gcc", Mode: 0o755, Data: standalone(source("gcc.sh"))},
 		deb.File{Path: m.Dir() + "/mofed-bin/uname", Mode: 0o755, Data: standalone(source("uname.sh"))})
 }
 

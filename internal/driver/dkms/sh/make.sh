@@ -4,6 +4,12 @@ fix) # HEADERS
 	headers=$2
 	fix_source
 	;;
+links) # DIRECTORY: from there, mofed-gcc answers to each name of gcc.
+	mkdir -p "$2"
+	for compiler in /usr/bin/*gcc /usr/bin/*gcc-[0-9]*; do
+		[ ! -x "$compiler" ] || ln -sf "$(realpath "$(dirname "$0")")/mofed-gcc" "$2/${compiler##*/}"
+	done
+	;;
 stage) # DIRECTORY KERNEL [THE DRIVER'S MODULE]: this build reads and writes DIRECTORY in place of /usr/src/ofa_kernel.
 	grep -rlIZ --exclude='mofed-*' --exclude=make.log /usr/src/ofa_kernel . |
 		xargs -0r sed -Ei "s#/usr/src/ofa_kernel(-dkms|[^-]|\$)#$2\\1#g"

@@ -1,0 +1,108 @@
+package dkms
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+const probeStart = "/* confdefs.h.  */\n#define PACKAGE_NAME \"compat\"\n\n#include <linux/module.h>\n#include <linux/kernel.h>\n"
+
+// A prober compiles probes as kbuild does, through mofed-gcc.
+type prober struct {
+	t     *testing.T
+	dir   string
+	count int
+}
+
+func newProber(t *testing.T, kernelHeader string) *prober {
+	guarded := func(name, text string) string {
+		return fmt.Sprintf("#ifndef %s\n#define %[1]s\n%s\n#endif\n", name, text)
+	}
+	dir, run := makeIn(t, map[string]string{
+		"include/once.h":         "#ifdef ONCE\n#error included twice\n#endif\n#define ONCE\ntypedef int s32;\n",
+		"include/linux/module.h": guarded("MODULE_H", "#define MODULE_LICENSE(x) const char licence[] = x KBUILD_MODFILE"),
+		"include/linux/kernel.h": guarded("KERNEL_H", kernelHeader),
+	})
+	if out, err := run("links", "links"); err != nil {
+		t.Fatal(err, out)
+	}
+	return &prober{t: t, dir: dir}
+}
+
+// compile returns whether a file compiled, and what gcc said.
+func (p *prober) compile(name, text string) (bool, string) {
+	p.count++
+	source := filepath.Join(p.dir, fmt.Sprint(p.count), name)
+	object := strings.TrimSuffix(source, "c") + "o"
+	if err := os.Mkdir(filepath.Dir(source), 0o755); err != nil {
+		p.t.Fatal(err)
+	}
+	p.write(source, text)
+	command := exec.Command("sh", "-c", `PATH=$PWD/links:$PATH; gcc "$@"`, "-", "-Wp,-MMD,"+object+".d", "-nostdinc", "-Iinclude", "-include", "./include/once.h",
+		"-Werror=implicit-function-declaration", "-g", fmt.Sprintf("-DKBUILD_MODFILE=%q", source), "-c", "-o", object, source)
+	command.Dir = p.dir
+	out, err := command.CombinedOutput()
+	if made, _ := filepath.Glob(object + "*"); err == nil && len(made) != 2 {
+		p.t.Errorf("kbuild needs the object and its dependencies, and got %q", made)
+	}
+	return err == nil, string(out)
+}
+
+func (p *prober) write(name, text string) {
+	if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+// wantAnswers runs probes for a function that the kernel has, and for one that it lacks. It returns the headers that were proved.
+func (p *prober) wantAnswers(start, warning string) []string {
+	p.t.Helper()
+	for range 3 {
+		if ok, said := p.compile("testmod.c", start+"s32 f(void) { return present(); }"); !ok || !strings.Contains(said, warning) || warning == "" && said != "" {
+			p.t.Errorf("a feature that is there: %v, %q", ok, said)
+		}
+		if ok, said := p.compile("conftest.c", start+"s32 f(void) { return absent(); }"); ok || !strings.Contains(said, "absent") {
+			p.t.Errorf("a feature that is not there: %v, %q", ok, said)
+		}
+	}
+	proved, _ := filepath.Glob(p.dir + "/links/*/*.proved")
+	return proved
+}
+
+func TestOnlyProbesUseThePrecompiledHeader(t *testing.T) {
+	t.Parallel()
+	p := newProber(t, "s32 present(void);")
+	p.wantAnswers(probeStart, "")
+	// From here on, only the precompiled header has the function.
+	p.write(p.dir+"/include/linux/kernel.h", "")
+	if proved := p.wantAnswers(probeStart, ""); len(proved) != 1 {
+		t.Errorf("the probes should share one header, and have %q", proved)
+	}
+	if ok, _ := p.compile("main.c", probeStart+"s32 f(void) { return present(); }"); ok {
+		t.Error("a module's own file was compiled with the probes' header")
+	}
+}
+
+func TestADoubtfulHeaderChangesNoAnswer(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ header, start, warning string }{
+		"it fails the known probe": {"#undef MODULE_LICENSE\ns32 present(void);", probeStart, ""},
+		"it warns":                 {"#warning outdated\ns32 present(void);", probeStart, "outdated"},
+		"code comes before it":     {"s32 present(void);", "int first = 1;\n" + probeStart, ""},
+	} {
+		if proved := newProber(t, c.header).wantAnswers(c.start, c.warning); len(proved) > 0 {
+			t.Errorf("%s, yet it was used", name)
+		}
+	}
+	p := newProber(t, "s32 present(void);")
+	compiled := strings.TrimSuffix(p.wantAnswers(probeStart, "")[0], "proved") + "gch"
+	whole := contents(t, "", compiled)
+	for _, size := range []int{len(whole) / 2, 1000, 8, 0} {
+		p.write(compiled, whole[:size])
+		p.wantAnswers(probeStart, "")
+	}
+}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"mofedeb/internal/testkit/testenv"
 )
 
 const probeStart = "/* confdefs.h.  */\n#define PACKAGE_NAME \"compat\"\n\n#include <linux/module.h>\n#include <linux/kernel.h>\n"
@@ -27,7 +29,7 @@ func newProber(t *testing.T, kernelHeader string) *prober {
 		"include/linux/module.h": guarded("MODULE_H", "#define MODULE_LICENSE(x) const char licence[] = x KBUILD_MODFILE"),
 		"include/linux/kernel.h": guarded("KERNEL_H", kernelHeader),
 	})
-	if out, err := run("links", "links"); err != nil {
+	if out, err := run("links", "links", "."); err != nil {
 		t.Fatal(err, out)
 	}
 	return &prober{t: t, dir: dir}
@@ -104,5 +106,28 @@ func TestADoubtfulHeaderChangesNoAnswer(t *testing.T) {
 	for _, size := range []int{len(whole) / 2, 1000, 8, 0} {
 		p.write(compiled, whole[:size])
 		p.wantAnswers(probeStart, "")
+	}
+}
+
+func TestDebugInformationIsLeftOutOnlyWhereNothingReadsIt(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		strip, file, text string
+		kept              bool
+	}{
+		{"yes yes", "include/generated/autoconf.h", "#define CONFIG_GENKSYMS 1", false},
+		{"yes no", "Makefile", "", true},
+		{"", "Makefile", "", true},
+		{"yes", "vmlinux", "", true},
+		{"yes", "include/generated/autoconf.h", "#define CONFIG_GENDWARFKSYMS 1", true},
+	} {
+		dir, run := makeIn(t, map[string]string{c.file: c.text, "main.c": "int answer = 42;"})
+		if out, err := run(append([]string{"links", "links", "."}, strings.Fields(c.strip)...)...); err != nil {
+			t.Fatal(err, out)
+		}
+		testenv.Run(t, "env", "-C", dir, "sh", "-ec", "PATH=$PWD/links:$PATH; gcc -g -c main.c")
+		if kept := strings.Contains(contents(t, dir, "main.o"), ".debug_info"); kept != c.kept {
+			t.Errorf("%+v: the object has debug information: %v", c, kept)
+		}
 	}
 }

@@ -34,7 +34,14 @@ MAKE[0]=make BUILT_MODULE_NAME[0]=ib_core DEST_MODULE_LOCATION[0]=/kernel
 `),
 		debtest.Executable(dir+"configure", `#!/bin/sh
 echo "configured with $* on $(uname -r)" | tee /tmp/configured
-printf 'all:\n\techo "$(MAKEFLAGS)" >/tmp/flags\n\t$(MAKE) -C %s M=$(CURDIR)\n' "${2#*=}" >GNUmakefile
+printf 'all:\n\techo "$(MAKEFLAGS)" >/tmp/flags\n\t$(MAKE) -C %s M=$(CURDIR)\n\tcp core.o /tmp\n' "${2#*=}" >GNUmakefile
+for name in panic_timeout no_such_thing oops_in_progress nor_this; do
+	mkdir $name
+	echo 'obj-m := testmod.o' >$name/Kbuild
+	printf '#include <linux/module.h>\n#include <linux/kernel.h>\nint *probe = &%s;\n' $name >$name/testmod.c
+	if make -C "${2#*=}" M="$PWD/$name" testmod.o >/dev/null 2>&1; then printf '+%s' $name; else printf -- '-%s' $name; fi
+done >/tmp/answers
+ls mofed-compilers/*/*.proved >>/tmp/answers
 `),
 		debtest.Text(dir+"Kbuild", "obj-m := ib_core.o\nib_core-y := core.o\n"+
 			"ccflags-y += $(if $(wildcard /etc/standin/break-ofed-$(KERNELRELEASE)),-DBROKEN)\n"),
@@ -83,6 +90,11 @@ func installDOCA(n *node, suite string) {
 
 	n.want(n.Run("modinfo -k "+n.kernel+" -F description ib_core"), "declared-yes absent-no unless-yes diff-yes")
 	n.want(n.Run("cat /tmp/configured /tmp/flags"), "--kernel-version="+n.kernel, "--with-njobs=37 on "+n.kernel, "-j37")
+	n.want(n.Run("cat /tmp/answers"), "+panic_timeout-no_such_thing+oops_in_progress-nor_this", "prelude.h.proved")
+	// Trixie's headers have what kbuild needs to make BTF from it.
+	if hasDebug := strings.Contains(n.Run("readelf -S /tmp/core.o"), ".debug_info"); hasDebug != (suite == "trixie") {
+		n.t.Errorf("the driver was compiled with debug information: %v", hasDebug)
+	}
 	if edited := n.Run("dpkg --verify mofed-kernel-dkms"); edited != "" {
 		n.t.Errorf("the fixes changed /usr/src:\n%s", edited)
 	}

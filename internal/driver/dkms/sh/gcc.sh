@@ -1,5 +1,5 @@
 # Stands in for gcc during a compile. The vendor's configure compiles a thousand probes that start with
-# the same two headers, so those are precompiled. All other work, and any probe in doubt, goes to gcc unchanged.
+# the same two headers, so those are precompiled. All other work, and any probe in doubt, is compiled the plain way.
 compiler=${0##*/}
 links=${0%/*}
 PATH=${PATH#*"$links":}
@@ -59,4 +59,5 @@ for probe; do :; done
 case "${probe##*/} $* " in
 "conftest.c "*"-c "* | "testmod.c "*"-c "*) answer_quickly "$@" ;;
 esac
+[ ! -e "$links/no-debug" ] || set -- "$@" -g0
 exec "$compiler" "$@"

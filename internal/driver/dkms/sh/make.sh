@@ -4,11 +4,16 @@ fix) # HEADERS
 	headers=$2
 	fix_source
 	;;
-links) # DIRECTORY: from there, mofed-gcc answers to each name of gcc.
+links) # DIRECTORY HEADERS [STRIP]...: from there, mofed-gcc answers to each name of gcc. STRIP is DKMS's yes or no for each module.
 	mkdir -p "$2"
 	for compiler in /usr/bin/*gcc /usr/bin/*gcc-[0-9]*; do
 		[ ! -x "$compiler" ] || ln -sf "$(realpath "$(dirname "$0")")/mofed-gcc" "$2/${compiler##*/}"
 	done
+	# Debug information costs a fifth of the compile. It is of no use if DKMS strips it, and kbuild makes neither BTF nor CRCs from it.
+	case " ${4:-no} $* " in
+	*" no "*) ;;
+	*) [ -e "$3/vmlinux" ] || grep -qs CONFIG_GENDWARFKSYMS "$3/include/generated/autoconf.h" || : >"$2/no-debug" ;;
+	esac
 	;;
 stage) # DIRECTORY KERNEL [THE DRIVER'S MODULE]: this build reads and writes DIRECTORY in place of /usr/src/ofa_kernel.
 	grep -rlIZ --exclude='mofed-*' --exclude=make.log /usr/src/ofa_kernel . |

@@ -26,8 +26,8 @@ func Notice(losses []Loss) string {
 		if loss.Replacement != "" {
 			remedy = "install " + loss.Replacement
 		}
-		item := plaintext.Wrap(fmt.Sprintf("%s (%s): %s", loss.Feature, strings.Join(loss.Modules, ", "), remedy), "   ", 77)
-		text += "\n *" + item[len(" *"):]
+		item := plaintext.Wrap(fmt.Sprintf("%s (%s): %s", loss.Feature, strings.Join(loss.Modules, ", "), remedy), "    ", 77)
+		text += "\n  *" + item[len("  *"):]
 	}
 	return text
 }

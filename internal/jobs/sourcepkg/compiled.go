@@ -87,8 +87,15 @@ func DescribeTarball(result sourcebuild.Result) (t repack.Tarball, err error) {
 }
 
 // describeCompiled notes what the plan drops, so that a later compile can tell which of its files are new.
-func (b *binary) describeCompiled() error {
+func (b *binary) describeCompiled() (err error) {
 	b.product.VendorDeb = filepath.Base(b.VendorDeb)
+	if b.interpreters, err = interpreters(b.VendorDeb); err != nil {
+		return err
+	}
+	// If a recipe has changed one, they stay plain text.
+	if slices.ContainsFunc(b.interpreters, func(relation string) bool { return !slices.Contains(dependsOf(b.Paragraph), relation) }) {
+		b.interpreters = nil
+	}
 	pkg, err := deb.Open(b.VendorDeb)
 	if err != nil {
 		return err

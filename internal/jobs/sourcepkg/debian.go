@@ -149,13 +149,16 @@ func (s *source) depends(b binary) string {
 	if len(b.Libraries.Depends) > 0 || b.portable {
 		relations = append(relations, "${shlibs:Depends}")
 	}
-	for relation := range strings.SplitSeq(b.Get("Depends"), ", ") {
+	if len(b.interpreters) > 0 {
+		relations = append(relations, "${"+interpretersVariable+"}")
+	}
+	for _, relation := range dependsOf(b.Paragraph) {
 		for _, sibling := range s.binaries {
 			if version := b.Get("Version"); sibling.Get("Version") == version {
 				relation = strings.ReplaceAll(relation, sibling.name()+" (= "+version+")", sibling.name()+" (= ${binary:Version})")
 			}
 		}
-		if relation != "" && !slices.Contains(b.Libraries.Depends, relation) {
+		if relation != "" && !slices.Contains(slices.Concat(b.Libraries.Depends, b.interpreters), relation) {
 			relations = append(relations, relation)
 		}
 	}

@@ -128,7 +128,7 @@ var binNMU = regexp.MustCompile(`\+b\d+$`)
 
 // fields returns a deb's control file. dpkg-gencontrol reads debian/control, but it also reorders and respells.
 // So it reads the published fields too, and one that comes out the same both times keeps its published text.
-func (t *tree) fields(ctx context.Context, published control.Paragraph, architecture, shlibs string) (control.Paragraph, error) {
+func (t *tree) fields(ctx context.Context, published control.Paragraph, architecture, shlibs string, interpreters []string) (control.Paragraph, error) {
 	p := t.packaging
 	version := repack.UploadVersion(published.Get("Version"), p.Version, p.version)
 	var env []string
@@ -137,7 +137,7 @@ func (t *tree) fields(ctx context.Context, published control.Paragraph, architec
 	}
 	generate := func(file string) (control.Paragraph, error) {
 		return t.ask(ctx, env, "dpkg-gencontrol", "-O", "-c"+file, "-p"+published.Get("Package"), "-v"+version, "-P"+t.scratch,
-			"-VInstalled-Size=0", "-Vmisc:Depends=", "-Vshlibs:Depends="+shlibs)
+			"-VInstalled-Size=0", "-Vmisc:Depends=", "-Vshlibs:Depends="+shlibs, "-V"+interpretersVariable+"="+strings.Join(interpreters, ", "))
 	}
 	now, err := generate(controlFile)
 	if err != nil {

@@ -197,7 +197,7 @@ func (t *tree) generate(ctx context.Context, p Product) (fields control.Paragrap
 		for i, f := range spec.Files {
 			spec.Files[i].Data = t.packaging.documentOr(f.Path, p.name(), f.Data)
 		}
-		spec.Control, err = t.fields(ctx, spec.Control, spec.Control.Get("Architecture"), "")
+		spec.Control, err = t.fields(ctx, spec.Control, spec.Control.Get("Architecture"), "", nil)
 	}
 	return spec.Control, func(out io.Writer) error { return deb.Build(out, spec) }, err
 }
@@ -225,13 +225,17 @@ func (t *tree) repack(ctx context.Context, p Product) (fields control.Paragraph,
 		if err != nil {
 			return fields, nil, err
 		}
+		tied, err := interpreters(vendorDeb)
+		if err != nil {
+			return fields, nil, err
+		}
 		plan.Time = t.packaging.timeOr(plan.Time)
 		for i, f := range plan.Files {
 			if f.From == "" {
 				plan.Files[i].Content = t.packaging.documentOr(f.Path, p.name(), f.Content)
 			}
 		}
-		if plan.Control, err = t.fields(ctx, plan.Control, plan.Architecture, shlibs); err != nil {
+		if plan.Control, err = t.fields(ctx, plan.Control, plan.Architecture, shlibs, tied); err != nil {
 			return fields, nil, err
 		}
 	}

@@ -30,7 +30,8 @@ import (
 func repackDeb(t *testing.T, vendorDeb, revision string, options repack.Options) Input {
 	testenv.Need(t, "patchelf")
 	libraries := "/usr/lib/" + fspath.Triplet(runtime.GOARCH)
-	suite, err := resolver.NewSuite("bookworm", runtime.GOARCH, fmt.Sprintf("Package: libz-old\nVersion: 1\nArchitecture: %[1]s\n\nPackage: libc6\nVersion: 2.99\nArchitecture: %[1]s\n", runtime.GOARCH),
+	suite, err := resolver.NewSuite("bookworm", runtime.GOARCH, fmt.Sprintf("Package: libz-old\nVersion: 1\nArchitecture: %[1]s\n\nPackage: libc6\nVersion: 2.99\nArchitecture: %[1]s\n\n"+
+		"Package: python3\nVersion: 3.11\nArchitecture: %[1]s\nMulti-Arch: allowed\n\nPackage: sed\nVersion: 4\nArchitecture: %[1]s\n", runtime.GOARCH),
 		map[string][]string{libraries + "/libz.so.1": {"libz-old"}, libraries + "/libc.so.6": {"libc6"}})
 	repotest.Check(t, err)
 	book, err := recipes.Load()
@@ -95,7 +96,7 @@ func compiled(t *testing.T) Input {
 	dir := t.TempDir()
 	testenv.Run(t, "env", "-C", dir, "sh", "-ec", `mkdir -p tool/debian; cd tool
 echo 'mkdir -p usr/bin usr/share/tool etc/profile.d; echo "echo first" >usr/bin/tool; touch etc/profile.d/tool.sh usr/share/tool/old' >install.sh
-printf 'Source: tool\nMaintainer: A <a@example.org>\nRules-Requires-Root: no\n\nPackage: tool\nArchitecture: any\nDescription: a tool\n' >debian/control
+printf 'Source: tool\nMaintainer: A <a@example.org>\nRules-Requires-Root: no\n\nPackage: tool\nArchitecture: any\nDepends: python3 (<< 3.12), python3:any, sed\nDescription: a tool\n' >debian/control
 printf 'tool (0.1-1) unstable; urgency=low\n\n  * Stale.\n\n -- A <a@example.org>  Sun, 29 Mar 2015 10:58:00 +0200\n' >debian/changelog
 printf '#!/usr/bin/make -f\nclean build:\nbinary:\n\tmkdir -p debian/tmp/DEBIAN; cd debian/tmp; sh ../../install.sh\n\tdpkg-gencontrol\n\tdpkg-deb --root-owner-group -b debian/tmp ..\n' >debian/rules
 chmod +x debian/rules
@@ -132,6 +133,17 @@ sed 's/first/patched/; s,tool/old,tool/new,' install.sh | diff -u --label a/inst
 	}
 	_, err = Rebuild(t.Context(), tree, t.TempDir(), BinaryArch)
 	repotest.WantError(t, err, "/etc/cron.d/tool", "could clash")
+}
+
+func TestABinNMUFollowsPython(t *testing.T) {
+	t.Parallel()
+	_, tree := unpack(t, compiled(t))
+	transition := "sed -i 's/(<< 3.12)/(<< 3.14), perlapi-5.40.0/' debian/vendor/control\n"
+	pkg, _ := debtest.Load(t, rebuild(t, tree, transition+newEntry("mofed-tool", "2.0+ofed24.10.1-1+mofedeb1~deb12+b1", ", binary-only=yes")).Path)
+	depends := pkg.Control.Get("Depends")
+	if testenv.Contains(t, depends, "python3 (<< 3.14)", "perlapi-5.40.0", "sed"); strings.Contains(depends, "3.12") {
+		t.Errorf("it still needs the old Python: %s", depends)
+	}
 }
 
 func TestOlderFormatsOweNothingToTheChangelog(t *testing.T) {

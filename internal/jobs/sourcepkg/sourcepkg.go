@@ -80,9 +80,10 @@ type source struct {
 type binary struct {
 	control.Paragraph
 	Deb
-	product     Product
-	hasCommands bool
-	portable    bool // it can be compiled for any architecture
+	product      Product
+	hasCommands  bool
+	portable     bool     // it can be compiled for any architecture
+	interpreters []string // what interpretersVariable stands for
 }
 
 func read(in Input) (s *source, err error) {

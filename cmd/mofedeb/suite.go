@@ -37,7 +37,8 @@ func settleSuite(c *cli.Context, debian *debindex.Options, input bundle.Options,
 		input.SHA256 = "" // it is that of the first
 	}
 	report.Done()
-	present := strings.Join(suitesIn(c.Context, c.String("out")), " and ")
+	suites := suitesIn(c.Context, c.String("out"))
+	present := strings.Join(suites, " and ")
 	switch {
 	case errors.As(err, new(bundle.NoSuiteError)) && present != "":
 		return usagef(c, "%v (the repository has %s)", err, present)
@@ -45,7 +46,7 @@ func settleSuite(c *cli.Context, debian *debindex.Options, input bundle.Options,
 		return usagef(c, "%v", err)
 	case err != nil:
 		return err
-	case present != "" && !strings.Contains(present, debian.Suite):
+	case present != "" && !slices.Contains(suites, debian.Suite):
 		report.Warn("the bundle was made for %s, which is new to the repository; nodes that follow %s get nothing from this build", debian.Suite, present)
 	default:
 		report.Note("The bundle was made for Debian %s", debian.Suite)

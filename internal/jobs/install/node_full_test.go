@@ -33,19 +33,6 @@ const slimScript = `cd /debian
 	apt-get -qq update
 `
 
-// killer ends a run, from whatever called it up to mofedeb, at the point that /kill-at names.
-const killer = `#!/bin/sh
-[ "$(cat /kill-at 2>/dev/null)" = "${DPKG_MAINTSCRIPT_NAME:-$1}" ] || exit 0
-rm /kill-at
-pid=$PPID doomed=$PPID
-until [ "$(cat /proc/$pid/comm)" = mofedeb ]; do
-	pid=$(sed -n 's/^PPid:\t//p' /proc/$pid/status)
-	[ "$pid" -gt 1 ] || exit 1
-	doomed="$pid $doomed"
-done
-kill -KILL $doomed
-`
-
 const (
 	listPackages = `dpkg-query -W -f '${db:Status-Abbrev}${Package} ${Version}\n'; apt-mark -o Dir::Cache=/tmp showauto` + "\n"
 	// listFiles shows what a run may not touch, down to the times.
@@ -75,7 +62,7 @@ func smallNode(t *testing.T) *testroot.Root {
 	debian := t.TempDir()
 	core := debtest.Spec(t, "Package: rdma-core\nArchitecture: all\nVersion: 44.0-2", debtest.Text("/etc/rdma/modules/rdma.conf", "\n"))
 	for _, script := range []string{"preinst", "postinst", "prerm", "postrm"} {
-		core.Members[script] = []byte(killer)
+		core.Members[script] = []byte(testroot.Killer)
 	}
 	debtest.Save(t, debian, core)
 	for _, fields := range []string{"hello", "mmdebstrap", "orphan", "mofed-site-config", "needs-ours\nDepends: mofed-fabric-tool", "needs-hello\nDepends: hello"} {
@@ -87,7 +74,7 @@ func smallNode(t *testing.T) *testroot.Root {
 	root.Bind(smallBundle(t, "2.0-1.2410114"), "/new")
 	root.Bind(debianIndexes(t), "/root/.cache/mofedeb/debian-v1")
 	root.WriteFile("/usr/local/bin/mofedeb", testexe.Read(t), 0o755)
-	root.WriteFile("/usr/local/bin/killer", []byte(killer), 0o755)
+	root.WriteFile("/usr/local/bin/killer", []byte(testroot.Killer), 0o755)
 	root.WriteFile("/etc/apt/apt.conf.d/50killer", []byte(`APT::Update::Pre-Invoke { "killer update"; }; DPkg::Post-Invoke { "killer done"; };`), 0o644)
 	root.Run("cd /debian; apt-get -qq download patchelf; dpkg -i orphan_* mofed-site-config_*; " + slimScript + "apt-mark auto orphan")
 	return root

@@ -14,19 +14,6 @@ import (
 	"mofedeb/internal/testkit/testroot"
 )
 
-// killer ends a migration, from dpkg up to mofedeb, when the script that /kill-at names is run.
-const killer = `#!/bin/sh
-[ "$(cat /kill-at 2>/dev/null)" = "$DPKG_MAINTSCRIPT_PACKAGE.$DPKG_MAINTSCRIPT_NAME" ] || exit 0
-rm /kill-at
-pid=$PPID doomed=$PPID
-until [ "$(cat /proc/$pid/comm)" = mofedeb ]; do
-	pid=$(sed -n 's/^PPid:\t//p' /proc/$pid/status)
-	[ "$pid" -gt 1 ] || exit 1
-	doomed="$pid $doomed"
-done
-kill -KILL $doomed
-`
-
 // smallSite is a node with an edited and enabled vendor stack, and a source that has the counterparts.
 func smallSite(t *testing.T) *testroot.Root {
 	const version, srp = "2404mlnx51-1.2404066", "# no rules\n"
@@ -34,7 +21,7 @@ func smallSite(t *testing.T) *testroot.Root {
 	save := func(dir, fields string, files ...deb.File) {
 		spec := debtest.Spec(t, fields+"\nArchitecture: all", files...)
 		for _, script := range []string{"preinst", "postinst", "prerm", "postrm"} {
-			spec.Members[script] = []byte(killer)
+			spec.Members[script] = []byte(testroot.Killer)
 		}
 		debtest.Save(t, dir, spec)
 	}

@@ -62,9 +62,11 @@ as_a_buildd -B
 dpkg -i ../*+b1_*.deb
 apt-get check
 dpkg-query --show mofed-libibumad-dev >&3
-../mofed-probe-*/debian/tests/commands mofed-probe >&3
+apt-get -qq install --no-install-recommends autopkgtest
+judge() { autopkgtest --no-built-binaries ../mofed-probe-*/ -- null >&3 2>&1 || echo "autopkgtest ended with $?" >&3; }
+judge
 rm -f /opt/mofed/lib/libibumad.so.3 /usr/lib/*/libibumad.so.3*
-if ../mofed-probe-*/debian/tests/commands mofed-probe >&3; then exit 1; fi`)
+judge`)
 	testenv.Contains(t, got, "published: the sample library", "rebuilt: an edited library",
-		"mofed-libibumad-dev\t1.0+ofed24.10.0.0.1.0-1+mofedeb1~deb12+b1", "commands started, and 0 did not", "probe ended with the status 127")
+		"mofed-libibumad-dev\t1.0+ofed24.10.0.0.1.0-1+mofedeb1~deb12+b1", "commands started, and 0 did not", "PASS (superficial)", "probe ended with the status 127", "autopkgtest ended with 4")
 }

@@ -1,6 +1,7 @@
 package sourcebuild
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,11 +42,16 @@ apt-get -qq update --no-list-cleanup -o Dir::Etc::SourceList=$list -o Dir::Etc::
 
 // Script is the shell code that compiles the source in the current directory. Options for dpkg-buildpackage may follow it.
 // The vendor's rules take kernelver for the running kernel unless it is set. The repack has no use for -dbgsym packages.
+// Nor has it for the vendor's Maintainer and Uploaders, some of which the dpkg of Debian 14 refuses.
+// A newer compiler must not stop code that was written before it, with a warning or, from GCC 15 on, by reading it as C23.
 const Script = `
+find debian -maxdepth 1 -type f -name 'control*' -exec sed -Ei 's/^(Maintainer|Uploaders):/X-&/I; s/^Source:.*/&\nMaintainer: mofedeb <mofedeb@example.org>/I' {} +
 for headers in /lib/modules/*/build; do
 	if [ -d "$headers" ]; then export kernelver="${kernelver:-$(basename "${headers%/build}")}"; fi
 done
 export DEB_BUILD_OPTIONS="parallel=$(nproc) noautodbgsym $DEB_BUILD_OPTIONS"
+export DEB_CFLAGS_APPEND="-Wno-error $DEB_CFLAGS_APPEND" DEB_CXXFLAGS_APPEND="-Wno-error $DEB_CXXFLAGS_APPEND"
+[ "$(gcc -dumpversion)" -lt 15 ] || DEB_CFLAGS_APPEND="-std=gnu17 $DEB_CFLAGS_APPEND"
 eval "${` + setupVariable + `:-}"
 dpkg-buildpackage --build=binary --no-sign`
 
@@ -159,7 +165,10 @@ func (j job) blame(failure string, err error) error {
 func firstError(log string) string {
 	log, _, _ = strings.Cut(log, "==> config.log <==") // debhelper appends it, and it is full of expected errors
 	const tail = 32 << 10                              // earlier errors were survived
-	pattern := regexp.MustCompile(`(?m)^.*(: (fatal )?error: |CMake Error|Depends: .* (but|not) |(: |command )not found$|^E: |\*\*\* ).*$`)
-	line := strings.TrimSpace(pattern.FindString(log[max(0, len(log)-tail):]))
+	find := func(signs string) string {
+		return strings.TrimSpace(regexp.MustCompile(`(?m)^.*(` + signs + `).*$`).FindString(log[max(0, len(log)-tail):]))
+	}
+	// The first kind is fatal. A script may get over a missing command.
+	line := cmp.Or(find(`(^configure|:\d+): (fatal )?error: |CMake Error`), find(`: (fatal )?error: |Depends: .* (but|not) |(: |command )not found$|^E: |\*\*\* `))
 	return strings.ToValidUTF8(line[:min(len(line), 200)], "")
 }

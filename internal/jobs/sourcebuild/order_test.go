@@ -117,6 +117,15 @@ func TestCommentsInsideBuildDependsHideNothing(t *testing.T) {
 	}
 }
 
+func TestFirstErrorPassesOverAMissingCommandThatWasSurvived(t *testing.T) {
+	const missing, end = "configure: line 7: doxygen: command not found", "\nmake: *** [all] Error 1\ndh_auto_build: error: make returned 2\n"
+	for _, want := range []string{"cpu.c:495:5: error: conflicting types", "configure: error: no libx", "CMake Error at a.txt", missing} {
+		if got := firstError(missing + "\n" + want + end); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestFirstErrorPassesOverConfigLog(t *testing.T) {
 	log := "checking... no\nconfigure: error: libx not found\n==> config.log <==\n" + strings.Repeat("gcc: error: expected\n", 5000)
 	if got := firstError(log); got != "configure: error: libx not found" {

@@ -30,11 +30,11 @@ type source struct {
 
 func sources() []source {
 	return []source{
-		// It takes Debian's names, with a lower version.
+		// It takes Debian's names, with a lower version. It has a warning under -Werror, and is no C23.
 		{name: "umad", packages: []string{"libibumad3", "libibumad-dev\nDepends: libibumad3 (= ${binary:Version})"}, install: `
 mkdir -p debian/libibumad3/usr/lib debian/libibumad-dev/usr/lib
-echo 'const char *sample_origin(void) { return "the sample library"; }' |
-	cc -xc -shared -fPIC -Wl,-soname,libibumad.so.3 -o debian/libibumad3/usr/lib/libibumad.so.3 -
+echo 'const char *sample_origin(void) { int bool; return "the sample library"; }' |
+	cc -Wall -Werror $(dpkg-buildflags --get CFLAGS) -xc -shared -fPIC -Wl,-soname,libibumad.so.3 -o debian/libibumad3/usr/lib/libibumad.so.3 -
 ln -s libibumad.so.3 debian/libibumad-dev/usr/lib/libibumad.so
 `},
 		// It sorts before the library it links, and runs hello without declaring so. One of its packages stays empty.
@@ -64,7 +64,7 @@ func writeBundle(t testing.TB, dir string, sources []source) (bundle string, tar
 	top := "MLNX_OFED_SRC-" + Version
 	write(t, filepath.Join(dir, top, "LICENSE"), "A sample.\n")
 	for _, s := range sources {
-		control := "Source: " + s.name + "\nSection: net\nPriority: optional\nMaintainer: Sample <sample@example.invalid>\n" +
+		control := "Source: " + s.name + "\nSection: net\nPriority: optional\nMaintainer: sample@example.invalid\nUploaders:\n http://example.invalid\n" +
 			"# The vendor's lists have comments.\nBuild-Depends: make, " + s.buildDepends + "\nRules-Requires-Root: no\n"
 		for _, head := range s.packages {
 			control += "\nPackage: " + head + "\nArchitecture: any\nDescription: part of a sample source bundle\n It exists to be built.\n"

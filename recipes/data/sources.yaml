@@ -17,6 +17,13 @@ recipes:
     reason: Without Python's headers, python3-pyverbs comes out empty.
     build: {depends: [python3-dev]}
 
+  - match: [ucx]
+    reason: It includes omp.h as C, where newer GCCs have templates, and its old packaging compiles on one core.
+    build:
+      setup: |
+        find . -name libperf_int.h -exec sed -i '1i #if _OPENMP\n#include <omp.h>\n#endif' {} +
+        sed -i 's/^\tdh \$@/& --parallel/' debian/rules*
+
   - match: [perftest]
     reason: Its configure needs libraries that it does not declare.
     build: {depends: [libibumad-dev, libpci-dev]}

@@ -25,9 +25,9 @@ func newProber(t *testing.T, kernelHeader string) *prober {
 		return fmt.Sprintf("#ifndef %s\n#define %[1]s\n%s\n#endif\n", name, text)
 	}
 	dir, run := makeIn(t, map[string]string{
-		"include/once.h":         "#ifdef ONCE\n#error included twice\n#endif\n#define ONCE\ntypedef int s32;\n",
+		"include/once.h":         "#ifdef ONCE\n#error included twice\n#endif\n#define ONCE\ntypedef int s32;\ntypedef unsigned long u64;\n",
 		"include/linux/module.h": guarded("MODULE_H", "#define MODULE_LICENSE(x) const char licence[] = x KBUILD_MODFILE"),
-		"include/linux/kernel.h": guarded("KERNEL_H", kernelHeader),
+		"include/linux/kernel.h": guarded("KERNEL_H", "#define ULONG_MAX (~0UL)\n"+kernelHeader),
 	})
 	if out, err := run("links", "links", "."); err != nil {
 		t.Fatal(err, out)
@@ -89,10 +89,23 @@ func TestOnlyProbesUseThePrecompiledHeader(t *testing.T) {
 	}
 }
 
+// Those of 24.10 and before are like that.
+func TestProbesWithoutModuleHAreSpedUpAndDoNotGetIt(t *testing.T) {
+	t.Parallel()
+	const start = "#include <linux/kernel.h>\n"
+	p := newProber(t, "s32 present(void);")
+	if proved := p.wantAnswers(start, ""); len(proved) != 1 {
+		t.Errorf("the probes should share one header, and have %q", proved)
+	}
+	if ok, _ := p.compile("conftest.c", start+`MODULE_LICENSE("GPL");`); ok {
+		t.Error("a probe got a header that it does not include")
+	}
+}
+
 func TestADoubtfulHeaderChangesNoAnswer(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ header, start, warning string }{
-		"it fails the known probe": {"#undef MODULE_LICENSE\ns32 present(void);", probeStart, ""},
+		"it fails the known probe": {"#undef ULONG_MAX\ns32 present(void);", probeStart, ""},
 		"it warns":                 {"#warning outdated\ns32 present(void);", probeStart, "outdated"},
 		"code comes before it":     {"s32 present(void);", "int first = 1;\n" + probeStart, ""},
 	} {

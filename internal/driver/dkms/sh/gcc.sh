@@ -1,5 +1,5 @@
 # Stands in for gcc during a compile. The vendor's configure compiles a thousand probes that start with
-# the same two headers, so those are precompiled. All other work, and any probe in doubt, is compiled the plain way.
+# the same headers, so those are precompiled. All other work, and any probe in doubt, is compiled the plain way.
 compiler=${0##*/}
 links=${0%/*}
 PATH=${PATH#*"$links":}
@@ -12,11 +12,11 @@ prelude() { # FILE
 		END { exit !found }' "$1"
 }
 
-# The header counts only if gcc makes it, and then a module with it, without a word.
+# The header counts only if gcc makes it, and then a known probe with it, without a word.
 precompile() { # FLAG...
 	printf '%s' "$text" >"$header" &&
 		said=$("$compiler" "$@" -x c-header -o "$header.gch" "$header" 2>&1) && [ -z "$said" ] &&
-		said=$(echo 'MODULE_LICENSE("GPL");' | "$compiler" -include "$header" -Winvalid-pch "$@" -x c -o "$header.o" - 2>&1) && [ -z "$said" ] &&
+		said=$(echo 'u64 known = ULONG_MAX;' | "$compiler" -include "$header" -Winvalid-pch "$@" -x c -o "$header.o" - 2>&1) && [ -z "$said" ] &&
 		: >"$header.proved"
 }
 

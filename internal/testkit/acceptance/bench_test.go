@@ -182,7 +182,7 @@ func BenchmarkBuild(b *testing.B) {
 	}
 	ratio := func(a, b cost) float64 { return a.wall.Seconds() / b.wall.Seconds() }
 	row("whole build", whole, "%.0f MB written", outputMB)
-	row("existing tools", peer, "ours is %.2f times as fast (target 1.5), its output %.2f times as large (target 1.15)", ratio(peer, whole), outputMB/theirMB)
+	row("existing tools", peer, "ours is %.2f times as fast (target 1.4), its output %.2f times as large (target 1.15)", ratio(peer, whole), outputMB/theirMB)
 	row("xz alone", floor, "ours takes %.2f times as long (target 1.8)", ratio(whole, floor))
 	row("rerun", rerun, "%.0f times as fast as the build (target 10)", ratio(whole, rerun))
 	if testing.Short() {

@@ -17,6 +17,7 @@ import (
 )
 
 // bulkyOFED is the stand-in with further files, which include the kernel's large headers, and a build on every core.
+// As in the real driver, a configure first compiles about three probes for each file.
 func bulkyOFED(b *testing.B, files int) []deb.Spec {
 	specs := standin.OFED(b, "24.04")
 	const tree = "/usr/src/mlnx-ofed-kernel-24.04/"
@@ -25,8 +26,16 @@ func bulkyOFED(b *testing.B, files int) []deb.Spec {
 		objects += fmt.Sprintf(" part%d.o", i)
 		specs[0].Files = append(specs[0].Files, debtest.Text(fmt.Sprintf("%spart%d.c", tree, i), "#include <linux/pci.h>\n#include <net/tcp.h>\n#include <net/devlink.h>\n"))
 	}
+	var probes string
+	for i := range 3 * files {
+		probes += fmt.Sprintf("always-y += %d/testmod.o\n", i)
+		specs[0].Files = append(specs[0].Files, debtest.Text(fmt.Sprintf("%sprobes/%d/testmod.c", tree, i), "#include <linux/module.h>\n#include <linux/kernel.h>\n#include <linux/pci.h>\n"))
+	}
+	specs[0].Files = append(specs[0].Files, debtest.Text(tree+"probes/Kbuild", probes))
+	const parallel = `make -j"$(nproc)" -C`
+	bulk := strings.NewReplacer(":= core.o", ":= core.o"+objects, "make -C", parallel+` "$2" M="$PWD/probes" || exit`+"\n"+parallel)
 	for i, file := range specs[0].Files {
-		specs[0].Files[i].Data = []byte(strings.NewReplacer(":= core.o", ":= core.o"+objects, "make -C", `make -j"$(nproc)" -C`).Replace(string(file.Data)))
+		specs[0].Files[i].Data = []byte(bulk.Replace(string(file.Data)))
 	}
 	return specs
 }
@@ -50,7 +59,7 @@ func (s *stopwatch) Write(line []byte) (int, error) {
 }
 
 func BenchmarkModulesAgainstDKMS(b *testing.B) {
-	specs, vendor, ours := bulkyOFED(b, 60), b.TempDir(), b.TempDir()
+	specs, vendor, ours := bulkyOFED(b, 40), b.TempDir(), b.TempDir()
 	for _, spec := range specs[:2] {
 		debtest.Save(b, vendor, spec)
 	}

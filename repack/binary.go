@@ -149,8 +149,8 @@ func patchelf(ctx context.Context, args ...string) error {
 
 // rewriteELF writes the file that the plan makes of a vendor's to name, and returns its facts.
 func rewriteELF(ctx context.Context, content spooled, name string, facts elfinfo.Facts, plan FilePlan) (*elfinfo.Facts, error) {
-	if content.alone() && len(plan.Edits)+len(plan.AddNeeded) == 0 && len(plan.RunPath) > 0 {
-		return setRunPath(ctx, content.file, name, facts, plan.RunPath)
+	if content.alone() && len(plan.Edits) == 0 && len(plan.RunPath) > 0 {
+		return relink(ctx, content.file, name, facts, plan)
 	}
 	copied, err := os.Create(name + ".copy")
 	if err != nil {
@@ -167,8 +167,13 @@ func rewriteELF(ctx context.Context, content spooled, name string, facts elfinfo
 	if len(plan.RunPath) == 0 {
 		return &facts, os.Rename(copied.Name(), name)
 	}
+	return relink(ctx, copied.Name(), name, facts, plan)
+}
+
+// relink has patchelf copy a file with the plan's RUNPATH and further libraries.
+func relink(ctx context.Context, original, name string, facts elfinfo.Facts, plan FilePlan) (*elfinfo.Facts, error) {
 	if len(plan.AddNeeded) == 0 {
-		return setRunPath(ctx, copied.Name(), name, facts, plan.RunPath)
+		return setRunPath(ctx, original, name, facts, plan.RunPath)
 	}
 	// All in one run, since each rewrites the whole file; but not the RUNPATH's, where patchelf 0.14 mixes up the strings.
 	added, extended := slices.Sorted(slices.Values(plan.AddNeeded)), name+".needed"
@@ -177,7 +182,7 @@ func rewriteELF(ctx context.Context, content spooled, name string, facts elfinfo
 	for _, soname := range added {
 		args = append(args, "--add-needed", soname)
 	}
-	if err := patchelf(ctx, append(args, copied.Name())...); err != nil {
+	if err := patchelf(ctx, append(args, original)...); err != nil {
 		return nil, err
 	}
 	facts.Needed = append(added, facts.Needed...)

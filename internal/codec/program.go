@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+
+	"golang.org/x/sys/unix"
 )
 
 // HugePages, in the environment of a program that fills megabytes and ends, spares it most page faults.
@@ -50,6 +52,8 @@ func newProgramReader(input io.Reader, program string, args ...string) (io.ReadC
 		return nil, err
 	}
 	defer sink.Close()
+	// With the default room, xz and its reader take turns so often that a build is 5% slower.
+	_, _ = unix.FcntlInt(sink.Fd(), unix.F_SETPIPE_SZ, 1<<20)
 	var complaint bytes.Buffer
 	command := exec.Command(program, args...)
 	command.Env = []string{"LC_ALL=C", HugePages} // XZ_OPT must not change what is read

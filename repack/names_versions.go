@@ -35,7 +35,7 @@ func compiledBase(tarballVersion string, packages []*draft, release string) stri
 	if at := strings.LastIndex(upstream, "-"); at >= 0 {
 		upstream = upstream[:at]
 	}
-	if control.CheckVersion(tarballVersion) == nil && control.CompareVersions(tarballVersion+"-0", upstream+"-0") > 0 {
+	if control.CheckVersion(tarballVersion) == nil && control.CompareVersions(tarballVersion+"-0", upstream+"-0") >= 0 {
 		upstream = tarballVersion
 	}
 	return epoch + upstream + "+ofed" + strings.NewReplacer("-", ".", ":", ".").Replace(release) + "-1"

@@ -90,6 +90,13 @@ func (d *draft) explainToLintian(prefix, compression string) {
 	if ForArchive(prefix) && (d.vendor != nil || d.kind == recipes.Kernel) {
 		text.WriteString("# mofedeb reads these fields on the nodes.\n" + d.name + ": unknown-field Mofedeb-*\n")
 	}
+	if ForArchive(prefix) && slices.ContainsFunc(d.placed, named("/etc/init.d")) {
+		add("init.d-script-does-not-implement-required-option script-in-etc-init.d-not-registered-via-update-rc.d", "The script is the vendor's, and is never enabled: a unit runs it.")
+	}
+	// Lintian's limit is 60, and the revision may yet grow.
+	if ForArchive(prefix) && len(d.name+d.version.String()) > 55 {
+		add("package-has-long-file-name", "The version must hold the vendor's, and the release, for upgrades to go in order.")
+	}
 	if ForArchive(prefix) && slices.ContainsFunc(d.placed, named("changelog.vendor.gz")) {
 		add("wrong-name-for-upstream-changelog", "It is the changelog of the vendor's packaging.")
 	}

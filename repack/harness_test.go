@@ -41,6 +41,7 @@ func miniatureDebian(t *testing.T) *resolver.Suite {
 	for fields, files := range map[string]string{
 		"libc6":                      "/lib/T/libc.so.6",
 		"zlib1g":                     "/lib/T/libz.so.1",
+		"coreutils\nEssential: yes":  "",
 		"passwd":                     "/usr/sbin/groupadd",
 		"cron":                       "/etc/cron.d/.placeholder",
 		"libfoo1":                    "/usr/lib/T/libfoo.so.1 /usr/lib/T/foo/libdebian.so /usr/lib/debug/.dwz/foo.debug",

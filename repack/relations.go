@@ -112,6 +112,9 @@ func (r relationRewriter) addDependency(d *draft, field string, choices control.
 			missing = choice.Name + ", which was excluded"
 			continue
 		}
+		if len(targets) == 0 && len(choices) == 1 && choice.Operator == "" && r.suite.IsEssential(choice.Name) {
+			return // Debian's policy forbids naming it
+		}
 		if len(targets) == 0 {
 			rewritten = append(rewritten, choice)
 		}

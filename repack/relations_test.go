@@ -18,7 +18,7 @@ func TestNamesAndRelations(test *testing.T) {
 	t.vendor("app\nDepends: libefa1, zlib1g (>= 1), rdma-core (>= 2404mlnx51), driver\nRecommends: driver, plugins\nConflicts: libfoo1 (<< 3), retired", plainFiles("/usr/lib/a")...)
 	t.vendor("tree\nProvides: tree-api, libold1", plainFiles("/opt/mellanox/tree")...)
 	t.vendor("rdma-core", plainFiles("/usr/sbin/rdma-ndd")...)
-	t.vendor("driver\nDepends: tree (>= 0.9)", plainFiles("/usr/sbin/driver")...)
+	t.vendor("driver\nDepends: tree (>= 0.9), coreutils", plainFiles("/usr/sbin/driver")...)
 	t.vendor("mlnx-ofed-all\nDepends: app (>= 1.0), driver (>= 1.0)")
 	t.vendor("mlnx-ofed-all-user-only\nDepends: app (>= 1.0), driver, mlnx-ofed-all")
 	t.repack()

@@ -109,7 +109,7 @@ fi`, reload}})
 	if d.kind != recipes.Kernel {
 		d.scripts.Prerm = append(d.scripts.Prerm, `
 if [ "$1" = remove ] && [ -z "${DPKG_ROOT:-}" ] && [ -d /run/systemd/system ]; then
-	systemctl --system stop `+strings.Join(patterns, " ")+` || true
+	deb-systemd-invoke stop `+strings.Join(patterns, " ")+` || true
 fi`)
 	}
 }
@@ -133,7 +133,7 @@ if [ "$1" = configure ]; then
 	fi
 fi`, unit))
 	d.scripts.Postrm = slices.Insert(d.scripts.Postrm, 0, fmt.Sprintf(`
-if [ "$1" = purge ] && [ -x /usr/bin/deb-systemd-helper ]; then
+if [ "$1" = purge ]; then
 	deb-systemd-helper purge %s >/dev/null || true
 fi`, unit))
 }

@@ -76,6 +76,11 @@ func (s *Suite) Coverage() Coverage {
 // Has reports whether Debian or a further source has a package of this name, real or virtual.
 func (s *Suite) Has(name string) bool { return len(s.universe.Offering(name)) > 0 }
 
+// IsEssential reports whether every Debian system has a package of this name.
+func (s *Suite) IsEssential(name string) bool {
+	return slices.ContainsFunc(s.universe.Offering(name), func(p *depsolve.Package) bool { return p.Name == name && p.Essential == "yes" })
+}
+
 // Satisfies reports whether a Debian package meets one relation, such as "a (>= 1) | b".
 func (s *Suite) Satisfies(relation string) bool { return len(s.universe.Candidates(relation)) > 0 }
 

@@ -3,7 +3,7 @@ format: 1
 recipes:
   - match: ["*-dkms"]
     reason: The rules call dh_dkms and lsb_release. Before Debian 12, dkms itself has dh_dkms.
-    build: {depends: [dkms, "dh-dkms | dkms (<< 3)", lsb-release]}
+    build: {depends: [dkms, "dh-dkms | dkms (<< 3.0)", lsb-release]}
 
   - match: [knem]
     reason: It compiles its module before it packs the source for DKMS.

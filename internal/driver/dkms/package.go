@@ -37,7 +37,7 @@ func (p Package) Scripts() maintscript.Set {
 		remove = append(remove, call("remove_from_all_kernels", p.Name, m.Name, m.Version, `"$1"`))
 		keep = append(keep, call("mofed-dkms keep", p.Name, m.Name))
 		// dpkg runs no prerm for a package that was only unpacked.
-		drop = append(drop, "[ ! -x /usr/sbin/mofed-dkms ] || mofed-dkms drop "+m.Name)
+		drop = append(drop, "! command -v mofed-dkms >/dev/null || mofed-dkms drop "+m.Name)
 	}
 	build = append(build, "mofed-dkms settle "+p.Name)
 	if p.Notice != "" {

@@ -3,6 +3,7 @@
 package pipeline_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -11,10 +12,12 @@ import (
 )
 
 func TestLintianOnAllOfTheSample(t *testing.T) {
-	for prefix, flags := range map[string][]string{"/opt/mofed": nil, "/usr/lib/mofed": {"--ftp-master-rejects"}} {
+	// The archive's layout may have no warning either, except those that the vendor's own files earn.
+	vendors := regexp.MustCompile(`(?m)^W: \S+ (no-manual-page|systemd-service-file-refers-to-unusual-wantedby-target) .*$`)
+	for prefix, levels := range map[string]string{"/opt/mofed": "E", "/usr/lib/mofed": "EW"} {
 		t.Run(prefix, func(t *testing.T) {
 			options := sampletest.Options(t)
-			options.Repack.Prefix, options.RedistributableOnly = prefix, flags != nil
+			options.Repack.Prefix, options.RedistributableOnly = prefix, levels == "EW"
 			options.Sources, options.Tool.Executable = true, testexe.Path(t)
 			options.Tool.Manual.Man = ".TH MOFEDEB 1\n.SH NAME\nmofedeb \\- a stand-in for the manual, which the package's own test checks\n"
 			for _, out := range mustBuild(t, options).LeftOut {
@@ -22,7 +25,7 @@ func TestLintianOnAllOfTheSample(t *testing.T) {
 					t.Errorf("%s: %s", out.Vendor, out.Reason)
 				}
 			}
-			if found := lintianErrors(t, options.Out, flags, "*/*/*.changes"); found != "" {
+			if found := vendors.ReplaceAllString(lintianFinds(t, options.Out, levels, "*/*/*[^e].changes"), ""); strings.TrimSpace(found) != "" {
 				t.Error(found)
 			}
 		})

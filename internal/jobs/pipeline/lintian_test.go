@@ -15,11 +15,11 @@ import (
 	"mofedeb/internal/testkit/testenv"
 )
 
-// lintianErrors runs lintian on the pool's files that match the patterns.
-func lintianErrors(t *testing.T, dir string, flags []string, patterns ...string) string {
+// lintianFinds runs lintian on the pool's files that match the patterns, and returns its lines of those levels, such as EW.
+func lintianFinds(t *testing.T, dir, levels string, patterns ...string) string {
 	t.Helper()
 	testenv.Need(t, "lintian")
-	args := append([]string{"--no-cfg", "--allow-root", "--fail-on", "none"}, flags...)
+	args := []string{"--no-cfg", "--allow-root", "--fail-on", "none"}
 	for _, pattern := range patterns {
 		files, _ := filepath.Glob(filepath.Join(dir, "pool", pattern))
 		if len(files) == 0 {
@@ -31,13 +31,13 @@ func lintianErrors(t *testing.T, dir string, flags []string, patterns ...string)
 	if err != nil {
 		t.Fatalf("lintian: %v\n%s", err, out)
 	}
-	return strings.Join(regexp.MustCompile(`(?m)^E: .*`).FindAllString(string(out), -1), "\n")
+	return strings.Join(regexp.MustCompile(`(?m)^[`+levels+`]: .*`).FindAllString(string(out), -1), "\n")
 }
 
 // Lintian is slow, so this takes one package of each kind; the full tests take all.
 func TestLintianFindsNoErrorInTheDefaultLayout(t *testing.T) {
 	patterns := []string{"mofed-libibverbs1/*/*.deb", "mofed-opensm/*/*.deb", "mofed-kernel-dkms/*/*.deb", "mofed-kernel-common/*/*.deb", "mofed-peermem/*/*.deb", "mofed-all/*/*.deb", "mofed-env/*/*.deb"}
-	if found := lintianErrors(t, sampletest.Repository(t), nil, patterns...); found != "" {
+	if found := lintianFinds(t, sampletest.Repository(t), "E", patterns...); found != "" {
 		t.Error(found)
 	}
 }
@@ -75,7 +75,7 @@ func TestTheArchiveLayoutLeavesOutAndListsWhatDebianWouldReject(t *testing.T) {
 	} {
 		testenv.Contains(t, name+": "+reasons[name], want)
 	}
-	if found := lintianErrors(t, options.Out, []string{"--ftp-master-rejects"}, "*/*/*.changes"); found != "" {
+	if found := lintianFinds(t, options.Out, "E", "*/*/*.changes"); found != "" {
 		t.Error(found)
 	}
 	if again, err := pipeline.Build(t.Context(), options); err != nil || !again.Unchanged {

@@ -29,8 +29,8 @@ func vendorSources(t *testing.T) (sources []*source) {
 func TestRecipesCompleteTheVendorsBuildDependencies(t *testing.T) {
 	sources := vendorSources(t)
 	for i, want := range []string{
-		"[python3-dev]", "[libibumad-dev libpci-dev]", "[dkms dh-dkms | dkms (<< 3) lsb-release]",
-		"[linux-headers-generic dkms dh-dkms | dkms (<< 3) lsb-release]",
+		"[python3-dev]", "[libibumad-dev libpci-dev]", "[dkms dh-dkms | dkms (<< 3.0) lsb-release]",
+		"[linux-headers-generic dkms dh-dkms | dkms (<< 3.0) lsb-release]",
 	} {
 		if got := fmt.Sprint(sources[i].extra); got != want {
 			t.Errorf("%s gets %s, want %s", sources[i].name, got, want)

@@ -110,9 +110,10 @@ func (s *source) parseControl(text []byte) error {
 }
 
 func (s *source) result(status Status, reason string) Result {
+	undeclared := slices.DeleteFunc(slices.Clone(s.extra), func(relation string) bool { return slices.Contains(s.declared, relation) })
 	return Result{
 		Source: s.name, Tarball: filepath.Base(s.tarball), SHA256: s.sha256, Status: status, Reason: reason,
-		Path: s.tarball, Top: s.top, BuildDepends: slices.Concat(s.declared, s.extra), Env: s.env,
+		Path: s.tarball, Top: s.top, BuildDepends: slices.Concat(s.declared, undeclared), Env: s.env,
 	}
 }
 

@@ -225,6 +225,10 @@ func (s *source) overrides() string {
 	if slices.ContainsFunc(s.tree, func(f file) bool { return bytes.HasPrefix(f.data, []byte(elfinfo.Magic)) }) {
 		text += "# The executable is published as it was built; its source is mofedeb's own repository.\n" + s.name + " source: source-is-missing\n"
 	}
+	if len(s.name+s.version) > 60 {
+		text += "# The version must hold the vendor's, and the release, for upgrades to go in order.\n" +
+			s.name + " source: package-has-long-file-name\n" + s.name + " source: source-package-component-has-long-file-name\n"
+	}
 	if s.isNonFree() && !strings.Contains(s.first().Get("Section"), "/") {
 		text += "# The package is free, and lies in non-free only because the repository has no other component.\n" + s.name + " source: archive-liberty-mismatch\n"
 	}

@@ -9,8 +9,8 @@ displaced_rules=modprobe.d/zz-mofed-displaced.conf
 # A rule refuses only that very file, and only on a module that is not the kernel's own. So it lets a replacement
 # load, and does nothing under another kernel or driver. It must do with sh and modprobe, as an initramfs may have no more.
 print_rules() { # KERNEL...
-	for indexed; do sed "s|^|$indexed |" "/lib/modules/$indexed/modules.dep"; done | awk '
-		function name(file) { sub(/.*\//, "", file); sub(/\.ko.*/, "", file); gsub(/-/, "_", file); return file }
+	for indexed; do sed "s|^|$indexed |" "/lib/modules/$indexed/modules.dep"; done | awk -v modprobe=/sbin/modprobe \
+		'function name(file) { sub(/.*\//, "", file); sub(/\.ko.*/, "", file); gsub(/-/, "_", file); return file }
 		$2 ~ /^kernel\// && / [^ ]*\/(ib_core|mlx_compat)\.ko[^ :]*( |$)/ {
 			module = name($2)
 			sub(/\.ko.*/, ".ko", $2)
@@ -21,10 +21,10 @@ print_rules() { # KERNEL...
 			}
 		}
 		END {
-			for (module in files) print "install " module " case $(/sbin/modprobe -iD " module ") in " substr(files[module], 2) ")" \
+			for (module in files) print "install " module " case $(" modprobe " -iD " module ") in " substr(files[module], 2) ")" \
 				" for m in" bases[module] "; do read -r t </sys/module/$m/taint; case $t in *O*)" \
 				" echo \"The in-tree " module " does not fit the $m of the OFED driver.\" >&2; exit 1;; esac; done;; esac;" \
-				" /sbin/modprobe -i " module " $CMDLINE_OPTS"
+				" " modprobe " -i " module " $CMDLINE_OPTS"
 		}' | sort
 }
 

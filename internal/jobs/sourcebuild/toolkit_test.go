@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"mofedeb/internal/testkit/sourcetest"
+	"mofedeb/internal/testkit/testenv"
 	"mofedeb/recipes"
 )
 
@@ -65,11 +66,11 @@ func TestACUDABuildThatCannotWorkStopsBeforeItCompiles(t *testing.T) {
 	}
 }
 
-func TestOnlyCUDABuildsHaveSetupCodeAndItPassesShellcheck(t *testing.T) {
+func TestOnlyCUDABuildsSetCUDAUpAndTheCodePassesShellcheck(t *testing.T) {
 	plain, _ := recipes.Load()
 	for _, name := range []string{"ucx", "perftest", "openmpi"} {
 		s := &source{name: name}
-		if s.applyRecipes(plain); len(s.toolkits) > 0 || strings.Contains(strings.Join(s.env, ""), setupVariable) {
+		if s.applyRecipes(plain); len(s.toolkits) > 0 || strings.Contains(strings.Join(s.env, ""), "cuda") {
 			t.Errorf("without --cuda, %s has %q", name, s.env)
 		}
 		s.applyRecipes(cudaBook(t))
@@ -80,4 +81,16 @@ func TestOnlyCUDABuildsHaveSetupCodeAndItPassesShellcheck(t *testing.T) {
 			t.Errorf("%s: %v\n%s", name, err, out)
 		}
 	}
+}
+
+func TestUCXIncludesOpenMPBeforeItsCLinkageAndCompilesInParallel(t *testing.T) {
+	book, _ := recipes.Load()
+	s := &source{name: "ucx"}
+	s.applyRecipes(book)
+	got := testenv.Run(t, "env", "-C", t.TempDir(), s.env[len(s.env)-1], "sh", "-ec", `mkdir debian lib
+printf '%%:\n\tdh $@ \n' | tee debian/rules >debian/rules.in
+echo BEGIN_C_DECLS >lib/libperf_int.h
+eval "$`+setupVariable+`"
+cat lib/libperf_int.h debian/rules.in`)
+	testenv.Contains(t, got, "#include <omp.h>\n#endif\nBEGIN_C_DECLS", "\tdh $@ --parallel")
 }

@@ -78,7 +78,7 @@ func (s *Suite) Has(name string) bool { return len(s.universe.Offering(name)) > 
 
 // IsEssential reports whether every Debian system has a package of this name.
 func (s *Suite) IsEssential(name string) bool {
-	return slices.ContainsFunc(s.universe.Offering(name), func(p *depsolve.Package) bool { return p.Name == name && p.Essential == "yes" })
+	return slices.ContainsFunc(s.universe.Named(name), func(p *depsolve.Package) bool { return p.Essential == "yes" })
 }
 
 // Satisfies reports whether a Debian package meets one relation, such as "a (>= 1) | b".

@@ -90,7 +90,7 @@ func TestOnlyProbesUseThePrecompiledHeader(t *testing.T) {
 }
 
 // Those of 24.10 and before are like that.
-func TestProbesWithoutModuleHAreSpedUpAndDoNotGetIt(t *testing.T) {
+func TestProbesWithoutModuleHShareAHeaderAndDoNotGetIt(t *testing.T) {
 	t.Parallel()
 	const start = "#include <linux/kernel.h>\n"
 	p := newProber(t, "s32 present(void);")

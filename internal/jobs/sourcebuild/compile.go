@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mofedeb/internal/buildinfo"
 	"mofedeb/internal/debian/chroot"
 )
 
@@ -45,7 +46,7 @@ apt-get -qq update --no-list-cleanup -o Dir::Etc::SourceList=$list -o Dir::Etc::
 // Nor has it for the vendor's Maintainer and Uploaders, some of which the dpkg of Debian 14 refuses.
 // A newer compiler must not stop code that was written before it, with a warning or, from GCC 15 on, by reading it as C23.
 const Script = `
-find debian -maxdepth 1 -type f -name 'control*' -exec sed -Ei 's/^(Maintainer|Uploaders):/X-&/I; s/^Source:.*/&\nMaintainer: mofedeb <mofedeb@example.org>/I' {} +
+find debian -maxdepth 1 -type f -name 'control*' -exec sed -Ei 's/^(Maintainer|Uploaders):/X-&/I; s/^Source:.*/&\nMaintainer: ` + buildinfo.Maintainer + `/I' {} +
 for headers in /lib/modules/*/build; do
 	if [ -d "$headers" ]; then export kernelver="${kernelver:-$(basename "${headers%/build}")}"; fi
 done

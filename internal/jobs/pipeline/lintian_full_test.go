@@ -25,7 +25,7 @@ func TestLintianOnAllOfTheSample(t *testing.T) {
 					t.Errorf("%s: %s", out.Vendor, out.Reason)
 				}
 			}
-			if found := vendors.ReplaceAllString(lintianFinds(t, options.Out, levels, "*/*/*[^e].changes"), ""); strings.TrimSpace(found) != "" {
+			if found := vendors.ReplaceAllString(lintianFinds(t, options.Out, levels, "*/*/*.changes"), ""); strings.TrimSpace(found) != "" {
 				t.Error(found)
 			}
 		})

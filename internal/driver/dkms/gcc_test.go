@@ -1,17 +1,27 @@
 package dkms
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"mofedeb/internal/testkit/testenv"
 )
 
-const probeStart = "/* confdefs.h.  */\n#define PACKAGE_NAME \"compat\"\n\n#include <linux/module.h>\n#include <linux/kernel.h>\n"
+const (
+	probeStart  = "#include <linux/module.h>\n#include <linux/kernel.h>\nMODULE_LICENSE(\"GPL\");\n\n"
+	thirdHeader = "\t\t#include <net/third.h>\n"
+	declaration = "s32 present(void);"
+)
+
+func guarded(name, text string) string {
+	return fmt.Sprintf("#ifndef %s\n#define %[1]s\n%s\n#endif\n", name, text)
+}
 
 // A prober compiles probes as kbuild does, through mofed-gcc.
 type prober struct {
@@ -20,15 +30,19 @@ type prober struct {
 	count int
 }
 
-func newProber(t *testing.T, kernelHeader string) *prober {
-	guarded := func(name, text string) string {
-		return fmt.Sprintf("#ifndef %s\n#define %[1]s\n%s\n#endif\n", name, text)
-	}
-	dir, run := makeIn(t, map[string]string{
+// newProber writes the kernel's headers, and twenty probes that include the third.
+func newProber(t *testing.T, kernelHeader, third string) *prober {
+	files := map[string]string{
 		"include/once.h":         "#ifdef ONCE\n#error included twice\n#endif\n#define ONCE\ntypedef int s32;\ntypedef unsigned long u64;\n",
 		"include/linux/module.h": guarded("MODULE_H", "#define MODULE_LICENSE(x) const char licence[] = x KBUILD_MODFILE"),
 		"include/linux/kernel.h": guarded("KERNEL_H", "#define ULONG_MAX (~0UL)\n"+kernelHeader),
-	})
+		"include/net/third.h":    third,
+		"include/net/rare.h":     third,
+	}
+	for i := range 20 {
+		files[fmt.Sprintf("waiting%d/testmod.c", i)] = probeStart + thirdHeader
+	}
+	dir, run := makeIn(t, files)
 	if out, err := run("links", "links", "."); err != nil {
 		t.Fatal(err, out)
 	}
@@ -67,7 +81,7 @@ func (p *prober) wantAnswers(start, warning string) []string {
 		if ok, said := p.compile("testmod.c", start+"s32 f(void) { return present(); }"); !ok || !strings.Contains(said, warning) || warning == "" && said != "" {
 			p.t.Errorf("a feature that is there: %v, %q", ok, said)
 		}
-		if ok, said := p.compile("conftest.c", start+"s32 f(void) { return absent(); }"); ok || !strings.Contains(said, "absent") {
+		if ok, said := p.compile("testmod.c", start+"s32 f(void) { return absent(); }"); ok || !strings.Contains(said, "absent") {
 			p.t.Errorf("a feature that is not there: %v, %q", ok, said)
 		}
 	}
@@ -77,7 +91,7 @@ func (p *prober) wantAnswers(start, warning string) []string {
 
 func TestOnlyProbesUseThePrecompiledHeader(t *testing.T) {
 	t.Parallel()
-	p := newProber(t, "s32 present(void);")
+	p := newProber(t, declaration, "")
 	p.wantAnswers(probeStart, "")
 	// From here on, only the precompiled header has the function.
 	p.write(p.dir+"/include/linux/kernel.h", "")
@@ -89,31 +103,63 @@ func TestOnlyProbesUseThePrecompiledHeader(t *testing.T) {
 	}
 }
 
-// Those of 24.10 and before are like that.
-func TestProbesWithoutModuleHShareAHeaderAndDoNotGetIt(t *testing.T) {
+func TestAThirdHeaderIsPrecompiledOnlyForTheProbesThatStartWithIt(t *testing.T) {
 	t.Parallel()
-	const start = "#include <linux/kernel.h>\n"
-	p := newProber(t, "s32 present(void);")
-	if proved := p.wantAnswers(start, ""); len(proved) != 1 {
-		t.Errorf("the probes should share one header, and have %q", proved)
+	p := newProber(t, "", guarded("THIRD_H", declaration))
+	p.wantAnswers(probeStart+thirdHeader, "")
+	// From here on, only the precompiled header has the function.
+	p.write(p.dir+"/include/net/third.h", "")
+	p.wantAnswers(probeStart+thirdHeader, "")
+	p.wantAnswers(probeStart+thirdHeader+"#include <linux/module.h>\n", "")
+	for _, start := range []string{"", "#define EARLIER\n" + thirdHeader, "#if 0\n" + thirdHeader + "#endif\n", "/*\n" + thirdHeader + "*/\n"} {
+		if ok, _ := p.compile("testmod.c", probeStart+start+"s32 f(void) { return present(); }"); ok {
+			t.Errorf("a probe that goes on with %q got the third header", start)
+		}
 	}
-	if ok, _ := p.compile("conftest.c", start+`MODULE_LICENSE("GPL");`); ok {
-		t.Error("a probe got a header that it does not include")
+}
+
+func TestAnUnfitThirdHeaderLeavesTheFirstTwo(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ header, include, warning string }{
+		"few probes include it":   {declaration, "#include <net/rare.h>\n", ""},
+		"it cannot be read twice": {"static inline s32 present(void) { return 0; }", thirdHeader, ""},
+		"it warns":                {"#warning outdated\n" + declaration, thirdHeader, "outdated"},
+	} {
+		proved := newProber(t, "", c.header).wantAnswers(probeStart+c.include, c.warning)
+		if len(proved) != 1 || strings.Contains(contents(t, "", strings.TrimSuffix(proved[0], ".proved")), "<net/") {
+			t.Errorf("%s, and the headers are %q", name, proved)
+		}
+	}
+}
+
+func TestNoHeaderIsMadeOnADiskWithLittleRoom(t *testing.T) {
+	t.Parallel()
+	testenv.NeedRoot(t)
+	p := newProber(t, declaration, "")
+	links := p.dir + "/links"
+	compiler, err := os.Readlink(links + "/gcc")
+	if err = errors.Join(err, syscall.Mount("tmpfs", links, "tmpfs", 0, "size=1g")); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = syscall.Unmount(links, 0) })
+	testenv.Run(t, "ln", "-s", compiler, links+"/gcc")
+	if proved := p.wantAnswers(probeStart, ""); len(proved) > 0 {
+		t.Errorf("the headers are %q", proved)
 	}
 }
 
 func TestADoubtfulHeaderChangesNoAnswer(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ header, start, warning string }{
-		"it fails the known probe": {"#undef ULONG_MAX\ns32 present(void);", probeStart, ""},
-		"it warns":                 {"#warning outdated\ns32 present(void);", probeStart, "outdated"},
-		"code comes before it":     {"s32 present(void);", "int first = 1;\n" + probeStart, ""},
+		"it fails the known probe": {"#undef ULONG_MAX\n" + declaration, probeStart, ""},
+		"it warns":                 {"#warning outdated\n" + declaration, probeStart, "outdated"},
+		"code comes before it":     {declaration, "int first = 1;\n" + probeStart, ""},
 	} {
-		if proved := newProber(t, c.header).wantAnswers(c.start, c.warning); len(proved) > 0 {
+		if proved := newProber(t, c.header, "").wantAnswers(c.start, c.warning); len(proved) > 0 {
 			t.Errorf("%s, yet it was used", name)
 		}
 	}
-	p := newProber(t, "s32 present(void);")
+	p := newProber(t, declaration, "")
 	compiled := strings.TrimSuffix(p.wantAnswers(probeStart, "")[0], "proved") + "gch"
 	whole := contents(t, "", compiled)
 	for _, size := range []int{len(whole) / 2, 1000, 8, 0} {

@@ -17,7 +17,7 @@ import (
 )
 
 // bulkyOFED is the stand-in with further files, which include the kernel's large headers, and a build on every core.
-// As in the real driver, a configure first compiles about three probes for each file.
+// As in the real driver, a configure first compiles about three probes for each file, two in five with a header that many include.
 func bulkyOFED(b *testing.B, files int) []deb.Spec {
 	specs := standin.OFED(b, "24.04")
 	const tree = "/usr/src/mlnx-ofed-kernel-24.04/"
@@ -28,8 +28,12 @@ func bulkyOFED(b *testing.B, files int) []deb.Spec {
 	}
 	var probes string
 	for i := range 3 * files {
+		third := "net/devlink.h"
+		if i%5 >= 2 {
+			third = []string{"linux/pci.h", "linux/mm.h", "linux/skbuff.h", "linux/fs.h", "linux/bio.h", "linux/idr.h"}[i%6]
+		}
 		probes += fmt.Sprintf("always-y += %d/testmod.o\n", i)
-		specs[0].Files = append(specs[0].Files, debtest.Text(fmt.Sprintf("%sprobes/%d/testmod.c", tree, i), "#include <linux/module.h>\n#include <linux/kernel.h>\n#include <linux/pci.h>\n"))
+		specs[0].Files = append(specs[0].Files, debtest.Text(fmt.Sprintf("%sprobes/%d/testmod.c", tree, i), "#include <linux/module.h>\n#include <linux/kernel.h>\n#include <"+third+">\n"))
 	}
 	specs[0].Files = append(specs[0].Files, debtest.Text(tree+"probes/Kbuild", probes))
 	const parallel = `make -j"$(nproc)" -C`

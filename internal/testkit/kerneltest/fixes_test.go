@@ -35,6 +35,7 @@ MAKE[0]=make BUILT_MODULE_NAME[0]=ib_core DEST_MODULE_LOCATION[0]=/kernel
 		debtest.Executable(dir+"configure", `#!/bin/sh
 echo "configured with $* on $(uname -r)" | tee /tmp/configured
 printf 'all:\n\techo "$(MAKEFLAGS)" >/tmp/flags\n\t$(MAKE) -C %s M=$(CURDIR)\n\tcp core.o /tmp\n' "${2#*=}" >GNUmakefile
+for n in $(seq 20); do mkdir waiting$n && echo '#include <linux/kernel.h>' >waiting$n/testmod.c; done
 for name in panic_timeout no_such_thing oops_in_progress nor_this; do
 	mkdir $name
 	echo 'obj-m := testmod.o' >$name/Kbuild

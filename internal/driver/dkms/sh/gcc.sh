@@ -4,31 +4,46 @@ compiler=${0##*/}
 links=${0%/*}
 PATH=${PATH#*"$links":}
 
-# Prints a probe's start, if that holds only what may be read twice.
-prelude() { # FILE
-	awk '!/^(#define .*[^\\]|\/\*[^*]*\*\/|#include <linux\/(module|kernel)\.h>)?$/ { exit }
-		{ print }
-		/^#include <linux\/kernel/ { found = 1; exit }
-		END { exit !found }' "$1"
+# Prints the first COUNT #include lines of a probe, if nothing that could change their meaning comes before them.
+first_includes() { # COUNT
+	awk -v count="$1" '/^[ \t]*#include <[^>]*>$/ { print $1, $2; if (!--count) exit; next }
+		NF && $0 != "MODULE_LICENSE(\"GPL\");" { exit }
+		END { exit count }' "$probe"
+}
+
+# A header costs as much time as eight probes, and 50 MB. On a full disk, every probe would fail.
+is_worth_a_header() {
+	[ "$(grep -lsF "${includes##*"$newline"}" "${probe%/*}"/../*/testmod.c | wc -l)" -ge 20 ] &&
+		[ $(($(stat -f -c '%a * %S' "$links") >> 30)) -ge 2 ]
 }
 
 # The header counts only if gcc makes it, and then a known probe with it, without a word.
+# Like every probe, the known one includes the same files again.
 precompile() { # FLAG...
-	printf '%s' "$text" >"$header" &&
+	printf '%s\n' "$forced$includes" >"$header" &&
 		said=$("$compiler" "$@" -x c-header -o "$header.gch" "$header" 2>&1) && [ -z "$said" ] &&
-		said=$(echo 'u64 known = ULONG_MAX;' | "$compiler" -include "$header" -Winvalid-pch "$@" -x c -o "$header.o" - 2>&1) && [ -z "$said" ] &&
-		: >"$header.proved"
+		said=$(printf '%s\n' "$includes" 'u64 known = ULONG_MAX;' | "$compiler" -include "$header" -Winvalid-pch "$@" -x c -o "$header.o" - 2>&1) &&
+		[ -z "$said" ] && : >"$header.proved"
+}
+
+find_header() { # COUNT FLAG...
+	includes=$(first_includes "$1") && shift || return
+	key=$(printf '%s\n' "$PWD" "$compiler" "$@" "$forced$includes" | md5sum)
+	header=$links/${key%% *}/prelude.h
+	# configure runs one probe before it writes the others, so the second of a kind makes the header.
+	[ -e "$header.proved" ] ||
+		{ ! mkdir "${header%/*}" 2>/dev/null && mkdir "$header.claimed" 2>/dev/null && is_worth_a_header && precompile "$@"; }
 }
 
 # Exits with the compiler's answer, or returns if the probe must be compiled the plain way.
 answer_quickly() { # ARGUMENT...
-	text='' previous='' output='' dependencies=''
+	forced='' previous='' output='' dependencies=''
 	# Keep the flags that all probes share. A precompiled header must come first, so it takes in those of -include.
 	for argument; do
 		shift
 		case $previous:$argument in
-		-include:./*) text="$text#include \"$PWD/$argument\"$newline" ;;
-		-include:*) text="$text#include \"$argument\"$newline" ;;
+		-include:./*) forced="$forced#include \"$PWD/$argument\"$newline" ;;
+		-include:*) forced="$forced#include \"$argument\"$newline" ;;
 		-o:*) output=$argument ;;
 		*:-Wp,-M*) dependencies=$argument ;;
 		*:-include | *:-o | *:"$probe") ;;
@@ -38,13 +53,8 @@ answer_quickly() { # ARGUMENT...
 		previous=$argument
 	done
 	set -- "$@" -g0
-	[ -n "$output" ] && text=$text$(prelude "$probe")$newline || return 0
-	key=$(printf '%s\n' "$PWD" "$compiler" "$@" "$text" | md5sum)
-	header=$links/${key%% *}/prelude.h
-	if [ ! -e "$header.proved" ]; then
-		# The first probe of a kind may be the only one, so the second makes the header.
-		! mkdir "${header%/*}" 2>/dev/null && mkdir "$header.claimed" 2>/dev/null && precompile "$@" || return 0
-	fi
+	# All probes start with the same two headers, and many with the same third.
+	[ -n "$output" ] && { find_header 3 "$@" || find_header 2 "$@"; } || return 0
 	status=0
 	said=$("$compiler" -include "$header" -Winvalid-pch "$@" ${dependencies:+"$dependencies"} -o "$output" "$probe" 2>&1) || status=$?
 	case $status:$said in
@@ -57,7 +67,7 @@ newline='
 '
 for probe; do :; done
 case "${probe##*/} $* " in
-"conftest.c "*"-c "* | "testmod.c "*"-c "*) answer_quickly "$@" ;;
+"testmod.c "*"-c "*) answer_quickly "$@" ;;
 esac
 [ ! -e "$links/no-debug" ] || set -- "$@" -g0
 exec "$compiler" "$@"

@@ -9,7 +9,7 @@ links) # DIRECTORY HEADERS [STRIP]...: from there, mofed-gcc answers to each nam
 	for compiler in /usr/bin/*gcc /usr/bin/*gcc-[0-9]*; do
 		[ ! -x "$compiler" ] || ln -sf "$(realpath "$(dirname "$0")")/mofed-gcc" "$2/${compiler##*/}"
 	done
-	# Debug information costs a fifth of the compile. It is of no use if DKMS strips it, and kbuild makes neither BTF nor CRCs from it.
+	# Debug information slows the compile. It is of no use if DKMS strips it, and kbuild makes neither BTF nor CRCs from it.
 	case " ${4:-no} $* " in
 	*" no "*) ;;
 	*) [ -e "$3/vmlinux" ] || grep -qs CONFIG_GENDWARFKSYMS "$3/include/generated/autoconf.h" || : >"$2/no-debug" ;;

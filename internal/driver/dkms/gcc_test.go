@@ -59,7 +59,7 @@ func (p *prober) compile(name, text string) (bool, string) {
 	}
 	p.write(source, text)
 	command := exec.Command("sh", "-c", `PATH=$PWD/links:$PATH; gcc "$@"`, "-", "-Wp,-MMD,"+object+".d", "-nostdinc", "-Iinclude", "-include", "./include/once.h",
-		"-Werror=implicit-function-declaration", "-g", fmt.Sprintf("-DKBUILD_MODFILE=%q", source), "-c", "-o", object, source)
+		"-Werror=implicit-function-declaration", "-Wmisleading-indentation", "-g", fmt.Sprintf("-DKBUILD_MODFILE=%q", source), "-c", "-o", object, source)
 	command.Dir = p.dir
 	out, err := command.CombinedOutput()
 	if made, _ := filepath.Glob(object + "*"); err == nil && len(made) != 2 {
@@ -165,6 +165,17 @@ func TestADoubtfulHeaderChangesNoAnswer(t *testing.T) {
 	for _, size := range []int{len(whole) / 2, 1000, 8, 0} {
 		p.write(compiled, whole[:size])
 		p.wantAnswers(probeStart, "")
+	}
+}
+
+func TestOnlyProbesKeepTheWarningAboutIndentation(t *testing.T) {
+	t.Parallel()
+	const text = "int f(int a) {\n\tif (a)\n\t\ta++;\n\t\ta++;\n\treturn a;\n}\n"
+	p := newProber(t, "", "")
+	for name, want := range map[string]bool{"testmod.c": true, "conftest.c": true, "main.c": false} {
+		if _, said := p.compile(name, text); strings.Contains(said, "misleading") != want {
+			t.Errorf("of %s, gcc said %q", name, said)
+		}
 	}
 }
 

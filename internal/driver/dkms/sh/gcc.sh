@@ -1,5 +1,5 @@
 # Stands in for gcc during a compile. The vendor's configure compiles a thousand probes that start with
-# the same headers, so those are precompiled. All other work, and any probe in doubt, is compiled the plain way.
+# the same headers, so those are precompiled. Any probe in doubt is compiled the plain way.
 compiler=${0##*/}
 links=${0%/*}
 PATH=${PATH#*"$links":}
@@ -68,6 +68,9 @@ newline='
 for probe; do :; done
 case "${probe##*/} $* " in
 "testmod.c "*"-c "*) answer_quickly "$@" ;;
+"conftest.c "*) ;;
+# For this one warning about style, gcc reads every header a second time. A probe keeps it, since it may change the answer.
+*".c "*) set -- "$@" -Wno-misleading-indentation ;;
 esac
 [ ! -e "$links/no-debug" ] || set -- "$@" -g0
 exec "$compiler" "$@"
